@@ -1,0 +1,1 @@
+"""The wakeline command, the local stack and the sample."""

@@ -1,0 +1,17 @@
+"""What one event or request may hold."""
+
+MIB = 1024 * 1024
+
+MAX_EVENT_BYTES = 32 * MIB
+MAX_DEPTH = 200
+MAX_NAME_CHARS = 16_384
+MAX_DATASETS_PER_EVENT = 20_000
+MAX_RELATIONS_PER_EVENT = 50_000
+MAX_COLUMN_MAPPINGS_PER_EVENT = 250_000
+
+# Above the event limit, so that an oversized event reaches us and is kept as failed.
+MAX_RECORD_BYTES = 40 * MIB
+MAX_BATCH_EVENTS = 10_000
+
+# An event with more faults or warnings reports the first ones and how many follow.
+MAX_PROBLEMS = 1_000

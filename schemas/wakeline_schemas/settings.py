@@ -1,0 +1,67 @@
+"""Every `WAKELINE_*` setting."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from wakeline_schemas.errors import WakelineError
+
+Scope = Literal["read", "write", "admin"]
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(",") if part.strip())
+    return value
+
+
+def _blank_is_unset(value: object) -> object:
+    return None if value == "" else value
+
+
+CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+OptionalText = Annotated[str | None, BeforeValidator(_blank_is_unset)]
+OptionalSecret = Annotated[SecretStr | None, BeforeValidator(_blank_is_unset)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="WAKELINE_", frozen=True, hide_input_in_errors=True)
+
+    mongo_url: OptionalSecret = None
+    mongo_db: str = Field("wakeline", pattern=r'^[^/\\. "$]{1,63}$')
+
+    kafka_bootstrap: str = ""
+    kafka_topics: CommaList = Field(("openlineage.events",), min_length=1)
+    kafka_group: str = Field("wakeline", min_length=1)
+    kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_sasl_username: OptionalText = None
+    kafka_sasl_password: OptionalSecret = None
+    kafka_ssl_ca_file: OptionalText = None
+    kafka_ssl_cert_file: OptionalText = None
+    kafka_ssl_key_file: OptionalText = None
+    kafka_ssl_key_password: OptionalSecret = None
+
+    host: str = "127.0.0.1"
+    port: Port = 8080
+    worker_port: Port = 9090
+
+    jwt_secret: OptionalSecret = None
+    jwks_url: OptionalText = None
+    jwt_issuer: OptionalText = None
+    jwt_audience: OptionalText = None
+    jwt_scope_claim: str = "scope"
+    jwt_scope_map: dict[str, Scope | list[Scope]] = Field(default_factory=dict)
+
+    strict: bool = False
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    url: str = "http://127.0.0.1:8080"
+    token: OptionalSecret = None
+
+    def required_mongo_url(self) -> str:
+        if self.mongo_url is None:
+            raise WakelineError("WAKELINE_MONGO_URL is not set. Set it, or start a stack with `wakeline up`.")
+        return self.mongo_url.get_secret_value()

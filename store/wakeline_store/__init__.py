@@ -1,0 +1,1 @@
+"""Every MongoDB query, index and migration."""
