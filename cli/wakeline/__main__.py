@@ -1,0 +1,3 @@
+from wakeline.main import main
+
+main()

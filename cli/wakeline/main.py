@@ -1,0 +1,55 @@
+"""The `wakeline` command. Command modules import heavy libraries inside their functions, to start quickly."""
+
+import io
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from wakeline.output import print_note
+from wakeline_schemas.errors import WakelineError
+
+app = typer.Typer(
+    help="A lineage service for OpenLineage events.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # Typer's own tracebacks can show local variables, secrets among them.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for module, name in [("stack", "up"), ("stack", "down"), ("worker", "worker"), ("api", "api"), ("token", "token"), ("send", "send")]:
+    if find_spec(f"wakeline.commands.{module}"):
+        app.command()(getattr(import_module(f"wakeline.commands.{module}"), name))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"wakeline {version('wakeline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        # Typer itself ends quietly on Ctrl-C (130) and a closed pipe (1), and with 2 on wrong usage.
+        app(prog_name="wakeline")
+    except WakelineError as error:
+        print_note(f"wakeline: {error}")
+        sys.exit(1)
