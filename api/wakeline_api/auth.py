@@ -1,0 +1,163 @@
+"""From an `Authorization` header to who is calling and what they may do."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import jwt
+import structlog
+
+from wakeline_api.jwks import PROVIDER_ALGORITHMS, KeysUnavailable, ProviderKeys
+from wakeline_api.tokens import SECRET_ALGORITHM, signing_secret
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.settings import Scope, Settings
+
+__all__ = ["Authenticator", "KeysUnavailable", "Principal", "TokenRefused"]
+
+MIN_SECRET_BYTES = 32
+CLOCK_SKEW_SECONDS = 60
+
+_MALFORMED = "The token is malformed."
+
+log = structlog.get_logger()
+
+
+class TokenRefused(Exception):
+    """Its text quotes nothing from the token or the settings, so it is safe to return."""
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    subject: str
+    scopes: frozenset[str]
+
+    def may(self, scope: str) -> bool:
+        return scope in self.scopes or "admin" in self.scopes
+
+
+class Authenticator:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._secret = signing_secret(settings)
+        self._provider = _provider_keys(settings)
+        if self._secret is None and self._provider is None:
+            raise WakelineError("The API cannot check tokens. Set WAKELINE_JWT_SECRET or WAKELINE_JWKS_URL.")
+        if self._secret is not None and len(self._secret) < MIN_SECRET_BYTES:
+            log.warning(f"WAKELINE_JWT_SECRET is easy to guess; use at least {MIN_SECRET_BYTES} random bytes")
+
+        plain = {scope: [scope] for scope in get_args(Scope)}
+        mapped = {
+            value: [scopes] if isinstance(scopes, str) else scopes
+            for value, scopes in settings.jwt_scope_map.items()
+        }
+        self._own_grants = plain | mapped
+        # A provider's "admin" role may be meant for another application, so a map is the whole list.
+        self._provider_grants = mapped or plain
+
+    async def authenticate(self, authorization_header: str | None) -> Principal:
+        token = _bearer_token(authorization_header)
+        algorithm, key_id = _algorithm_and_key_id(token)
+        claims = self._verified_claims(token, algorithm, await self._keys_for(algorithm, key_id))
+        grants = self._own_grants if algorithm == SECRET_ALGORITHM else self._provider_grants
+        values = _scope_values(_claim(claims, self._settings.jwt_scope_claim))
+        return Principal(
+            subject=str(claims.get("sub") or ""),
+            scopes=frozenset(scope for value in values for scope in grants.get(value, ())),
+        )
+
+    async def close(self) -> None:
+        if self._provider is not None:
+            await self._provider.close()
+
+    async def _keys_for(self, algorithm: str, key_id: str | None) -> list[Any]:
+        if algorithm == SECRET_ALGORITHM and self._secret is not None:
+            return [self._secret]
+        if algorithm in PROVIDER_ALGORITHMS and self._provider is not None:
+            return await self._provider.matching(key_id, algorithm)
+        raise TokenRefused("The token's signing algorithm is not accepted.")
+
+    def _verified_claims(self, token: str, algorithm: str, keys: list[Any]) -> dict[str, Any]:
+        for key in keys:
+            try:
+                return self._decode(token, algorithm, key)
+            except jwt.InvalidSignatureError:
+                continue
+            except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
+                raise TokenRefused(_reason(error)) from None
+        raise TokenRefused("The token is not signed by a known key.")
+
+    def _decode(self, token: str, algorithm: str, key: Any) -> dict[str, Any]:
+        claims: dict[str, Any] = jwt.decode(
+            token,
+            key,
+            algorithms=[algorithm],
+            issuer=self._settings.jwt_issuer,
+            audience=self._settings.jwt_audience,
+            leeway=CLOCK_SKEW_SECONDS,
+            options={
+                "require": ["exp"],
+                "verify_aud": self._settings.jwt_audience is not None,
+                "verify_sub": False,
+            },
+        )
+        # The leeway is for a fresh token from a clock that runs ahead; it must not extend a token's life.
+        if claims["exp"] <= time.time():
+            raise jwt.ExpiredSignatureError
+        return claims
+
+
+def _provider_keys(settings: Settings) -> ProviderKeys | None:
+    if settings.jwks_url is None:
+        return None
+    if not settings.jwks_url.lower().startswith(("https://", "http://")):
+        raise WakelineError("WAKELINE_JWKS_URL is not an HTTP URL. Set it to the provider's `jwks_uri`.")
+    return ProviderKeys(settings.jwks_url)
+
+
+def _bearer_token(header: str | None) -> str:
+    match (header or "").split():
+        case [scheme, token] if scheme.lower() == "bearer":
+            return token
+    raise TokenRefused("Send a token as `Authorization: Bearer <JWT>`.")
+
+
+def _algorithm_and_key_id(token: str) -> tuple[str, str | None]:
+    try:
+        header = jwt.get_unverified_header(token)
+    except (jwt.PyJWTError, ValueError, RecursionError):
+        raise TokenRefused(_MALFORMED) from None
+    return str(header.get("alg")), header.get("kid")
+
+
+def _reason(error: Exception) -> str:
+    match error:
+        case jwt.ExpiredSignatureError():
+            return "The token has expired."
+        case jwt.ImmatureSignatureError():
+            return "The token is not valid yet."
+        case jwt.MissingRequiredClaimError():
+            return f"The token has no `{error.claim}` claim."
+        case jwt.InvalidIssuerError():
+            return "The token comes from another issuer."
+        case jwt.InvalidAudienceError():
+            return "The token is meant for another audience."
+    return _MALFORMED
+
+
+def _claim(claims: Mapping[str, object], name: str) -> object:
+    # The exact name comes first because some providers name their claims by URL, dots included.
+    if name in claims:
+        return claims[name]
+    value: object = claims
+    for step in name.split("."):
+        value = value.get(step) if isinstance(value, Mapping) else None
+    return value
+
+
+def _scope_values(claim: object) -> list[str]:
+    if isinstance(claim, str):
+        return claim.replace(",", " ").split()
+    if isinstance(claim, list):
+        return [value for value in claim if isinstance(value, str)]
+    return []

@@ -1,0 +1,45 @@
+"""Tokens signed with our own secret."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterable
+
+import jwt
+from jwt.algorithms import HMACAlgorithm
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.settings import Settings
+
+SECRET_ALGORITHM = "HS256"
+
+
+def signing_secret(settings: Settings) -> bytes | None:
+    if settings.jwt_secret is None:
+        return None
+    # The API logs a short secret once; PyJWT would repeat it outside the log's format.
+    warnings.filterwarnings("ignore", message="The HMAC key is")
+    try:
+        return HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key(settings.jwt_secret.get_secret_value())
+    except jwt.InvalidKeyError:
+        raise WakelineError(
+            "WAKELINE_JWT_SECRET looks like a key file. Use random text; public keys go by WAKELINE_JWKS_URL."
+        ) from None
+
+
+def issue_token(settings: Settings, scopes: Iterable[str], ttl_seconds: float, subject: str) -> str:
+    secret = signing_secret(settings)
+    if secret is None:
+        raise WakelineError("WAKELINE_JWT_SECRET is not set. Set it to the API's secret to sign a token.")
+    now = time.time()
+    claims: dict[str, object] = {
+        settings.jwt_scope_claim: " ".join(scopes),
+        "sub": subject,
+        "iat": math.floor(now),
+        "exp": math.ceil(now + ttl_seconds),
+    }
+    if settings.jwt_issuer:
+        claims["iss"] = settings.jwt_issuer
+    if settings.jwt_audience:
+        claims["aud"] = settings.jwt_audience
+    return jwt.encode(claims, secret, algorithm=SECRET_ALGORITHM)
