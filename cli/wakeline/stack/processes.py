@@ -1,0 +1,127 @@
+"""Background processes that outlive their starter, each with a pid file and a log."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from wakeline_schemas.errors import WakelineError
+
+START_TIMEOUT_SECONDS = 180
+STOP_TIMEOUT_SECONDS = 45
+_POLL_SECONDS = 0.1
+_COMPLAINT = re.compile(r'"s":"[EF]"|ERROR|Exception|Error')
+
+
+@dataclass(frozen=True)
+class Daemon:
+    """The process behind `directory/name.pid`, whether or not it runs."""
+
+    directory: Path
+    name: str
+
+    @property
+    def pid_file(self) -> Path:
+        return self.directory / f"{self.name}.pid"
+
+    @property
+    def log_file(self) -> Path:
+        return self.directory / f"{self.name}.log"
+
+    def start(self, command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> None:
+        self.directory.mkdir(parents=True, exist_ok=True)
+        if self.log_file.exists():
+            self.log_file.replace(self.directory / f"{self.name}.previous.log")
+        self.pid_file.unlink(missing_ok=True)
+        with self.log_file.open("ab") as log, self.pid_file.open("w") as pid_file:
+            child = subprocess.Popen(
+                command,
+                cwd=self.directory,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                # The child holds its pid file open for life, which no heir to its pid does.
+                pass_fds=[pid_file.fileno()],
+                start_new_session=True,
+            )
+            pid_file.write(f"{child.pid}\n")
+
+    def process(self) -> psutil.Process | None:
+        """None when it has ended, even if its pid is in use again."""
+        process = self._process_with_recorded_pid()
+        if process is None:
+            return None
+        path = str(self.pid_file.resolve())
+        with suppress(psutil.Error, OSError):
+            if any(file.path == path for file in process.open_files()):
+                return process
+        return None
+
+    def is_running(self) -> bool:
+        return self.process() is not None
+
+    def wait_until(
+        self, is_ready: Callable[[], bool], timeout_seconds: float = START_TIMEOUT_SECONDS
+    ) -> None:
+        deadline = time.monotonic() + timeout_seconds
+        while self.is_running():
+            if is_ready():
+                return
+            if time.monotonic() > deadline:
+                raise WakelineError(
+                    f"{self.name} is not ready after {timeout_seconds} s. See {self.log_file}."
+                )
+            time.sleep(_POLL_SECONDS)
+        raise WakelineError(f"{self.name} ended while starting ({self._last_words()}). See {self.log_file}.")
+
+    def stop(self, timeout_seconds: float = STOP_TIMEOUT_SECONDS) -> bool:
+        """SIGTERM, then SIGKILL after the timeout. Tells whether it was running."""
+        process = self.process()
+        if process is not None:
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+                process.resume()  # A suspended process would never see the SIGTERM.
+                if not _ends_within(process, timeout_seconds):
+                    process.kill()
+                    _ends_within(process, timeout_seconds)
+        self.pid_file.unlink(missing_ok=True)
+        return process is not None
+
+    def _process_with_recorded_pid(self) -> psutil.Process | None:
+        try:
+            return psutil.Process(int(self.pid_file.read_text()))
+        except (OSError, ValueError, OverflowError, psutil.Error):
+            return None
+
+    def _last_words(self) -> str:
+        lines = [line for line in self.log_file.read_text(errors="replace").splitlines() if line.strip()]
+        complaints = [line for line in lines[-200:] if _COMPLAINT.search(line) and not line[0].isspace()]
+        return " ".join((complaints or lines or ["it logged nothing"])[-1].split())[-300:]
+
+
+def _ends_within(process: psutil.Process, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not _has_ended(process):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
+
+
+def _has_ended(process: psutil.Process) -> bool:
+    with suppress(ChildProcessError):
+        os.waitpid(process.pid, os.WNOHANG)
+    try:
+        # In a container without an init, nobody collects an orphan, and it stays a zombie.
+        return not process.is_running() or (
+            process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        )
+    except psutil.NoSuchProcess:
+        return True

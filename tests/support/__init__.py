@@ -1,0 +1,1 @@
+"""What tests share: real services, a deployment on top of them, and polling."""
