@@ -14,13 +14,13 @@ def conda_prefix(name: str, specs: Sequence[str], remedy: str) -> Path:
     """A cached installation of `specs`; `remedy` ends the error when they cannot be had."""
 
     def download(prefix: Path) -> None:
-        announce(f"Downloading {' and '.join(specs)} into {prefix} (first run only)")
+        wanted = " and ".join(specs)
+        announce(f"Downloading {wanted} into {prefix} (first run only)")
         try:
             asyncio.run(_install(specs, prefix))
         except Exception as error:  # rattler's exceptions share no base class
-            raise WakelineError(
-                f"Cannot download {' and '.join(specs)} from conda-forge ({one_safe_line(str(error))}). {remedy}"
-            ) from error
+            cause = one_safe_line(str(error))
+            raise WakelineError(f"Cannot download {wanted} from conda-forge ({cause}). {remedy}") from error
 
     return cached(name, download)
 

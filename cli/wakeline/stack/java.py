@@ -68,7 +68,7 @@ def _downloaded_tools() -> Path:
 
 def _trust_system_certificates(folder: Path) -> str:
     """Java options for a JVM run in `folder`: a downloaded JDK knows no company's own authority."""
-    certificates = []
+    certificates: list[pkcs12.PKCS12Certificate] = []
     with warnings.catch_warnings(action="ignore"):  # Some old roots break today's rules for serial numbers.
         for der in ssl.create_default_context().get_ca_certs(binary_form=True):
             with suppress(ValueError):

@@ -94,7 +94,7 @@ class Stack:
                 yield
         except OSError as error:
             raise WakelineError(
-                f"Cannot use {error.filename or self.directory}: {error.strerror}. Mend that, or change --dir."
+                f"Cannot use {error.filename or self.directory}: {error.strerror}. Mend that or change --dir."
             ) from error
 
     def _stop_misfits(self, plan: Plan, state: State) -> None:

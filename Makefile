@@ -1,0 +1,41 @@
+PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+NEW_VENV = $(or $(PYTHON),$(error Python 3.11 or newer is not on PATH. Install it, or set PYTHON)) -m venv
+
+.PHONY: help demo install check test constraints
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
+
+demo: .venv/.runtime ## Run a local stack with sample events; flags go in ARGS
+	$(BIN)/wakeline up --sample $(ARGS)
+
+install: .venv/.dev ## Build .venv, with the test dependencies
+
+check: .venv/.dev ## Lint, and check the format, the types and the import rules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: .venv/.dev ## Run the tests against real Kafka and MongoDB; pytest's arguments go in ARGS
+	$(BIN)/pytest -n 2 $(ARGS)
+
+constraints: ## Pin the newest versions that pyproject.toml allows
+	$(NEW_VENV) --clear .venv-constraints
+	.venv-constraints/bin/pip install --quiet --editable '.[dev]'
+	.venv-constraints/bin/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools \
+		> constraints.txt
+	rm -rf .venv-constraints
+
+$(BIN)/pip:
+	$(NEW_VENV) .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/.runtime
