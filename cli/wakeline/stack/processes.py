@@ -1,5 +1,6 @@
 """Background processes that outlive their starter, each with a pid file and a log."""
 
+import json
 import os
 import re
 import subprocess
@@ -103,7 +104,10 @@ class Daemon:
     def _last_words(self) -> str:
         lines = [line for line in self.log_file.read_text(errors="replace").splitlines() if line.strip()]
         complaints = [line for line in lines[-200:] if _COMPLAINT.search(line) and not line[0].isspace()]
-        return " ".join((complaints or lines or ["it logged nothing"])[-1].split())[-300:]
+        last = (complaints or lines or ["it logged nothing"])[-1]
+        with suppress(ValueError, KeyError, TypeError):  # mongod logs JSON, with the cause here.
+            last = str(json.loads(last)["attr"]["error"])
+        return " ".join(last.split())[-300:]
 
 
 def _ends_within(process: psutil.Process, seconds: float) -> bool:
