@@ -26,6 +26,14 @@ for module, name in [("stack", "up"), ("stack", "down"), ("worker", "worker"), (
         app.command()(getattr(import_module(f"wakeline.commands.{module}"), name))
 
 
+from wakeline.commands import events
+
+events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
+events_app.command("list")(events.list_events)
+events_app.command("get")(events.get_event)
+app.add_typer(events_app, name="events")
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version

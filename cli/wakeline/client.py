@@ -1,0 +1,149 @@
+"""A small client of our own API. Whatever goes wrong becomes one line that says what to do."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from io import BytesIO
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.jsontext import dumps, loads
+from wakeline_schemas.settings import Settings
+
+NATIVE = "/api/v1/openlineage"
+
+Query = Mapping[str, str | int | None]
+
+_TIMEOUT = aiohttp.ClientTimeout(total=None, connect=10, sock_read=120)
+_RETRY_DELAYS_SECONDS = (0.2, 1.0, 3.0)
+_PASSING_STATUSES = frozenset({429, 502, 503, 504})
+
+
+class ApiError(WakelineError):
+    """The API answered, but not with success."""
+
+    def __init__(self, message: str, status: int, body: Mapping[str, Any]) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = body
+
+
+class ApiClient:
+    def __init__(self, session: aiohttp.ClientSession, base_url: URL) -> None:
+        self._session = session
+        self._base_url = base_url
+
+    async def get(self, path: str, query: Query | None = None) -> Any:
+        return self._decode(await self.request("GET", path, query=query))
+
+    async def post(self, path: str, body: object, *, repeatable: bool = False) -> Any:
+        """`body` is a JSON value, or bytes to send as they are."""
+        content = body if isinstance(body, bytes) else dumps(body)
+        return self._decode(await self.request("POST", path, content=content, repeatable=repeatable))
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Query | None = None,
+        content: bytes | None = None,
+        repeatable: bool = False,
+    ) -> bytes:
+        """`path` is already percent-encoded. A `repeatable` request is tried again after a passing fault."""
+        url = URL(str(self._base_url).rstrip("/") + path, encoded=True).with_query(
+            {name: value for name, value in (query or {}).items() if value is not None}
+        )
+        delays = list(_RETRY_DELAYS_SECONDS if repeatable else ())
+        while True:
+            try:
+                status, reply = await self._exchange(method, url, content)
+            except aiohttp.ClientConnectorError as error:
+                raise WakelineError(
+                    f"Cannot reach the API at {self._base_url}: {_reason_of(error)}. "
+                    "Start it with `wakeline up`, or set WAKELINE_URL."
+                ) from None
+            except (aiohttp.ClientError, TimeoutError) as error:
+                if not delays:
+                    raise WakelineError(
+                        f"The API at {self._base_url} gave no complete answer ({type(error).__name__}). "
+                        "Check WAKELINE_URL and the API's log."
+                    ) from None
+            else:
+                if status < 300:
+                    return reply
+                if not delays or status not in _PASSING_STATUSES:
+                    raise self._refusal(status, reply)
+            await asyncio.sleep(delays.pop(0))
+
+    async def _exchange(self, method: str, url: URL, content: bytes | None) -> tuple[int, bytes]:
+        body = None if content is None else aiohttp.BytesIOPayload(BytesIO(content), disposition=None)
+        headers = {} if content is None else {"Content-Type": "application/json"}
+        # A followed redirect would turn a POST into a GET, and report success for events never stored.
+        async with self._session.request(
+            method, url, data=body, headers=headers, allow_redirects=False
+        ) as response:
+            return response.status, await response.read()
+
+    def _decode(self, reply: bytes) -> Any:
+        try:
+            return loads(reply) if reply else None
+        except ValueError:
+            raise WakelineError(f"{self._base_url} does not answer in JSON. Check WAKELINE_URL.") from None
+
+    def _refusal(self, status: int, reply: bytes) -> ApiError:
+        try:
+            body = loads(reply)
+        except ValueError:
+            body = None
+        if not isinstance(body, dict) or "statusCode" not in body:
+            text = f"{self._base_url} answered {status}, and not as wakeline does. Check WAKELINE_URL."
+            return ApiError(text, status, body if isinstance(body, dict) else {})
+        faults = "; ".join(
+            f"{each['path']}: {each['message']}" for each in body.get("validationErrors") or ()
+        )
+        text = f"The API answered {status}: {str(body.get('message')).rstrip('.')}"
+        text += f" ({faults})." if faults else "."
+        if status == 401:
+            text += " Set WAKELINE_TOKEN to a valid token; `wakeline token` prints one."
+        elif status == 403:
+            text += " Set WAKELINE_TOKEN to a token with that scope; see `wakeline token --scope`."
+        return ApiError(text, status, body)
+
+
+@asynccontextmanager
+async def open_client(settings: Settings) -> AsyncIterator[ApiClient]:
+    base_url = _base_url(settings)
+    async with aiohttp.ClientSession(headers=_authorization(settings), timeout=_TIMEOUT) as session:
+        yield ApiClient(session, base_url)
+
+
+def _base_url(settings: Settings) -> URL:
+    try:
+        url = URL(settings.url)
+    except ValueError:
+        url = URL()
+    if url.scheme not in ("http", "https") or not url.host or url.user or url.password or url.query_string:
+        raise WakelineError("WAKELINE_URL must look like http://127.0.0.1:8080, with no password or query.")
+    return url
+
+
+def _authorization(settings: Settings) -> dict[str, str]:
+    if settings.token is None:
+        return {}
+    token = settings.token.get_secret_value().strip()
+    if not re.fullmatch(r"[!-~]+", token):
+        raise WakelineError("WAKELINE_TOKEN must be the token alone, as `wakeline token` prints it.")
+    return {"Authorization": f"Bearer {token}"}
+
+
+def _reason_of(error: aiohttp.ClientConnectorError) -> str:
+    if isinstance(error, aiohttp.ClientSSLError):
+        return f"TLS failed ({error.os_error})"
+    code = error.os_error.errno
+    return (os.strerror(code) if code and code > 0 else str(error.os_error.strerror)).lower()

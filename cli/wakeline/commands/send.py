@@ -1,0 +1,68 @@
+"""`wakeline send`."""
+
+from typing import Annotated
+
+import typer
+
+from wakeline.output import JsonFlag, counted, print_json, print_line
+
+
+def send(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="JSON Lines, a JSON array or indented events; gzip too. - is stdin."
+        ),
+    ],
+    http: Annotated[bool, typer.Option("--http", help="Post to the API even when Kafka is set.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Return when all are processed or failed.")] = False,
+    patience_seconds: Annotated[
+        int,
+        typer.Option(
+            "--patience", metavar="SECONDS", min=1, help="With --wait: give up when nothing moves this long."
+        ),
+    ] = 120,
+    as_json: JsonFlag = False,
+) -> None:
+    """Send files of OpenLineage events."""
+    import asyncio
+
+    from wakeline.environment import load_settings
+    from wakeline.sending.delivery import check_can_wait, deliver, outcome_of
+    from wakeline.sending.files import read_messages, size_of
+    from wakeline.sending.progress import progress_bar
+
+    settings = load_settings()
+    sizes = [size_of(name) for name in files]
+    if wait:
+        asyncio.run(check_can_wait(settings))
+    with progress_bar("Sending", None if None in sizes else sum(filter(None, sizes))) as advance:
+        messages = (message for name in files for message in read_messages(name, advance))
+        delivery = asyncio.run(deliver(settings, messages, http=http, keep_ids=wait))
+
+    counts = {"sent": delivery.sent, "refused": delivery.refused}
+    if wait:
+        settled = asyncio.run(outcome_of(settings, delivery, patience_seconds))
+        counts |= {status: settled[status] for status in ("processed", "failed", "erased")}
+        counts["duplicates"] = delivery.sent - len(delivery.event_ids)
+    if as_json:
+        print_json(counts)
+    else:
+        print_line(_summary(counts, delivery.destination))
+    if delivery.refused:
+        raise typer.Exit(1)
+
+
+def _summary(counts: dict[str, int], destination: str) -> str:
+    parts = [f"{counts[name]:,} {name}" for name in ("processed", "failed") if name in counts]
+    if counts.get("erased"):
+        parts.append(f"{counts['erased']:,} erased earlier")
+    if counts.get("duplicates"):
+        parts.append(counted(counts["duplicates"], "duplicate"))
+    text = f"Sent {counted(counts['sent'], 'event')} to {destination}"
+    text += f": {', '.join(parts)}." if parts else "."
+    if counts["refused"]:
+        text += f" {counted(counts['refused'], 'message')} could not be sent."
+    if counts.get("failed"):
+        text += " See `wakeline events list --status failed`."
+    return text

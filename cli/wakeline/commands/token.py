@@ -1,0 +1,45 @@
+"""`wakeline token`."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from wakeline.output import JsonFlag, print_json, print_line
+
+_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def token(
+    scope: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SCOPES", help="read, write or admin; several with commas.  [default: read]"),
+    ] = None,
+    ttl: Annotated[str, typer.Option(metavar="DURATION", help="Its life, such as 90s, 15m or 12h.")] = "30d",
+    subject: Annotated[str, typer.Option(metavar="NAME", help="Who it is for.")] = "wakeline-cli",
+    as_json: JsonFlag = False,
+) -> None:
+    """Print a bearer token, signed with WAKELINE_JWT_SECRET."""
+    from typing import get_args
+
+    from wakeline.environment import load_settings
+    from wakeline_api.tokens import issue_token
+    from wakeline_schemas.settings import Scope
+
+    names = {name.strip() for name in ",".join(scope or ["read"]).split(",")}
+    scopes = [known for known in get_args(Scope) if known in names]
+    if len(scopes) < len(names):
+        raise typer.BadParameter("use read, write or admin, with commas between.", param_hint="--scope")
+    ttl_seconds = _seconds_of(ttl)
+    issued = issue_token(load_settings(), scopes, ttl_seconds, subject)
+    if as_json:
+        print_json({"token": issued, "scopes": scopes, "subject": subject, "ttlSeconds": ttl_seconds})
+    else:
+        print_line(issued)
+
+
+def _seconds_of(duration: str) -> int:
+    match = re.fullmatch(r"([1-9][0-9]{0,8})([smhdw]?)", duration)
+    if not match:
+        raise typer.BadParameter("use a number above 0 and s, m, h, d or w, such as 30d.", param_hint="--ttl")
+    return int(match[1]) * _UNIT_SECONDS[match[2]]
