@@ -42,7 +42,7 @@ class HttpSender:
             if error.status not in (400, 413):
                 raise
             if "id" not in error.body:
-                return str(error)
+                return "it is too large for the API, or for a proxy." if error.status == 413 else str(error)
         return None
 
 
