@@ -2,12 +2,11 @@
 
 import io
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from wakeline.commands import api, events, send, stack, token, worker
 from wakeline.output import print_note
 from wakeline_schemas.errors import WakelineError
 
@@ -21,12 +20,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module, name in [("stack", "up"), ("stack", "down"), ("worker", "worker"), ("api", "api"), ("token", "token"), ("send", "send")]:
-    if find_spec(f"wakeline.commands.{module}"):
-        app.command()(getattr(import_module(f"wakeline.commands.{module}"), name))
-
-
-from wakeline.commands import events
+app.command()(stack.up)
+app.command()(stack.down)
+app.command()(worker.worker)
+app.command()(api.api)
+app.command()(token.token)
+app.command()(send.send)
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
 events_app.command("list")(events.list_events)
