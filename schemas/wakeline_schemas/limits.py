@@ -15,3 +15,8 @@ MAX_BATCH_EVENTS = 10_000
 
 # An event with more faults or warnings reports the first ones and how many follow.
 MAX_PROBLEMS = 1_000
+
+# Bounds on an asset's searchable summary. The payloads keep everything.
+MAX_FACETS_PER_ASSET = 500
+MAX_LABELS = 500  # owners, and tags
+MAX_LABEL_CHARS = 500  # an owner, a tag or the name of a facet

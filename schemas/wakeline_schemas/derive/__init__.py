@@ -1,0 +1,1 @@
+"""From one valid event to its shape: the assets and relations that it asserts."""

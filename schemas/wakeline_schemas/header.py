@@ -1,0 +1,75 @@
+"""The fields of an event that lists show and filter on, read from good and broken events alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from wakeline_schemas.ids import comparable_run_id
+from wakeline_schemas.jsontext import BOM
+from wakeline_schemas.limits import MAX_NAME_CHARS
+from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.openlineage import EVENT_TYPES, DatasetEvent, JobEvent, kind_of
+from wakeline_schemas.times import parse_event_time
+
+
+@dataclass(slots=True)
+class Header:
+    event_time: int | None = None
+    event_type: str | None = None
+    producer: str | None = None
+    run_id: str | None = None  # a UUID in lower case
+    written_run_id: str | None = None
+    job_namespace: str | None = None
+    job_name: str | None = None
+
+
+class _Run(msgspec.Struct, rename="camel"):
+    run_id: Any = None
+
+
+class _Job(msgspec.Struct):
+    namespace: Any = None
+    name: Any = None
+
+
+class _Skim(msgspec.Struct, rename="camel"):
+    event_time: Any = None
+    event_type: Any = None
+    producer: Any = None
+    run: _Run | None = None
+    job: _Job | None = None
+
+
+def read_header(value: Any, event_time: int | None = None) -> Header:
+    header = Header(event_time)
+    if not isinstance(value, dict):
+        return header
+    if event_time is None and (parsed := parse_event_time(_text(value, "eventTime") or "")):
+        header.event_time = parsed.micros
+    if (producer := _text(value, "producer")) is not None:
+        header.producer = mask_text(producer)
+    if (namespace := _text(value.get("job"), "namespace")) is not None:
+        header.job_namespace = clean_namespace(namespace)
+    if (name := _text(value.get("job"), "name")) is not None:
+        header.job_name = mask_text(name)
+    if kind_of(value) not in (JobEvent, DatasetEvent):
+        event_type = (_text(value, "eventType") or "").upper()
+        header.event_type = event_type if event_type in EVENT_TYPES else None
+        if run_id := _text(value.get("run"), "runId"):
+            header.written_run_id = run_id
+            header.run_id = comparable_run_id(run_id)
+    return header
+
+
+def skim_header(raw: bytes) -> Header:
+    """The header of a message that is too large or too deep to load whole."""
+    try:
+        return read_header(msgspec.to_builtins(msgspec.json.decode(raw.removeprefix(BOM), type=_Skim)))
+    except (ValueError, RecursionError):
+        return Header()
+
+
+def _text(holder: Any, key: str) -> str | None:
+    value = holder.get(key) if isinstance(holder, dict) else None
+    return value if isinstance(value, str) and len(value) <= MAX_NAME_CHARS else None

@@ -1,0 +1,254 @@
+"""The shapes of the API's replies. `/openapi.json` is generated from them."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from wakeline_schemas.derive.shape import AssetType, RelationType
+from wakeline_schemas.lineage.unit import RunState
+from wakeline_schemas.openlineage import EventType
+from wakeline_schemas.problems import ErrorCode
+from wakeline_schemas.queries import EventStatus
+
+
+class ProblemRecord(TypedDict):
+    path: str
+    message: str
+
+
+class ErrorReply(TypedDict):
+    statusCode: int
+    code: str
+    error: str
+    message: str
+    validationErrors: NotRequired[list[ProblemRecord]]
+    id: NotRequired[str]
+
+
+class Page(TypedDict):
+    total: int
+    offset: int
+    limit: int
+
+
+class Health(TypedDict):
+    status: Literal["ok", "unavailable"]
+    checks: NotRequired[dict[str, str]]
+
+
+class EventError(TypedDict):
+    code: ErrorCode
+    message: str
+    validationErrors: list[ProblemRecord]
+
+
+class Origin(TypedDict):
+    topic: str
+    partition: int
+    offset: int
+
+
+class EventRecord(TypedDict):
+    id: str
+    eventType: EventType | None
+    eventTime: str | None
+    producer: str | None
+    runId: str | None
+    jobNamespace: str | None
+    jobName: str | None
+    status: EventStatus
+    assetsCreated: list[str]
+    relationsCreated: list[str]
+    createdAt: str
+    processedAt: str | None
+    createdBy: str
+    origin: NotRequired[Origin]
+    error: NotRequired[EventError]
+    warnings: NotRequired[list[ProblemRecord]]
+
+
+class EventDetail(EventRecord):
+    payload: Any
+
+
+class EventPage(TypedDict):
+    total: int | None
+    offset: int
+    limit: int
+    nextCursor: str | None
+    events: list[EventRecord]
+
+
+class EventStatuses(TypedDict):
+    statuses: dict[str, str]
+
+
+class Accepted(TypedDict):
+    id: str
+    status: EventStatus
+
+
+class BatchSummary(TypedDict):
+    received: int
+    successful: int
+    failed: int
+    retriable: int
+    non_retriable: int
+
+
+class BatchFailure(TypedDict):
+    index: int
+    reason: str
+    retriable: bool
+    id: str
+
+
+class BatchReply(TypedDict):
+    status: Literal["success", "partial_success"]
+    summary: BatchSummary
+    failed_events: list[BatchFailure]
+
+
+class AssetRecord(TypedDict):
+    id: str
+    type: AssetType
+    namespace: str
+    name: str
+    deleted: bool
+    retired: bool
+    firstSeen: str
+    lastSeen: str
+
+
+class Owner(TypedDict):
+    name: str
+    type: str | None
+
+
+class Tag(TypedDict):
+    key: str
+    value: str | None
+
+
+class ColumnRecord(TypedDict):
+    name: str
+    type: str | None
+    description: str | None
+
+
+class LatestRun(TypedDict):
+    id: str
+    runId: str
+    state: RunState
+    startedAt: str | None
+    endedAt: str | None
+
+
+class AssetDetail(AssetRecord):
+    columns: list[ColumnRecord]
+    facets: dict[str, Any]
+    aliases: list[AssetRecord]
+    owners: list[Owner]
+    tags: list[Tag]
+    latestRun: NotRequired[LatestRun | None]
+
+
+class AssetPage(Page):
+    assets: list[AssetRecord]
+
+
+Retyped = TypedDict("Retyped", {"name": str, "from": str | None, "to": str | None})
+
+
+class SchemaRecord(TypedDict):
+    columns: list[ColumnRecord]
+    firstSeen: str
+    lastSeen: str
+    added: list[str]
+    removed: list[str]
+    retyped: list[Retyped]
+
+
+class SchemaPage(Page):
+    schemas: list[SchemaRecord]
+
+
+class NamespaceRecord(TypedDict):
+    namespace: str
+    datasets: int
+    jobs: int
+    lastSeen: str
+
+
+class NamespacePage(Page):
+    namespaces: list[NamespaceRecord]
+
+
+MappingRecord = TypedDict(
+    "MappingRecord", {"from": str, "to": str | None, "transformations": list[dict[str, Any]]}
+)
+
+RelationRecord = TypedDict(
+    "RelationRecord",
+    {
+        "id": str,
+        "type": RelationType,
+        "from": str,
+        "to": str,
+        "current": bool,
+        "firstSeen": str,
+        "lastSeen": str,
+        "columns": NotRequired[list[MappingRecord]],
+        "inferred": NotRequired[bool],
+    },
+)
+
+
+class RelationPage(Page):
+    relations: list[RelationRecord]
+
+
+class RunRecord(LatestRun):
+    job: str
+    jobNamespace: str
+    jobName: str
+    parentRunId: str | None
+    rootRunId: str | None
+
+
+class RunDataset(TypedDict):
+    id: str
+    namespace: str
+    name: str
+    inputFacets: NotRequired[dict[str, Any]]
+    outputFacets: NotRequired[dict[str, Any]]
+
+
+class RunError(TypedDict):
+    message: str | None
+    programmingLanguage: str | None
+    stackTrace: str | None
+
+
+class RunDetail(RunRecord):
+    inputs: list[RunDataset]
+    outputs: list[RunDataset]
+    facets: dict[str, Any]
+    error: RunError | None
+
+
+class RunPage(Page):
+    runs: list[RunRecord]
+
+
+class GraphNode(AssetRecord):
+    depth: int
+    owners: list[Owner]
+    latestRun: NotRequired[LatestRun | None]
+    tracedColumns: NotRequired[list[str]]
+
+
+class Graph(TypedDict):
+    nodes: list[GraphNode]
+    edges: list[RelationRecord]
+    truncated: bool
