@@ -1,0 +1,104 @@
+"""The one module that imports the driver, and what the driver's errors mean."""
+
+from typing import Any
+
+from bson.errors import BSONError
+from motor.motor_asyncio import (
+    AsyncIOMotorClient,
+    AsyncIOMotorClientSession,
+    AsyncIOMotorCollection,
+    AsyncIOMotorDatabase,
+)
+from pymongo.errors import (
+    BulkWriteError,
+    ConfigurationError,
+    ExecutionTimeout,
+    OperationFailure,
+    PyMongoError,
+)
+
+from wakeline_schemas.errors import WakelineError
+
+Document = dict[str, Any]
+Client = AsyncIOMotorClient[Document]
+Database = AsyncIOMotorDatabase[Document]
+Collection = AsyncIOMotorCollection[Document]
+Session = AsyncIOMotorClientSession
+DatabaseError = PyMongoError
+
+QUERY_TIMEOUT_MS = 30_000
+
+_DUPLICATE_KEY = 11000
+_TOO_LARGE_CODES = {10334, 17419, 17420}
+_UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
+
+
+def connect(url: str) -> Client:
+    try:
+        # Majority reads too: an event that we skip as already stored must not be rolled back afterwards.
+        return AsyncIOMotorClient(
+            url,
+            appname="wakeline",
+            w="majority",
+            journal=True,
+            readConcernLevel="majority",
+            readPreference="primary",
+            serverSelectionTimeoutMS=5_000,
+            connectTimeoutMS=5_000,
+            socketTimeoutMS=120_000,
+        )
+    except (ConfigurationError, ValueError):
+        # The driver's text may quote the password.
+        raise WakelineError(
+            "WAKELINE_MONGO_URL cannot be used. Check that it reads mongodb://host:port/, that its host"
+            " resolves, and that a user and password in it are percent-encoded."
+        ) from None
+
+
+async def insert_absent(collection: Collection, documents: list[Document]) -> list[Document]:
+    """Insert what is not there yet, and return the documents whose id was taken."""
+    if not documents:
+        return []
+    try:
+        await collection.insert_many(documents, ordered=False)
+    except BulkWriteError as error:
+        failures = error.details["writeErrors"]
+        if error.details["writeConcernErrors"] or any(item["code"] != _DUPLICATE_KEY for item in failures):
+            raise
+        return [documents[item["index"]] for item in failures]
+    return []
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether the fault lies with the database rather than the data, so that waiting can cure it."""
+    return isinstance(error, PyMongoError) and not is_too_large(error)
+
+
+def is_too_large(error: BaseException) -> bool:
+    if isinstance(error, BulkWriteError):
+        return any(item["code"] in _TOO_LARGE_CODES for item in error.details["writeErrors"])
+    return isinstance(error, BSONError) or (
+        isinstance(error, OperationFailure) and error.code in _TOO_LARGE_CODES
+    )
+
+
+def is_slow_query(error: BaseException) -> bool:
+    return isinstance(error, ExecutionTimeout)
+
+
+def is_refusal(error: BaseException) -> bool:
+    return isinstance(error, OperationFailure) and error.code in (_UNAUTHORIZED, _AUTHENTICATION_FAILED)
+
+
+def describe(error: BaseException) -> str:
+    """One line for a log or a terminal. The driver's own text can hold whole documents."""
+    if isinstance(error, BulkWriteError):
+        failures = [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
+        return f"MongoDB refused a write (error code {failures[0].get('code')})."
+    if not isinstance(error, OperationFailure):
+        return f"MongoDB does not answer ({type(error).__name__}). Start it, or check WAKELINE_MONGO_URL."
+    if error.code == _AUTHENTICATION_FAILED:
+        return "MongoDB refused the user or password. Correct them in WAKELINE_MONGO_URL."
+    if error.code == _UNAUTHORIZED:
+        return "MongoDB denied access. Put a user with readWrite on the database in WAKELINE_MONGO_URL."
+    return f"MongoDB answered with error {error.code} ({(error.details or {}).get('codeName', 'unnamed')})."

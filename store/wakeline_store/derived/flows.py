@@ -1,0 +1,55 @@
+"""The `flows` collection: the flows that a walk of current lineage follows, and no others.
+
+A flow is here while it is current, or while it keeps a dataset that has no current writer attached.
+So a walk never looks at runs.
+"""
+
+from dataclasses import dataclass, field
+
+from pymongo import IndexModel
+
+from wakeline_schemas.ids import Key
+from wakeline_schemas.lineage.flow import Flow
+from wakeline_store.connection import Document
+
+INDEXES = [IndexModel("sources"), IndexModel("targets"), IndexModel([("subject", 1), ("current", 1)])]
+
+
+@dataclass(slots=True)
+class LiveFlow:
+    key: Key
+    subject: Key
+    shapes: list[Key]
+    is_current: bool = False
+    keeps: dict[Key, bool] = field(default_factory=dict)  # attached dataset: whether it is deleted
+    sources: list[Key] = field(default_factory=list)
+    targets: list[Key] = field(default_factory=list)
+
+    def index_ends(self, flow: Flow) -> None:
+        self.targets = sorted(flow.into if self.is_current else self.keeps)
+        # No walk goes downstream into a deleted dataset, so dropped temporary tables cost it nothing.
+        self.sources = sorted(flow.out_of) if self.is_current or not all(self.keeps.values()) else []
+
+
+def to_document(live: LiveFlow) -> Document:
+    return {
+        "_id": live.key,
+        "subject": live.subject,
+        "shapes": live.shapes,
+        "current": live.is_current,
+        "keeps": [list(item) for item in sorted(live.keeps.items())],
+        "sources": live.sources,
+        "targets": live.targets,
+    }
+
+
+def from_document(document: Document) -> LiveFlow:
+    return LiveFlow(
+        document["_id"],
+        document["subject"],
+        document["shapes"],
+        document["current"],
+        dict(document["keeps"]),
+        document.get("sources", []),
+        document.get("targets", []),
+    )

@@ -1,0 +1,29 @@
+"""One generation of derived data: a set of collections whose names end in its number."""
+
+from wakeline_store.connection import Database
+from wakeline_store.derived import assets, flows, relations, runs
+from wakeline_store.derived.outbox import Outbox
+from wakeline_store.derived.shapes import ShapeCache, Shapes
+from wakeline_store.events.rows import filter_index, shape_field
+
+COLLECTIONS = ("shapes", "outbox", "runs", "assets", "relations", "flows")
+
+
+class Generation:
+    def __init__(self, database: Database, number: int, cache: ShapeCache) -> None:
+        self.number = number
+        self.events = database["events"]
+        self.shapes = Shapes(database[f"shapes{number}"], cache)
+        self.outbox = Outbox(database[f"outbox{number}"])
+        self.runs = database[f"runs{number}"]
+        self.assets = database[f"assets{number}"]
+        self.relations = database[f"relations{number}"]
+        self.flows = database[f"flows{number}"]
+
+    async def create_indexes(self) -> None:
+        await self.shapes.create_indexes()
+        await self.runs.create_indexes(runs.INDEXES)
+        await self.assets.create_indexes(assets.INDEXES)
+        await self.relations.create_indexes(relations.INDEXES)
+        await self.flows.create_indexes(flows.INDEXES)
+        await self.events.create_indexes([filter_index(shape_field(self.number))])

@@ -1,0 +1,85 @@
+"""The `outbox` collection: sightings that are durable but not yet folded into the graph."""
+
+from dataclasses import dataclass
+
+import msgspec
+from bson import ObjectId
+
+from wakeline_schemas.derive.shape import Shape
+from wakeline_schemas.ids import Key
+from wakeline_schemas.lineage.sighting import Sighting
+from wakeline_store.connection import Collection, Document, Session
+from wakeline_store.encoding import compress, decompress, loaded_text, stored_text
+
+# These bound one fold, and so its transaction and its memory. Work counts assets and relations.
+_SIGHTINGS_PER_FOLD = 20_000
+_WORK_PER_FOLD = 30_000
+_SIGHTINGS_PER_ENTRY = 2_000
+_WORK_PER_ENTRY = 10_000
+_ENTRIES_PER_FOLD = 500
+
+
+@dataclass(slots=True)
+class Backlog:
+    entries: list[ObjectId]
+    sightings: list[Sighting]
+
+
+class Outbox:
+    def __init__(self, collection: Collection) -> None:
+        self._collection = collection
+
+    async def add(self, sightings: list[tuple[Sighting, Shape]]) -> None:
+        entries = []
+        rows: list[tuple[object, ...]] = []
+        work: dict[Key, int] = {}
+        total_work = 0
+        for (key, stamp, event_type, run_id, parent_run_id, root_run_id, is_new), shape in sightings:
+            if len(rows) >= _SIGHTINGS_PER_ENTRY or total_work >= _WORK_PER_ENTRY:
+                entries.append(_entry(rows, work))
+                rows, work, total_work = [], {}, 0
+            run_ids = (stored_text(run_id), stored_text(parent_run_id), stored_text(root_run_id))
+            rows.append((key, stamp, event_type, *run_ids, is_new))
+            if key not in work:
+                work[key] = len(shape.mentions) + len(shape.assertions)
+                total_work += work[key]
+        if rows:
+            await self._collection.insert_many([*entries, _entry(rows, work)])
+
+    async def newest(self) -> ObjectId | None:
+        entry = await self._collection.find_one({}, ["_id"], sort=[("_id", -1)])
+        return None if entry is None else ObjectId(entry["_id"])
+
+    async def holds_up_to(self, newest: ObjectId) -> bool:
+        return await self._collection.find_one({"_id": {"$lte": newest}}, ["_id"]) is not None
+
+    async def length(self) -> int:
+        return await self._collection.count_documents({})
+
+    async def oldest(self, session: Session) -> Backlog:
+        backlog = Backlog([], [])
+        work: dict[Key, int] = {}
+        cursor = self._collection.find(
+            {}, sort=[("_id", 1)], limit=_ENTRIES_PER_FOLD, batch_size=50, session=session
+        )
+        async for entry in cursor:
+            rows, entry_work = msgspec.msgpack.decode(decompress(entry["body"]))
+            backlog.entries.append(entry["_id"])
+            backlog.sightings += [
+                Sighting(
+                    key, stamp, event_type, loaded_text(run), loaded_text(parent), loaded_text(root), is_new
+                )
+                for key, stamp, event_type, run, parent, root, is_new in rows
+            ]
+            work |= entry_work
+            if len(backlog.sightings) >= _SIGHTINGS_PER_FOLD or sum(work.values()) >= _WORK_PER_FOLD:
+                await cursor.close()
+                break
+        return backlog
+
+    async def remove(self, backlog: Backlog, session: Session) -> None:
+        await self._collection.delete_many({"_id": {"$in": backlog.entries}}, session=session)
+
+
+def _entry(rows: list[tuple[object, ...]], work: dict[Key, int]) -> Document:
+    return {"body": compress(msgspec.msgpack.encode((rows, work)))}

@@ -1,0 +1,1 @@
+"""The stored events: the truth that everything else is derived from."""

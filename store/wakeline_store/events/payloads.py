@@ -1,0 +1,47 @@
+"""An event's exact bytes: compressed in its row, or in the `chunks` collection when too large for one."""
+
+from wakeline_schemas.ids import Key, content_key
+from wakeline_schemas.limits import MIB
+from wakeline_store.connection import Database, Document, insert_absent
+from wakeline_store.encoding import compress, decompress
+
+_CHUNK_BYTES = 4 * MIB
+
+
+class Payloads:
+    def __init__(self, database: Database) -> None:
+        self._chunks = database["chunks"]
+
+    async def create_indexes(self) -> None:
+        await self._chunks.create_index("event")
+
+    async def attach(self, row: Document, raw: bytes) -> None:
+        """Chunks are written here, before their row, so that no row lacks its payload."""
+        packed = compress(raw)
+        if len(packed) <= _CHUNK_BYTES:
+            row["payload"] = packed
+            return
+        # Two copies of one event may differ in whitespace; their chunks must not mix.
+        copy = row["_id"] + content_key(packed)
+        chunks: list[Document] = [
+            {
+                "_id": copy + index.to_bytes(2),
+                "event": row["_id"],
+                "data": packed[start : start + _CHUNK_BYTES],
+            }
+            for index, start in enumerate(range(0, len(packed), _CHUNK_BYTES))
+        ]
+        await insert_absent(self._chunks, chunks)
+        row["chunks"] = [chunk["_id"] for chunk in chunks]
+
+    async def read(self, row: Document) -> bytes | None:
+        """None when the event was removed between reading its row and its chunks."""
+        if "payload" in row:
+            return decompress(row["payload"])
+        chunks = await self._chunks.find({"_id": {"$in": row["chunks"]}}, sort=[("_id", 1)]).to_list(None)
+        if len(chunks) < len(row["chunks"]):
+            return None
+        return decompress(b"".join(chunk["data"] for chunk in chunks))
+
+    async def delete(self, events: list[Key]) -> None:
+        await self._chunks.delete_many({"event": {"$in": events}})

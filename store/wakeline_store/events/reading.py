@@ -1,0 +1,102 @@
+"""Reading events."""
+
+from dataclasses import dataclass
+
+from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
+from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.queries import EventFilter
+from wakeline_schemas.times import Stamp, event_of, time_of
+from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document
+from wakeline_store.derived.generation import Generation
+from wakeline_store.encoding import stored_text
+from wakeline_store.events.payloads import Payloads
+from wakeline_store.events.rows import STATUSES, StoredEvent, shape_field, stored_event
+from wakeline_store.paging import MAX_SKIP
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """A filter as MongoDB takes it, with the index that serves it."""
+
+    match: Document
+    index: str
+    generation: int
+
+
+class EventReader:
+    def __init__(self, database: Database, payloads: Payloads) -> None:
+        self._events = database["events"]
+        self._payloads = payloads
+
+    async def select(self, wanted: EventFilter, generation: Generation) -> Selection:
+        shapes = None
+        if wanted.asset is not None:
+            asset = parse_public_id("asset", wanted.asset)
+            shapes = {"$in": await generation.shapes.naming([asset]) if asset else []}
+        # The narrowest first: the first that is present names the index. Left to choose, the planner
+        # would race all of them for every new combination.
+        conditions = {
+            "runId": stored_text(wanted.run_id and comparable_run_id(wanted.run_id)),
+            "errorCode": stored_text(wanted.error_code),
+            "status": None if wanted.status == "processed" else wanted.status,
+            "jobName": stored_text(wanted.job_name and mask_text(wanted.job_name)),
+            shape_field(generation.number): shapes,
+            "jobNamespace": stored_text(wanted.job_namespace and clean_namespace(wanted.job_namespace)),
+            "producer": stored_text(wanted.producer and mask_text(wanted.producer)),
+            "eventType": stored_text(wanted.event_type and wanted.event_type.upper()),
+        }
+        match: Document = {field: value for field, value in conditions.items() if value is not None}
+        if wanted.status or not match:
+            match["status"] = wanted.status or {"$in": STATUSES}
+        index = next(iter(match))
+        bounds = {"$gte": wanted.start, "$lt": wanted.end}
+        if bounds := {operator: time for operator, time in bounds.items() if time is not None}:
+            match["time"] = bounds
+        return Selection(match, index, generation.number)
+
+    async def count(self, selection: Selection) -> int:
+        return await self._events.count_documents(
+            selection.match, hint=selection.index, maxTimeMS=QUERY_TIMEOUT_MS
+        )
+
+    async def page(
+        self,
+        selection: Selection,
+        *,
+        ascending: bool,
+        limit: int,
+        offset: int = 0,
+        after: Stamp | None = None,
+    ) -> list[StoredEvent]:
+        match, direction = selection.match, 1 if ascending else -1
+        if after is not None:
+            beyond, time = "$gt" if ascending else "$lt", time_of(after)
+            tie_break = [{"time": {beyond: time}}, {"_id": {beyond: event_of(after)}}]
+            match = {"$and": [match, {"time": {f"{beyond}e": time}, "$or": tie_break}]}
+        cursor = self._events.find(
+            match,
+            {"payload": False},
+            sort=[("time", direction), ("_id", direction)],
+            skip=min(offset, MAX_SKIP),
+            limit=limit,
+            batch_size=limit,
+            hint=selection.index,
+            max_time_ms=QUERY_TIMEOUT_MS,
+        )
+        return [stored_event(row, selection.generation) for row in await cursor.to_list(None)]
+
+    async def get(self, key: Key, generation: int) -> StoredEvent | None:
+        return next(iter(await self.with_payloads([key], generation)), None)
+
+    async def with_payloads(self, keys: list[Key], generation: int) -> list[StoredEvent]:
+        """In the order of `keys`. The caller bounds their total `size`."""
+        events = {}
+        for row in await self._events.find({"_id": {"$in": keys}}).to_list(None):
+            if row["status"] in STATUSES and (raw := await self._payloads.read(row)) is not None:
+                events[row["_id"]] = event = stored_event(row, generation)
+                event.raw = raw
+        return [events[key] for key in keys if key in events]
+
+    async def statuses(self, keys: list[Key]) -> dict[Key, str]:
+        rows = await self._events.find({"_id": {"$in": keys}}, ["status"]).to_list(None)
+        return {row["_id"]: row["status"] for row in rows}

@@ -1,0 +1,157 @@
+"""The documents of the `events` collection, and their indexes."""
+
+from dataclasses import dataclass
+
+from pymongo import IndexModel
+
+from wakeline_schemas import jsontext
+from wakeline_schemas.header import Header
+from wakeline_schemas.ids import Key
+from wakeline_schemas.lineage.sighting import Sighting
+from wakeline_schemas.problems import Failure, Problem
+from wakeline_schemas.queries import EventStatus
+from wakeline_schemas.times import stamp_of
+from wakeline_schemas.verdict import PayloadForm, Verdict
+from wakeline_store.connection import Document
+from wakeline_store.encoding import loaded_text, stored_text
+
+STATUSES = ["failed", "pending", "processed"]
+SIGHTING_FIELDS = ["time", "eventType", "runId", "parentRunId", "rootRunId"]
+FAILURE_FIELDS = ["errorCode", "error"]
+
+
+@dataclass(slots=True)
+class Arrival:
+    verdict: Verdict
+    origin: Document | None = None  # topic, partition and offset
+    sender: str = "kafka"
+
+
+@dataclass(slots=True)
+class StoredEvent:
+    key: Key
+    status: EventStatus
+    time: int  # the event's own, or else when it was stored
+    header: Header
+    created_at: int
+    processed_at: int | None
+    sender: str
+    origin: Document | None
+    failure: Failure | None
+    warnings: list[Problem]
+    shape: Key | None
+    form: PayloadForm
+    size: int
+    claimed_until: int | None
+    raw: bytes = b""  # loaded on request
+
+
+def shape_field(generation: int) -> str:
+    return f"shape{generation}"
+
+
+def filter_index(field: str) -> IndexModel:
+    """Serves one filter in the order of the list. Rows without the field cost it nothing."""
+    keys = [(field, 1), ("time", 1), ("_id", 1)]
+    if field == "status":
+        return IndexModel(keys, name=field)
+    return IndexModel(keys, name=field, partialFilterExpression={field: {"$exists": True}})
+
+
+INDEXES = [
+    *map(filter_index, ("status", "runId", "jobName", "jobNamespace", "eventType", "producer", "errorCode")),
+    IndexModel("claimableAt", partialFilterExpression={"claimableAt": {"$exists": True}}),
+]
+
+
+def new_row(arrival: Arrival, now: int) -> Document:
+    """All but the payload and the outcome. A field with no value is left out."""
+    verdict, header = arrival.verdict, arrival.verdict.header
+    row: Document = {
+        "_id": verdict.key,
+        "time": header.event_time,
+        "createdAt": now,
+        "size": len(verdict.raw),
+    }
+    if header.event_time is None:
+        row["time"], row["timeless"] = now, True
+    for field, text in (
+        ("eventType", header.event_type),
+        ("producer", header.producer),
+        ("runId", header.run_id),
+        ("writtenRunId", None if header.written_run_id == header.run_id else header.written_run_id),
+        ("jobNamespace", header.job_namespace),
+        ("jobName", header.job_name),
+        ("form", None if verdict.form == "json" else verdict.form),
+        ("sender", None if arrival.origin else arrival.sender),
+    ):
+        if text is not None:
+            row[field] = stored_text(text)
+    if arrival.origin:
+        row["origin"] = arrival.origin
+    return row
+
+
+def outcome_fields(verdict: Verdict, generations: list[int], now: int) -> Document:
+    if verdict.failure is not None:
+        error = jsontext.dumps([verdict.failure.message, [tuple(fault) for fault in verdict.failure.faults]])
+        return {"status": "failed", "processedAt": now, "errorCode": verdict.failure.code, "error": error}
+    fields = {"status": "processed", "processedAt": now, **lineage_fields(verdict, generations)}
+    if verdict.warnings:
+        fields["warnings"] = jsontext.dumps([tuple(warning) for warning in verdict.warnings])
+    return fields
+
+
+def lineage_fields(verdict: Verdict, generations: list[int]) -> Document:
+    assert verdict.derived is not None
+    fields: Document = {shape_field(generation): verdict.derived.shape.key for generation in generations}
+    if verdict.parent is not None:
+        if verdict.parent.run_id is not None:
+            fields["parentRunId"] = stored_text(verdict.parent.run_id)
+        if verdict.parent.root_run_id is not None:
+            fields["rootRunId"] = stored_text(verdict.parent.root_run_id)
+    return fields
+
+
+def stored_event(row: Document, generation: int) -> StoredEvent:
+    run_id = loaded_text(row.get("runId"))
+    header = Header(
+        event_time=None if row.get("timeless") else row["time"],
+        event_type=row.get("eventType"),
+        producer=loaded_text(row.get("producer")),
+        run_id=run_id,
+        written_run_id=loaded_text(row.get("writtenRunId")) or run_id,
+        job_namespace=loaded_text(row.get("jobNamespace")),
+        job_name=loaded_text(row.get("jobName")),
+    )
+    failure = None
+    if row["status"] == "failed":
+        message, faults = jsontext.loads(row["error"])
+        failure = Failure(row["errorCode"], message, tuple(Problem(*fault) for fault in faults))
+    return StoredEvent(
+        key=row["_id"],
+        status=row["status"],
+        time=row["time"],
+        header=header,
+        created_at=row["createdAt"],
+        processed_at=row.get("processedAt"),
+        sender=loaded_text(row.get("sender", "kafka")),
+        origin=row.get("origin"),
+        failure=failure,
+        warnings=[Problem(*warning) for warning in jsontext.loads(row.get("warnings", b"[]"))],
+        shape=row.get(shape_field(generation)),
+        form=row.get("form", "json"),
+        size=row["size"],
+        claimed_until=row.get("claimableAt") if "claim" in row else None,
+    )
+
+
+def sighting_of_row(row: Document, generation: int) -> Sighting:
+    return Sighting(
+        row[shape_field(generation)],
+        stamp_of(row["time"], row["_id"]),
+        row.get("eventType"),
+        loaded_text(row.get("runId")),
+        loaded_text(row.get("parentRunId")),
+        loaded_text(row.get("rootRunId")),
+    )

@@ -1,0 +1,119 @@
+"""Runs folds. Workers do so all the time; a reader does when it finds sightings that are not folded yet."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from pymongo import ReadPreference, WriteConcern
+from pymongo.errors import OperationFailure
+from pymongo.read_concern import ReadConcern
+
+from wakeline_store.connection import Client, Database, DatabaseError, Session
+from wakeline_store.derived.generation import Generation
+from wakeline_store.fold.current import refresh_subjects
+from wakeline_store.fold.workspace import Workspace
+from wakeline_store.fold.writers import refresh_writers
+from wakeline_store.leases import Lease, Leases
+
+_LEASE_SECONDS = 5
+_WAIT_SECONDS = 0.02
+_INTERRUPTED = 11601
+
+
+class _FencedError(Exception):
+    """A later holder of the lease has folded."""
+
+
+class Turn:
+    """One process's turn at changing derived data."""
+
+    def __init__(self, database: Database, session: Session, lease: Lease) -> None:
+        self._meta = database["meta"]
+        self._session = session
+        self._lease = lease
+
+    @contextlib.asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Session]:
+        durable = WriteConcern("majority", j=True)
+        async with self._session.start_transaction(ReadConcern("snapshot"), durable, ReadPreference.PRIMARY):
+            # Every fold writes this document first, so no two overlap, whatever became of the lease.
+            fence = await self._meta.update_one(
+                {"_id": "fence", "token": {"$lte": self._lease.token}},
+                {"$set": {"token": self._lease.token}, "$inc": {"folds": 1}},
+                session=self._session,
+            )
+            if not fence.matched_count:
+                raise _FencedError
+            yield self._session
+
+    async def fold(self, generation: Generation) -> None:
+        """Fold the oldest part of the outbox."""
+        async with self.transaction() as session:
+            backlog = await generation.outbox.oldest(session)
+            work = Workspace(generation, session)
+            await work.absorb(backlog.sightings)
+            await finish(work)
+            await generation.outbox.remove(backlog, session)
+
+    async def drain(self, generation: Generation) -> None:
+        newest = await generation.outbox.newest()
+        while newest is not None and await generation.outbox.holds_up_to(newest):
+            await self.fold(generation)
+
+
+async def finish(work: Workspace) -> None:
+    """Work out what follows from the touched units, and save everything."""
+    await work.units.save()
+    await refresh_subjects(work)
+    await work.relations.save()
+    await refresh_writers(work)
+    await work.assets.save()
+    await work.flows.save()
+
+
+class Folder:
+    def __init__(self, client: Client, database: Database, leases: Leases) -> None:
+        self._client = client
+        self._database = database
+        self._leases = leases
+        self._one_at_a_time = asyncio.Lock()
+
+    async def catch_up(self, generation: Generation) -> None:
+        """Return once everything that is in the outbox now has been folded, by us or by another process."""
+        newest = await generation.outbox.newest()
+        while newest is not None:
+            async with self._one_at_a_time:
+                if not await generation.outbox.holds_up_to(newest):
+                    return
+                if not await self._try_turn(lambda turn: turn.fold(generation)):
+                    await asyncio.sleep(_WAIT_SECONDS)
+
+    async def take_turn(self, action: Callable[[Turn], Awaitable[None]]) -> None:
+        """Run an action that is safe to repeat, waiting for the lease and starting over if it is lost."""
+        async with self._one_at_a_time:
+            while not await self._try_turn(action):
+                await asyncio.sleep(_WAIT_SECONDS)
+
+    async def _try_turn(self, action: Callable[[Turn], Awaitable[None]]) -> bool:
+        try:
+            async with (
+                await self._client.start_session() as session,
+                self._leases.hold("fold", _LEASE_SECONDS, note=session.session_id) as lease,
+            ):
+                if lease is None:
+                    return False
+                await self._end_abandoned_transactions(lease, session)
+                await action(Turn(self._database, session, lease))
+        except _FencedError:
+            return False
+        except OperationFailure as error:
+            if error.has_error_label("TransientTransactionError") or error.code == _INTERRUPTED:
+                return False
+            raise
+        return True
+
+    async def _end_abandoned_transactions(self, lease: Lease, session: Session) -> None:
+        """A dead holder's transaction would otherwise keep its locks for the server's limit of a minute."""
+        if abandoned := [session_id for session_id in lease.abandoned if session_id != session.session_id]:
+            with contextlib.suppress(DatabaseError):
+                await self._client.admin.command("killSessions", abandoned, session=session)

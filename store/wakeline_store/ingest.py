@@ -1,0 +1,57 @@
+"""The write path. Every step can be repeated, so a crash anywhere costs only the repeat."""
+
+import asyncio
+
+from wakeline_schemas.derive.build import Derived
+from wakeline_schemas.ids import Key
+from wakeline_schemas.lineage.sighting import Sighting
+from wakeline_schemas.times import stamp_of
+from wakeline_schemas.verdict import Verdict
+from wakeline_store.connection import Document
+from wakeline_store.derived.generation import Generation
+from wakeline_store.events.rows import Arrival, shape_field
+from wakeline_store.meta import State
+from wakeline_store.store import Store
+
+
+async def ingest(store: Store, arrivals: list[Arrival], state: State) -> bool:
+    """Store a batch. False means that `state` went stale meanwhile, and the batch must be repeated."""
+    first_copies: dict[Key, Arrival] = {}
+    for arrival in arrivals:
+        first_copies.setdefault(arrival.verdict.key, arrival)
+    known = await store.writer.look_up(list(first_copies), state.generations)
+    verdicts = [arrival.verdict for arrival in first_copies.values()]
+    # Lineage goes first, so that a processed event always has it.
+    await asyncio.gather(
+        *(_record_lineage(store.generation(number), verdicts, known, state) for number in state.generations)
+    )
+    await store.writer.settle(list(first_copies.values()), known, state.generations)
+    return (await store.meta.read()).epoch == state.epoch
+
+
+async def _record_lineage(
+    generation: Generation, verdicts: list[Verdict], known: dict[Key, Document], state: State
+) -> None:
+    field = shape_field(generation.number)
+    recorded: list[tuple[Sighting, Derived]] = []
+    for verdict in verdicts:
+        row, derived = known.get(verdict.key, {}), verdict.derived
+        # An event has one shape in a generation, also when the naming rules have changed since.
+        if derived is not None and row.get(field, derived.shape.key) == derived.shape.key:
+            recorded.append((_sighting(verdict, derived, is_new=row.get("status") != "processed"), derived))
+    await generation.shapes.save((derived for _, derived in recorded), state.epoch)
+    await generation.outbox.add([(sighting, derived.shape) for sighting, derived in recorded])
+
+
+def _sighting(verdict: Verdict, derived: Derived, *, is_new: bool) -> Sighting:
+    header, parent = verdict.header, verdict.parent
+    assert header.event_time is not None
+    return Sighting(
+        derived.shape.key,
+        stamp_of(header.event_time, verdict.key),
+        header.event_type,
+        header.run_id,
+        parent.run_id if parent else None,
+        parent.root_run_id if parent else None,
+        is_new,
+    )

@@ -1,0 +1,55 @@
+"""The `meta` collection: the format version, and which derived data is in use."""
+
+from dataclasses import dataclass
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_store.connection import Database, insert_absent
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    generation: int  # the one that readers use
+    building: int | None  # the one that a rebuild is filling
+    # Raised by whatever makes a writer's knowledge stale. A writer that sees it move repeats its batch.
+    epoch: int
+
+    @property
+    def generations(self) -> list[int]:
+        return [self.generation] if self.building is None else [self.generation, self.building]
+
+
+class Meta:
+    def __init__(self, database: Database) -> None:
+        self.collection = database["meta"]
+
+    async def initialize(self) -> State:
+        if stored_format := await self.collection.find_one({"_id": "format"}):
+            _check_format(stored_format["version"])
+        initial = [
+            {"_id": "format", "version": FORMAT_VERSION},
+            {"_id": "state", "generation": 1, "building": None, "epoch": 0},
+            {"_id": "fence", "token": 0, "folds": 0},
+        ]
+        await insert_absent(self.collection, initial)
+        return await self.read()
+
+    async def read(self) -> State:
+        cursor = self.collection.find({"_id": {"$in": ["format", "state"]}})
+        documents = {document["_id"]: document for document in await cursor.to_list(None)}
+        if len(documents) < 2:
+            raise WakelineError(
+                "The database has lost its `meta` collection. Restore it, then start wakeline again."
+            )
+        _check_format(documents["format"]["version"])
+        state = documents["state"]
+        return State(state["generation"], state["building"], state["epoch"])
+
+
+def _check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise WakelineError(
+            f"The database has format version {version}, newer than the {FORMAT_VERSION} that this wakeline"
+            " reads. Upgrade wakeline."
+        )

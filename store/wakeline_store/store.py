@@ -1,0 +1,91 @@
+"""The store as a whole: one connection, and a part for each job."""
+
+import asyncio
+
+import structlog
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.settings import Settings
+from wakeline_store.connection import DatabaseError, connect, describe, is_refusal
+from wakeline_store.derived.generation import Generation
+from wakeline_store.derived.shapes import ShapeCache
+from wakeline_store.events import rows
+from wakeline_store.events.payloads import Payloads
+from wakeline_store.events.reading import EventReader
+from wakeline_store.events.writing import EventWriter
+from wakeline_store.fold.folder import Folder
+from wakeline_store.leases import Leases
+from wakeline_store.meta import Meta
+
+log = structlog.get_logger()
+
+_PROBE_SECONDS = 2
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.client = connect(settings.required_mongo_url())
+        self.database = self.client[settings.mongo_db]
+        self.meta = Meta(self.database)
+        self.leases = Leases(self.database)
+        self.payloads = Payloads(self.database)
+        self.events = EventReader(self.database, self.payloads)
+        self.writer = EventWriter(self.database, self.payloads)
+        self.folder = Folder(self.client, self.database, self.leases)
+        self.is_open = False
+        self._shape_cache = ShapeCache()
+        self._generations: dict[int, Generation] = {}
+
+    async def open(self) -> None:
+        """Check the format version, and create whatever is missing."""
+        hello = await self.database.command("hello")
+        if "setName" not in hello and hello.get("msg") != "isdbgrid":
+            raise WakelineError(
+                "MongoDB is not a replica set. Start mongod with --replSet; one node is enough."
+            )
+        state = await self.meta.initialize()
+        await self.database["events"].create_indexes(rows.INDEXES)
+        await self.payloads.create_indexes()
+        await self.generation(state.generation).create_indexes()
+        self.is_open = True
+
+    async def open_when_reachable(self, stopping: asyncio.Event) -> bool:
+        while not self.is_open and not stopping.is_set():
+            try:
+                await self.open()
+            except DatabaseError as error:
+                if is_refusal(error):
+                    raise WakelineError(describe(error)) from None
+                log.warning("waiting for MongoDB", reason=describe(error))
+                await asyncio.sleep(1)
+        return self.is_open
+
+    async def readiness(self) -> str:
+        """Either "ok", or what is wrong."""
+        if not self.is_open:
+            return "not connected yet"
+        try:
+            await asyncio.wait_for(self.meta.read(), _PROBE_SECONDS)
+        except (DatabaseError, TimeoutError):
+            return "does not answer"
+        except WakelineError as error:
+            return str(error)
+        return "ok"
+
+    def close(self) -> None:
+        self.client.close()
+
+    def generation(self, number: int) -> Generation:
+        if number not in self._generations:
+            self._generations[number] = Generation(self.database, number, self._shape_cache)
+        return self._generations[number]
+
+    async def active(self) -> Generation:
+        """The generation in use. Its shapes are up to date; the rest may lag by the outbox."""
+        return self.generation((await self.meta.read()).generation)
+
+    async def settled(self) -> Generation:
+        """The generation in use, holding the lineage of every event that is processed by now."""
+        generation = await self.active()
+        await self.folder.catch_up(generation)
+        return generation
