@@ -1,0 +1,124 @@
+"""Reading a request's parameters and body."""
+
+import asyncio
+import zlib
+from collections import Counter
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from wakeline_api.errors import ApiError, invalid
+from wakeline_schemas import jsontext
+from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
+from wakeline_schemas.problems import Problem
+from wakeline_schemas.queries import ParameterError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_STALLED_SECONDS = 30
+_GZIP = 16 + zlib.MAX_WBITS
+_MESSAGES = {
+    "missing": "is required",
+    "extra_forbidden": "is not a known key",
+    "model_type": "must be an object",
+}
+
+
+def read_query(request: web.Request, model: type[Model]) -> Model:
+    """Unknown parameters are ignored, an empty value is absent, and a repeated one is an error."""
+    try:
+        # Names may hold lone surrogates, which `request.query` would replace.
+        pairs = parse_qsl(request.rel_url.raw_query_string, errors="surrogatepass")
+    except UnicodeDecodeError:
+        pairs = parse_qsl(request.rel_url.raw_query_string)
+    known = [(name, value) for name, value in pairs if name in _parameter_names(model)]
+    counts = Counter(name for name, _ in known)
+    problems = [Problem(name, "is given more than once") for name, count in counts.items() if count > 1]
+    try:
+        query = model.model_validate({name: value for name, value in known})  # noqa: C416
+    except ValidationError as error:
+        problems += [problem for problem in problems_of(error) if counts[problem.path] < 2]
+    if problems:
+        raise invalid(problems)
+    return query
+
+
+async def read_model(request: web.Request, model: type[Model], limit: int = MIB) -> Model:
+    """A JSON body, of which an empty one counts as `{}`."""
+    try:
+        return model.model_validate(await read_json(request, limit, if_empty={}))
+    except ValidationError as error:
+        raise invalid(problems_of(error), "field") from None
+
+
+async def read_json(request: web.Request, limit: int = MIB, if_empty: Any = None) -> Any:
+    body = await read_body(request, limit)
+    try:
+        return jsontext.loads(body) if body.strip() else if_empty
+    except (jsontext.NotJsonError, jsontext.TooDeepError) as error:
+        raise ApiError(400, f"The request body {error}.") from None
+
+
+async def read_body(request: web.Request, limit: int = MAX_RECORD_BYTES) -> bytes:
+    """The limit holds both as sent and after inflating."""
+    encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
+    if encoding not in ("identity", "", "gzip", "x-gzip"):
+        raise ApiError(415, "The only Content-Encoding that is understood is gzip.")
+    if (request.content_length or 0) > limit:
+        raise _too_large(limit)
+    body = bytearray()
+    while chunk := await _next_chunk(request):
+        body += chunk
+        if len(body) > limit:
+            raise _too_large(limit)
+    return await asyncio.to_thread(_inflate, bytes(body), limit) if "gzip" in encoding else bytes(body)
+
+
+def problems_of(error: ValidationError) -> list[Problem]:
+    problems = []
+    for detail in error.errors(include_url=False, include_input=False):
+        path = [str(part) for part in detail["loc"]]
+        if isinstance(cause := detail.get("ctx", {}).get("error"), ParameterError):
+            path.append(cause.name)
+        message = _MESSAGES.get(detail["type"]) or detail["msg"].removeprefix("Value error, ")
+        problems.append(Problem(".".join(path), message.replace("Input should be", "must be")))
+    return problems
+
+
+async def _next_chunk(request: web.Request) -> bytes:
+    try:
+        async with asyncio.timeout(_STALLED_SECONDS):
+            return await request.content.readany()
+    except TimeoutError:
+        raise ApiError(408, f"No part of the body arrived for {_STALLED_SECONDS} seconds.") from None
+
+
+def _inflate(packed: bytes, limit: int) -> bytes:
+    body, position, step = bytearray(), 0, 16_384
+    inflater = zlib.decompressobj(_GZIP)
+    try:
+        while position < len(packed):
+            if inflater.eof:  # a gzip file may have several members
+                inflater = zlib.decompressobj(_GZIP)
+            piece = packed[position : position + step]
+            body += inflater.decompress(piece, limit + 1 - len(body))
+            if len(body) > limit:
+                raise _too_large(limit)
+            position += len(piece) - len(inflater.unused_data)
+    except zlib.error:
+        raise ApiError(400, "The body is not valid gzip, although Content-Encoding says so.") from None
+    if not inflater.eof:
+        raise ApiError(400, "The gzip body is cut short.")
+    return bytes(body)
+
+
+def _too_large(limit: int) -> ApiError:
+    return ApiError(413, f"The body is over the limit of {limit:,} bytes, and nothing of it was stored.")
+
+
+@cache
+def _parameter_names(model: type[BaseModel]) -> frozenset[str]:
+    return frozenset(field.alias or name for name, field in model.model_fields.items())

@@ -1,0 +1,98 @@
+"""Datasets and jobs."""
+
+from aiohttp import web
+
+from wakeline_api.errors import not_found
+from wakeline_api.inputs import read_query
+from wakeline_api.native.paths import PREFIX, key_in
+from wakeline_api.native.rendering import asset_record, column_records, owner_records, run_summary_record
+from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_schemas.queries import AssetQuery, Paging
+from wakeline_schemas.records import (
+    AssetDetail,
+    AssetPage,
+    NamespacePage,
+    NamespaceRecord,
+    SchemaPage,
+    SchemaRecord,
+)
+from wakeline_schemas.times import format_time, time_of
+from wakeline_store.derived import assets
+from wakeline_store.views import asset_details
+
+
+async def list_assets(request: web.Request) -> web.Response:
+    """Datasets and jobs, by namespace and name."""
+    query = read_query(request, AssetQuery)
+    total, found = await assets.search((await request.app[STORE].settled()).assets, query)
+    records = [asset_record(asset) for asset in found]
+    return json_reply(AssetPage(total=total, offset=query.offset, limit=query.limit, assets=records))
+
+
+async def get_asset(request: web.Request) -> web.Response:
+    """One asset, with its columns, merged facets and aliases."""
+    found = await asset_details.describe(request.app[STORE], key_in(request, "asset"))
+    if found is None:
+        raise not_found("asset")
+    asset = found.asset
+    detail: dict[str, object] = {
+        **asset_record(asset),
+        "columns": column_records(found.columns),
+        "facets": found.facets,
+        "aliases": [asset_record(alias) for alias in found.aliases],
+        "owners": owner_records(asset),
+        "tags": [{"key": key, "value": value} for key, value in asset.tags],
+    }
+    if asset.type == "job":
+        detail["latestRun"] = run_summary_record(asset.latest_run) if asset.latest_run else None
+    return json_reply(detail)
+
+
+async def list_schemas(request: web.Request) -> web.Response:
+    """Each distinct schema of a dataset, oldest first, with what it changed."""
+    query = read_query(request, Paging)
+    versions = await asset_details.schema_history(
+        await request.app[STORE].settled(), key_in(request, "asset")
+    )
+    if versions is None:
+        raise not_found("asset")
+    records: list[SchemaRecord] = [
+        {
+            "columns": column_records(version.columns),
+            "firstSeen": format_time(time_of(version.first)),
+            "lastSeen": format_time(time_of(version.last)),
+            "added": version.added,
+            "removed": version.removed,
+            "retyped": [{"name": name, "from": old, "to": new} for name, old, new in version.retyped],
+        }
+        for version in versions[query.offset : query.offset + query.limit]
+    ]
+    return json_reply(
+        SchemaPage(total=len(versions), offset=query.offset, limit=query.limit, schemas=records)
+    )
+
+
+async def list_namespaces(request: web.Request) -> web.Response:
+    """How many datasets and jobs each namespace has."""
+    query = read_query(request, Paging)
+    total, rows = await assets.count_namespaces(
+        (await request.app[STORE].settled()).assets, query.offset, query.limit
+    )
+    records = [
+        NamespaceRecord(
+            namespace=row["namespace"],
+            datasets=row["datasets"],
+            jobs=row["jobs"],
+            lastSeen=format_time(time_of(row["last"])),
+        )
+        for row in rows
+    ]
+    return json_reply(NamespacePage(total=total, offset=query.offset, limit=query.limit, namespaces=records))
+
+
+ROUTES = [
+    Route("GET", f"{PREFIX}/assets", list_assets, "read", AssetPage, query=AssetQuery),
+    Route("GET", f"{PREFIX}/assets/{{id}}", get_asset, "read", AssetDetail),
+    Route("GET", f"{PREFIX}/assets/{{id}}/schemas", list_schemas, "read", SchemaPage, query=Paging),
+    Route("GET", f"{PREFIX}/namespaces", list_namespaces, "read", NamespacePage, query=Paging),
+]

@@ -1,0 +1,15 @@
+"""All native routes."""
+
+from wakeline_api.native import assets, events, relations
+from wakeline_api.native.errors import render_error
+from wakeline_api.native.paths import PREFIX
+from wakeline_api.routing import Dialect
+from wakeline_schemas.records import ErrorReply
+
+NATIVE = Dialect(
+    "wakeline",
+    prefixes=(PREFIX, "/api/v1/lineage"),
+    routes=[*events.ROUTES, *assets.ROUTES, *relations.ROUTES],
+    render_error=render_error,
+    error_reply=ErrorReply,
+)

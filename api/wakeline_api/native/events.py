@@ -1,0 +1,124 @@
+"""The stored events."""
+
+import asyncio
+from typing import cast
+
+from aiohttp import web
+from pydantic import BaseModel, Field
+
+from wakeline_api.errors import invalid, not_found
+from wakeline_api.inputs import read_model, read_query
+from wakeline_api.native.paths import PREFIX, event_key_in
+from wakeline_api.payloads import payload_of
+from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_schemas.derive.shape import Shape
+from wakeline_schemas.ids import event_id, parse_event_id, public_id
+from wakeline_schemas.openlineage import EventType
+from wakeline_schemas.problems import Problem
+from wakeline_schemas.queries import EventQuery
+from wakeline_schemas.records import EventDetail, EventPage, EventRecord, EventStatuses, Origin
+from wakeline_schemas.times import format_optional_time, format_time, stamp_of
+from wakeline_store.derived.generation import Generation
+from wakeline_store.events.cursors import make_cursor, read_cursor
+from wakeline_store.events.rows import StoredEvent
+
+
+class StatusRequest(BaseModel, extra="forbid"):
+    ids: list[str] = Field(max_length=1_000)
+
+
+async def list_events(request: web.Request) -> web.Response:
+    """A filtered page of events, by `eventTime`."""
+    query, store = read_query(request, EventQuery), request.app[STORE]
+    bound_to = query.model_dump(exclude={"offset", "limit", "count", "cursor"}, exclude_none=True)
+    after = None
+    if query.cursor is not None and (after := read_cursor(query.cursor, bound_to)) is None:
+        raise invalid([Problem("cursor", "is malformed, or belongs to other filters or another order")])
+    generation = await store.active()
+    selection = await store.events.select(query, generation)
+    found, total = await asyncio.gather(
+        store.events.page(
+            selection, ascending=query.order == "asc", limit=query.limit + 1, offset=query.offset, after=after
+        ),
+        store.events.count(selection) if query.count else asyncio.sleep(0),
+    )
+    page = found[: query.limit]
+    cursor = make_cursor(stamp_of(page[-1].time, page[-1].key), bound_to) if len(found) > len(page) else None
+    records = await event_records(page, generation)
+    return json_reply(
+        EventPage(total=total, offset=query.offset, limit=query.limit, nextCursor=cursor, events=records)
+    )
+
+
+async def get_event(request: web.Request) -> web.Response:
+    """One event, with its payload."""
+    event, generation = await _load(request)
+    [record] = await event_records([event], generation)
+    return json_reply({**record, "payload": payload_of(event)})
+
+
+async def get_raw_event(request: web.Request) -> web.Response:
+    """The exact bytes of the first copy received."""
+    event, _ = await _load(request)
+    return web.Response(body=event.raw, content_type="application/octet-stream")
+
+
+async def get_statuses(request: web.Request) -> web.Response:
+    """The status of up to 1,000 events. Unknown ids are left out."""
+    wanted = await read_model(request, StatusRequest)
+    statuses = await request.app[STORE].events.statuses(
+        [key for key in map(parse_event_id, wanted.ids) if key]
+    )
+    return json_reply(EventStatuses(statuses={event_id(key): status for key, status in statuses.items()}))
+
+
+async def event_records(events: list[StoredEvent], generation: Generation) -> list[EventRecord]:
+    shapes = await generation.shapes.load(event.shape for event in events if event.shape)
+    return [_record(event, shapes.get(event.shape or b"")) for event in events]
+
+
+async def _load(request: web.Request) -> tuple[StoredEvent, Generation]:
+    store = request.app[STORE]
+    generation = await store.active()
+    event = await store.events.get(event_key_in(request), generation.number)
+    if event is None:
+        raise not_found("event")
+    return event, generation
+
+
+def _record(event: StoredEvent, shape: Shape | None) -> EventRecord:
+    header = event.header
+    record = EventRecord(
+        id=event_id(event.key),
+        eventType=cast(EventType | None, header.event_type),
+        eventTime=format_optional_time(header.event_time),
+        producer=header.producer,
+        runId=header.written_run_id,
+        jobNamespace=header.job_namespace,
+        jobName=header.job_name,
+        status=event.status,
+        assetsCreated=[public_id("asset", key) for key in sorted(shape.mentions)] if shape else [],
+        relationsCreated=[public_id("relation", key) for key in sorted(shape.assertions)] if shape else [],
+        createdAt=format_time(event.created_at),
+        processedAt=format_optional_time(event.processed_at),
+        createdBy=event.sender,
+    )
+    if event.origin:
+        record["origin"] = cast(Origin, event.origin)
+    if failure := event.failure:
+        record["error"] = {
+            "code": failure.code,
+            "message": failure.message,
+            "validationErrors": [{"path": path, "message": message} for path, message in failure.faults],
+        }
+    if event.warnings:
+        record["warnings"] = [{"path": path, "message": message} for path, message in event.warnings]
+    return record
+
+
+ROUTES = [
+    Route("GET", f"{PREFIX}/events", list_events, "read", EventPage, query=EventQuery),
+    Route("POST", f"{PREFIX}/events/statuses", get_statuses, "read", EventStatuses, body=StatusRequest),
+    Route("GET", f"{PREFIX}/events/{{id}}", get_event, "read", EventDetail),
+    Route("GET", f"{PREFIX}/events/{{id}}/raw", get_raw_event, "read"),
+]

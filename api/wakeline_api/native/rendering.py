@@ -1,0 +1,58 @@
+"""Derived state as the records of the API."""
+
+from wakeline_schemas.derive.shape import Column, Mapping
+from wakeline_schemas.ids import public_id
+from wakeline_schemas.lineage.state import AssetState, RelationState
+from wakeline_schemas.lineage.unit import RunSummary
+from wakeline_schemas.records import AssetRecord, ColumnRecord, LatestRun, Owner, RelationRecord
+from wakeline_schemas.times import format_optional_time, format_time, time_of
+
+
+def asset_record(asset: AssetState) -> AssetRecord:
+    return {
+        "id": public_id("asset", asset.key),
+        "type": asset.type,
+        "namespace": asset.namespace,
+        "name": asset.name,
+        "deleted": asset.is_deleted,
+        "retired": asset.is_retired,
+        "firstSeen": format_time(time_of(asset.first)),
+        "lastSeen": format_time(time_of(asset.last)),
+    }
+
+
+def owner_records(asset: AssetState) -> list[Owner]:
+    return [{"name": name, "type": kind} for name, kind in asset.owners]
+
+
+def column_records(columns: list[Column]) -> list[ColumnRecord]:
+    return [
+        {"name": column.name, "type": column.type, "description": column.description} for column in columns
+    ]
+
+
+def run_summary_record(run: RunSummary) -> LatestRun:
+    return {
+        "id": public_id("run", run.unit),
+        "runId": run.run_id,
+        "state": run.state,
+        "startedAt": format_optional_time(run.started),
+        "endedAt": format_optional_time(run.ended),
+    }
+
+
+def relation_record(relation: RelationState, is_current: bool, mappings: list[Mapping]) -> RelationRecord:
+    record: RelationRecord = {
+        "id": public_id("relation", relation.key),
+        "type": relation.type,
+        "from": public_id("asset", relation.source),
+        "to": public_id("asset", relation.target),
+        "current": is_current,
+        "firstSeen": format_time(time_of(relation.first)),
+        "lastSeen": format_time(time_of(relation.last)),
+    }
+    if relation.type == "feeds":
+        record["columns"] = [
+            {"from": m.source, "to": m.target, "transformations": m.transformations} for m in mappings
+        ]
+    return record

@@ -1,0 +1,43 @@
+"""The routes that need no token."""
+
+from typing import Any
+
+from aiohttp import web
+
+from wakeline_api.errors import ApiError
+from wakeline_api.native.errors import render_error
+from wakeline_api.routing import STORE, Dialect, Route, json_reply
+from wakeline_schemas.records import ErrorReply, Health
+
+OPENAPI = web.AppKey("openapi", dict[str, Any])
+
+
+async def healthz(_request: web.Request) -> web.Response:
+    """Whether the process is alive."""
+    return json_reply(Health(status="ok"))
+
+
+async def readyz(request: web.Request) -> web.Response:
+    """Whether requests can be answered: 503 while MongoDB is away."""
+    mongodb = await request.app[STORE].readiness()
+    if mongodb != "ok":
+        return render_error(request, ApiError(503, f"Not ready. MongoDB: {mongodb.rstrip('.')}."))
+    return json_reply(Health(status="ok", checks={"mongodb": mongodb}))
+
+
+async def openapi(request: web.Request) -> web.Response:
+    """This document."""
+    return json_reply(request.app[OPENAPI])
+
+
+PROBES = Dialect(
+    "Service",
+    prefixes=(),
+    routes=[
+        Route("GET", "/healthz", healthz, None, Health),
+        Route("GET", "/readyz", readyz, None, Health),
+        Route("GET", "/openapi.json", openapi, None, dict[str, Any]),
+    ],
+    render_error=render_error,
+    error_reply=ErrorReply,
+)

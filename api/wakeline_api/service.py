@@ -1,0 +1,90 @@
+"""Puts the application together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+from aiohttp.typedefs import Middleware
+
+from wakeline_api import probes
+from wakeline_api.auth import Authenticator
+from wakeline_api.errors import ApiError, as_api_error
+from wakeline_api.native.dialect import NATIVE
+from wakeline_api.openapi import openapi_document
+from wakeline_api.routing import AUTHENTICATOR, PRINCIPAL, SETTINGS, STORE, Dialect, Handler, Route
+from wakeline_schemas.settings import Settings
+from wakeline_store.store import Store
+
+# The first whose prefix fits a path answers for it.
+DIALECTS = [NATIVE, probes.PROBES]
+
+_STARTUP_WAIT_SECONDS = 5
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self._store = Store(settings)
+        self._opened = asyncio.Event()
+        self._routes: dict[web.AbstractRoute, tuple[Dialect, Route]] = {}
+        self.app = web.Application(middlewares=[self._guard()])
+        self.app[SETTINGS], self.app[STORE] = settings, self._store
+        self.app[AUTHENTICATOR] = Authenticator(settings)
+        self.app[probes.OPENAPI] = openapi_document(DIALECTS)
+        self.app.cleanup_ctx.append(self._close_afterwards)
+        self.app.on_response_prepare.append(_add_common_headers)
+        for dialect in DIALECTS:
+            for route in dialect.routes:
+                self._routes[self.app.router.add_route(route.method, route.path, route.handler)] = (
+                    dialect,
+                    route,
+                )
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        """The probes answer meanwhile, so that a database that is late does not look like a dead API."""
+        await self._store.open_when_reachable(stopping)
+        self._opened.set()
+        await stopping.wait()
+
+    def _guard(self) -> Middleware:
+        @web.middleware
+        async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+            dialect, route = self._routes.get(request.match_info.route) or (_dialect_of(request.path), None)
+            try:
+                # A path that no route matches still asks for credentials first, if it is a dialect's.
+                if route.scope if route else dialect is not probes.PROBES:
+                    request[PRINCIPAL] = await dialect.authenticate(request)
+                if route and route.scope:
+                    if not request[PRINCIPAL].may(route.scope):
+                        raise ApiError(403, f"This route needs a token with the scope {route.scope}.")
+                    await self._wait_for_store()
+                return await handler(request)
+            except Exception as error:
+                if request.writer.output_size:
+                    raise  # a streamed reply has begun, and only a broken connection can tell
+                return dialect.render_error(request, as_api_error(error, request))
+
+        return guard
+
+    async def _wait_for_store(self) -> None:
+        if not self._opened.is_set():
+            try:
+                await asyncio.wait_for(self._opened.wait(), _STARTUP_WAIT_SECONDS)
+            except TimeoutError:
+                raise ApiError(503, "MongoDB cannot be reached. Try again shortly.") from None
+
+    async def _close_afterwards(self, app: web.Application) -> AsyncIterator[None]:
+        yield
+        await app[AUTHENTICATOR].close()
+        self._store.close()
+
+
+def _dialect_of(path: str) -> Dialect:
+    fitting = (
+        d for d in DIALECTS if any(path == prefix or path.startswith(f"{prefix}/") for prefix in d.prefixes)
+    )
+    return next(fitting, probes.PROBES)
+
+
+async def _add_common_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Server"] = "wakeline"

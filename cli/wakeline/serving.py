@@ -1,0 +1,44 @@
+"""What the worker and the API have in common as processes: logs, a port and signals."""
+
+import asyncio
+import gc
+import os
+import signal
+from collections.abc import Awaitable, Callable
+
+import structlog
+from aiohttp import web
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.limits import MAX_NAME_CHARS
+
+log = structlog.get_logger()
+
+# Room for a namespace and a name of the greatest length, percent-encoded.
+_MAX_URL_BYTES = 2 * 12 * MAX_NAME_CHARS + 8_192
+
+
+async def serve(
+    app: web.Application, run: Callable[[asyncio.Event], Awaitable[None]], host: str, port: int, setting: str
+) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    # Bodies are inflated by our own code, under a limit.
+    runner = web.AppRunner(
+        app, access_log=None, auto_decompress=False, max_line_size=_MAX_URL_BYTES, shutdown_timeout=10
+    )
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+            raise WakelineError(f"Cannot listen on {host}:{port}: {cause}. Change {setting}.") from None
+        log.info("listening", host=host, port=runner.addresses[0][1])
+        # Batches allocate many short-lived objects and few cycles, so frequent collections only cost time.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 20)
+        await run(stopping)
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,170 @@
+"""The Kafka loop: take a batch, store it, and only then commit its offsets."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import structlog
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import KafkaError
+
+from wakeline_schemas.limits import MIB
+from wakeline_schemas.messages import split_message
+from wakeline_schemas.settings import Settings
+from wakeline_store.events.rows import Arrival
+from wakeline_worker.folding import Folding
+from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_worker.kafka import connection_options
+from wakeline_worker.retrying import pause
+
+log = structlog.get_logger()
+
+_BATCH_EVENTS = 1_000
+_BATCH_BYTES = 8 * MIB
+# Records are inflated as they are taken. Taking a few at a time bounds memory when they turn out huge.
+_RECORDS_PER_TAKE = 8
+_POLL_MS = 200
+_REBALANCE_SECONDS = 60
+_REVOKE_WAIT_SECONDS = 20
+_COMMIT_SECONDS = 10
+
+
+@dataclass(slots=True)
+class _Batch:
+    messages: list[Message] = field(default_factory=list)
+    next_offsets: dict[TopicPartition, int] = field(default_factory=dict)
+    size: int = 0
+    null_records: int = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.messages) + self.null_records >= _BATCH_EVENTS or self.size >= _BATCH_BYTES
+
+    def add(self, partition: TopicPartition, record: Any) -> None:
+        self.next_offsets[partition] = record.offset + 1
+        if record.value is None:
+            self.null_records += 1
+            return
+        origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+        self.messages += [Message(raw, origin) for raw in split_message(record.value)]
+        self.size += len(record.value)
+
+
+class _FinishBeforeRevoke(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, loop: "KafkaLoop") -> None:
+        self._loop = loop
+
+    async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
+        await self._loop.finish_write(_REVOKE_WAIT_SECONDS)
+
+    async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        log.info("partitions assigned", partitions=sorted(f"{p.topic}:{p.partition}" for p in assigned))
+
+
+class KafkaLoop:
+    def __init__(self, settings: Settings, ingestor: Ingestor, folding: Folding) -> None:
+        self._settings = settings
+        self._options = connection_options(settings)
+        self._ingestor = ingestor
+        self._folding = folding
+        self._writing: asyncio.Task[None] | None = None
+        self._uncommitted: dict[TopicPartition, int] = {}
+        self.consumer: AIOKafkaConsumer | None = None
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        consumer = self.consumer = await self._connect(stopping)
+        if consumer is None:
+            return
+        try:
+            while not stopping.is_set():
+                batch = await self._take(consumer)
+                # The next batch is judged while the one before it is being written.
+                arrivals = await self._ingestor.judge(batch.messages)
+                if self._writing is not None:
+                    await self._writing
+                self._writing = asyncio.create_task(self._write_and_commit(consumer, batch, arrivals))
+            if self._writing is not None:
+                await self._writing
+        finally:
+            if self._writing is not None:
+                self._writing.cancel()
+            with contextlib.suppress(TimeoutError, KafkaError):
+                await asyncio.wait_for(consumer.stop(), _COMMIT_SECONDS)
+
+    async def finish_write(self, seconds: float) -> None:
+        if self._writing is not None:
+            await asyncio.wait([self._writing], timeout=seconds)
+
+    async def _connect(self, stopping: asyncio.Event) -> AIOKafkaConsumer | None:
+        while not stopping.is_set():
+            consumer = AIOKafkaConsumer(
+                **self._options,
+                group_id=self._settings.kafka_group,
+                enable_auto_commit=False,
+                auto_offset_reset="earliest",
+                isolation_level="read_committed",
+                # The broker sends a larger record all the same, if it comes first.
+                fetch_max_bytes=2 * _BATCH_BYTES,
+                max_partition_fetch_bytes=_BATCH_BYTES // 2,
+                fetch_max_wait_ms=_POLL_MS,
+                metadata_max_age_ms=3_000,  # how soon a new topic or partition is noticed
+                heartbeat_interval_ms=1_000,
+                rebalance_timeout_ms=_REBALANCE_SECONDS * 1_000,
+            )
+            try:
+                await consumer.start()
+                missing = set(self._settings.kafka_topics) - await consumer.topics()
+            except KafkaError as error:
+                await consumer.stop()
+                log.warning("waiting for Kafka", bootstrap=self._settings.kafka_bootstrap, reason=str(error))
+                await pause(stopping, 1)
+            else:
+                if missing:
+                    log.warning("waiting for topics that do not exist yet", topics=sorted(missing))
+                # Subscribing after the start waits for a missing topic instead of failing on it.
+                consumer.subscribe(self._settings.kafka_topics, listener=_FinishBeforeRevoke(self))
+                return consumer
+        return None
+
+    async def _take(self, consumer: AIOKafkaConsumer) -> _Batch:
+        batch, timeout_ms = _Batch(), _POLL_MS
+        while not batch.is_full:
+            try:
+                # During a rebalance this waits whatever its own timeout says.
+                async with asyncio.timeout(1):
+                    taken = await consumer.getmany(timeout_ms=timeout_ms, max_records=_RECORDS_PER_TAKE)
+            except TimeoutError:
+                break
+            except KafkaError as error:
+                log.warning("cannot read from Kafka", reason=str(error))
+                await asyncio.sleep(1)
+                break
+            if not taken:
+                break
+            for partition, records in taken.items():
+                for record in records:
+                    batch.add(partition, record)
+            timeout_ms = 0
+        return batch
+
+    async def _write_and_commit(
+        self, consumer: AIOKafkaConsumer, batch: _Batch, arrivals: list[Arrival]
+    ) -> None:
+        for start in range(0, len(arrivals), 2 * _BATCH_EVENTS):  # one record can be an array of very many
+            await self._ingestor.write(arrivals[start : start + 2 * _BATCH_EVENTS])
+            await self._folding.after_write(more_is_waiting=batch.is_full)
+        if batch.null_records:
+            log.info("records with a null value skipped", count=batch.null_records)
+        # A partition that went to another worker is left uncommitted; that worker repeats the events.
+        assigned = consumer.assignment()
+        self._uncommitted = {
+            p: at for p, at in (self._uncommitted | batch.next_offsets).items() if p in assigned
+        }
+        if self._uncommitted:
+            try:
+                await asyncio.wait_for(consumer.commit(self._uncommitted), _COMMIT_SECONDS)
+            except (KafkaError, TimeoutError) as error:
+                log.warning("offsets not committed yet", reason=str(error) or "Kafka does not answer")
+            else:
+                self._uncommitted = {}

@@ -1,0 +1,47 @@
+"""Decides when this worker folds the outbox into the graph."""
+
+import asyncio
+import time
+
+from wakeline_store.store import Store
+from wakeline_worker.retrying import pause, until_stored
+
+_IDLE_SECONDS = 1.0  # other processes may have left entries behind
+_GATHER_SECONDS = 0.25
+# One fold of many batches costs little more than a fold of one, so a backlog is folded in large steps.
+_BACKLOG_SECONDS = 5.0
+_BACKLOG_WRITES = 20
+
+
+class Folding:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._written = asyncio.Event()
+        self._unfolded_writes = 0
+        self._backlog_seen_at = 0.0
+        self._folded_at = time.monotonic()
+
+    async def after_write(self, *, more_is_waiting: bool) -> None:
+        """Ingest waits here when it gets too far ahead, so that readers never face a long outbox."""
+        self._written.set()
+        self._backlog_seen_at = time.monotonic() if more_is_waiting else 0.0
+        self._unfolded_writes += more_is_waiting
+        overdue = more_is_waiting and time.monotonic() - self._folded_at > _BACKLOG_SECONDS
+        if overdue or self._unfolded_writes >= _BACKLOG_WRITES:
+            await self._fold()
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        while not stopping.is_set():
+            await pause(self._written, _IDLE_SECONDS)
+            await pause(stopping, _GATHER_SECONDS)
+            self._written.clear()
+            if time.monotonic() - self._backlog_seen_at > _IDLE_SECONDS:
+                await self._fold()
+
+    async def _fold(self) -> None:
+        await until_stored(self._catch_up)
+        self._unfolded_writes, self._folded_at = 0, time.monotonic()
+
+    async def _catch_up(self) -> None:
+        for number in (await self._store.meta.read()).generations:
+            await self._store.folder.catch_up(self._store.generation(number))

@@ -1,0 +1,41 @@
+"""The worker's own small HTTP server."""
+
+import asyncio
+
+from aiohttp import web
+from aiokafka.errors import KafkaError
+
+from wakeline_schemas.settings import Settings
+from wakeline_store.store import Store
+from wakeline_worker.consumer import KafkaLoop
+
+_PROBE_SECONDS = 2
+
+
+def health_app(settings: Settings, store: Store, kafka: KafkaLoop | None) -> web.Application:
+    async def healthz(_request: web.Request) -> web.Response:
+        return web.json_response({"status": "ok"})
+
+    async def readyz(_request: web.Request) -> web.Response:
+        checks = {"mongodb": await store.readiness()}
+        if kafka is not None:
+            checks["kafka"] = await _kafka_readiness(settings, kafka)
+        is_ready = all(result == "ok" for result in checks.values())
+        body = {"status": "ok" if is_ready else "unavailable", "checks": checks}
+        return web.json_response(body, status=200 if is_ready else 503)
+
+    app = web.Application()
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    return app
+
+
+async def _kafka_readiness(settings: Settings, kafka: KafkaLoop) -> str:
+    if kafka.consumer is None:
+        return "not connected yet"
+    try:
+        topics = await asyncio.wait_for(kafka.consumer.topics(), _PROBE_SECONDS)
+    except (KafkaError, TimeoutError):
+        return "does not answer"
+    if missing := sorted(set(settings.kafka_topics) - topics):
+        return f"waiting for topic {', '.join(missing)}"
+    return "ok"

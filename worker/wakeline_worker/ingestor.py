@@ -1,0 +1,100 @@
+"""Takes messages, from Kafka or anywhere else, to their stored verdicts."""
+
+import asyncio
+import dataclasses
+import time
+import traceback
+from dataclasses import dataclass
+
+import structlog
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.ids import event_id
+from wakeline_schemas.problems import Failure
+from wakeline_schemas.verdict import Judge
+from wakeline_store.connection import Document, is_too_large
+from wakeline_store.encoding import now
+from wakeline_store.events.rows import Arrival
+from wakeline_store.ingest import ingest
+from wakeline_store.meta import State
+from wakeline_store.store import Store
+from wakeline_worker.retrying import until_stored
+
+log = structlog.get_logger()
+
+# Judging is pure computation; it pauses this often so that writes and heartbeats go on beside it.
+_SLICE_SECONDS = 0.002
+
+
+@dataclass(slots=True)
+class Message:
+    """The bytes of one event, and where they came from."""
+
+    raw: bytes
+    origin: Document | None = None
+    sender: str = "kafka"
+
+
+class Ingestor:
+    def __init__(self, store: Store, *, strict: bool) -> None:
+        self._store = store
+        self._judge = Judge(strict=strict)
+
+    async def process(self, messages: list[Message]) -> list[Arrival]:
+        return await self.write(await self.judge(messages))
+
+    async def judge(self, messages: list[Message]) -> list[Arrival]:
+        arrivals, moment = [], now()
+        slice_end = time.monotonic() + _SLICE_SECONDS
+        for message in messages:
+            arrivals.append(Arrival(self._judge.verdict(message.raw, moment), message.origin, message.sender))
+            if time.monotonic() > slice_end:
+                await asyncio.sleep(0)
+                slice_end = time.monotonic() + _SLICE_SECONDS
+        return arrivals
+
+    async def write(self, arrivals: list[Arrival]) -> list[Arrival]:
+        """Return only when every event is durable, with the verdicts that were stored."""
+        if not arrivals:
+            return []
+        try:
+            while not await until_stored(lambda: self._write_once(arrivals)):
+                pass
+        except WakelineError:
+            raise
+        except Exception as error:
+            return await self._isolate(arrivals, error)
+        _log_failures(arrivals)
+        return arrivals
+
+    async def _write_once(self, arrivals: list[Arrival]) -> bool:
+        state: State = await self._store.meta.read()
+        return await ingest(self._store, arrivals, state)
+
+    async def _isolate(self, arrivals: list[Arrival], error: Exception) -> list[Arrival]:
+        """Halve a batch that waiting cannot cure, until only the event that causes it fails."""
+        if len(arrivals) > 1:
+            middle = len(arrivals) // 2
+            return await self.write(arrivals[:middle]) + await self.write(arrivals[middle:])
+        verdict = arrivals[0].verdict
+        if verdict.failure is not None:
+            raise error  # not even its failure can be stored: stop, with the offset uncommitted
+        if is_too_large(error):
+            failure, trace = Failure("TOO_LARGE", "The event's lineage is too large to store."), None
+        else:
+            message = (
+                f"A fault in wakeline ({type(error).__name__}) stopped this event. Replay it after a fix."
+            )
+            failure, trace = Failure("INTERNAL", message), "".join(traceback.format_tb(error.__traceback__))
+        failed = dataclasses.replace(verdict, failure=failure, derived=None, warnings=(), trace=trace)
+        return await self.write([dataclasses.replace(arrivals[0], verdict=failed)])
+
+
+def _log_failures(arrivals: list[Arrival]) -> None:
+    for arrival in arrivals:
+        if (failure := arrival.verdict.failure) is not None:
+            details = (arrival.origin or {}) | (
+                {"trace": arrival.verdict.trace} if arrival.verdict.trace else {}
+            )
+            event = event_id(arrival.verdict.key)
+            log.warning("event failed", event_id=event, code=failure.code, reason=failure.message, **details)

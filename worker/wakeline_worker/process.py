@@ -1,0 +1,55 @@
+"""Wires the worker's loops together and runs them until asked to stop."""
+
+import asyncio
+from typing import Any
+
+import structlog
+from aiohttp import web
+
+from wakeline_schemas.settings import Settings
+from wakeline_store.store import Store
+from wakeline_worker.consumer import KafkaLoop
+from wakeline_worker.folding import Folding
+from wakeline_worker.health import health_app
+from wakeline_worker.ingestor import Ingestor
+
+log = structlog.get_logger()
+
+# Below the 30 seconds that container runtimes allow. What is cut off is uncommitted, and so comes again.
+_GRACE_SECONDS = 15
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self._store = Store(settings)
+        self._ingestor = Ingestor(self._store, strict=settings.strict)
+        self._folding = Folding(self._store)
+        self._kafka = KafkaLoop(settings, self._ingestor, self._folding) if settings.kafka_bootstrap else None
+        self.app: web.Application = health_app(settings, self._store, self._kafka)
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        """A loop that fails ends the process, which is safer than a worker that looks alive."""
+        try:
+            if not await self._store.open_when_reachable(stopping):
+                return
+            loops = [self._folding.run]
+            if self._kafka is not None:
+                loops.append(self._kafka.run)
+            log.info("worker started")
+            tasks = [asyncio.create_task(loop(stopping)) for loop in loops]
+            await _run_together([*tasks, asyncio.create_task(stopping.wait())])
+        finally:
+            self._store.close()
+
+
+async def _run_together(tasks: list[asyncio.Task[Any]]) -> None:
+    try:
+        done, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        if running and not any(task.exception() for task in done):
+            done |= (await asyncio.wait(running, timeout=_GRACE_SECONDS))[0]
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
