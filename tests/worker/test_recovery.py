@@ -1,0 +1,153 @@
+"""The worker is stopped, killed, or left without something that it needs."""
+
+import pytest
+
+from tests.support.deployment import Deployment
+from tests.support.events import at, encode, run_event
+from tests.support.proxy import MongoProxy, Proxy
+from tests.support.waiting import eventually
+from wakeline_schemas.verdict import event_id_of
+
+BACKLOG = 6000
+
+
+def messages(count):
+    return [
+        encode(run_event(f"job{n % 20}", time=at(n), inputs=[f"source{n % 20}"], outputs=[f"table{n % 20}"]))
+        for n in range(count)
+    ]
+
+
+def stored(deployment):
+    return deployment.database["events"].count_documents({})
+
+
+def assert_each_processed_once(deployment, sent):
+    deployment.drain()
+    events = deployment.all("events")
+    assert sorted(event["id"] for event in events) == sorted(map(event_id_of, sent))
+    assert {event["status"] for event in events} == {"processed"}
+    asset_ids = {each for event in events for each in event["assetsCreated"]}
+    assert sorted(asset["id"] for asset in deployment.all("assets")) == sorted(asset_ids)
+    relation_ids = {each for event in events for each in event["relationsCreated"]}
+    assert {deployment.get(f"relations/{each}")["id"] for each in relation_ids} == relation_ids
+    jobs = {event["jobName"] for event in events}
+    assert (len(asset_ids), len(relation_ids)) == (3 * len(jobs), 2 * len(jobs))
+
+
+def wait_for_complaint(worker, subject, since=0):
+    def complains():
+        assert worker.is_running, worker.log
+        return any("warning" in line and subject in line for line in worker.log[since:].splitlines())
+
+    eventually(complains)
+
+
+@pytest.fixture
+def database_link(services):
+    with MongoProxy(services.mongo_url) as proxy:
+        yield proxy
+
+
+def test_kill_9_in_mid_stream_loses_nothing_and_doubles_nothing(deployment):
+    sent = messages(BACKLOG + 100)
+    deployment.produce(sent[:BACKLOG], sticky_partitioning_linger_ms=0)
+    deployment.start_api()
+    worker = deployment.start_worker(wait=False)
+    eventually(lambda: stored(deployment))
+    worker.kill()
+    deployment.produce(sent[BACKLOG:])
+    deployment.start_worker()
+    assert_each_processed_once(deployment, sent)
+
+
+def test_sigterm_commits_what_was_stored_and_exits_cleanly(deployment):
+    sent = messages(BACKLOG)
+    deployment.produce(sent, sticky_partitioning_linger_ms=0)
+    worker = deployment.start_worker(wait=False)
+    eventually(lambda: stored(deployment))
+    assert worker.stop() == 0
+    assert "Traceback" not in worker.log
+
+    # With the stored events gone, any that the next worker reads again would come back.
+    finished = deployment.database["events"].delete_many({}).deleted_count
+    deployment.start_worker()
+    deployment.drain()
+    assert stored(deployment) == BACKLOG - finished
+
+
+def test_a_database_outage_marks_nothing_failed(deployment, database_link):
+    sent = messages(60)
+    database_link.connect()
+    worker = deployment.start_worker(wait=False, mongo_url=database_link.url)
+    deployment.start_api()
+    deployment.produce(sent[:20])
+    deployment.drain()
+
+    log_before = len(worker.log)
+    database_link.cut()
+    deployment.produce(sent[20:40])
+    wait_for_complaint(worker, "MongoDB", since=log_before)
+    deployment.produce(sent[40:])
+    assert stored(deployment) == 20
+    database_link.connect()
+    assert_each_processed_once(deployment, sent)
+
+
+def test_a_batch_that_was_read_but_not_stored_outlives_its_worker(deployment, database_link):
+    sent = messages(40)
+    database_link.connect()
+    worker = deployment.start_worker(wait=False, mongo_url=database_link.url)
+    deployment.start_api()
+    deployment.produce(sent[:20])
+    deployment.drain()
+
+    log_before = len(worker.log)
+    database_link.cut()
+    deployment.produce(sent[20:])
+    wait_for_complaint(worker, "MongoDB", since=log_before)
+    worker.kill()
+    deployment.start_worker()
+    assert_each_processed_once(deployment, sent)
+
+
+def test_the_worker_waits_for_a_database_a_broker_and_a_topic(services, tmp_path, database_link):
+    sent = messages(5)
+    with (
+        Deployment(services, tmp_path, create_topic=False) as deployment,
+        Proxy(services.kafka_bootstrap) as broker_link,
+    ):
+        worker = deployment.start_worker(
+            wait=False, mongo_url=database_link.url, kafka_bootstrap=broker_link.address
+        )
+        deployment.start_api()
+        wait_for_complaint(worker, "MongoDB")
+        database_link.connect()
+        wait_for_complaint(worker, "Kafka")
+        broker_link.connect()
+        wait_for_complaint(worker, deployment.topic)
+        deployment.create_topics(deployment.topic)
+        deployment.produce(sent)
+        assert_each_processed_once(deployment, sent)
+        worker.wait_until_ready()
+
+
+def test_a_waiting_worker_stops_cleanly_on_sigterm(deployment, database_link):
+    worker = deployment.start_worker(wait=False, mongo_url=database_link.url)
+    wait_for_complaint(worker, "MongoDB")
+    assert worker.stop() == 0
+
+
+def test_a_database_in_a_newer_format_is_refused_and_left_alone(deployment):
+    assert deployment.start_worker().stop() == 0
+    meta = deployment.database["meta"]
+    newer = meta.find_one({"_id": "format"})["version"] + 1
+    meta.update_one({"_id": "format"}, {"$set": {"version": newer}})
+    deployment.produce(messages(1))
+
+    for process in (deployment.start_worker(wait=False), deployment.start_api(wait=False)):
+        assert process.popen.wait(60) == 1
+        assert "format" in process.log
+        assert "Traceback" not in process.log
+    assert meta.find_one({"_id": "format"})["version"] == newer
+    assert stored(deployment) == 0
