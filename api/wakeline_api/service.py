@@ -9,6 +9,7 @@ from aiohttp.typedefs import Middleware
 from wakeline_api import probes
 from wakeline_api.auth import Authenticator
 from wakeline_api.errors import ApiError, as_api_error
+from wakeline_api.intake import INTAKE, Intake
 from wakeline_api.native.dialect import NATIVE
 from wakeline_api.openapi import openapi_document
 from wakeline_api.routing import AUTHENTICATOR, PRINCIPAL, SETTINGS, STORE, Dialect, Handler, Route
@@ -29,6 +30,7 @@ class Service:
         self.app = web.Application(middlewares=[self._guard()])
         self.app[SETTINGS], self.app[STORE] = settings, self._store
         self.app[AUTHENTICATOR] = Authenticator(settings)
+        self.app[INTAKE] = Intake(self._store, strict=settings.strict)
         self.app[probes.OPENAPI] = openapi_document(DIALECTS)
         self.app.cleanup_ctx.append(self._close_afterwards)
         self.app.on_response_prepare.append(_add_common_headers)

@@ -24,13 +24,13 @@ _SECRETS = tuple(
 
 
 def load_settings() -> Settings:
-    variables = _with_secret_files({name.upper(): value for name, value in os.environ.items()})
+    variables = with_secret_files({name.upper(): value for name, value in os.environ.items()})
     if os.path.isfile(STACK_ENV_FILE):  # noqa: PTH113 - Path.is_file raises in a folder that we may not enter
-        stack = _with_secret_files(read_env_file(STACK_ENV_FILE))
+        stack = with_secret_files(read_env_file(STACK_ENV_FILE))
         # All or nothing: the local stack's token, secret and broker must not mix with another deployment's.
         if not _names_another_deployment(variables, stack):
             variables = stack | variables
-    return _parse(variables)
+    return parse_settings(variables)
 
 
 def read_env_file(path: Path | str) -> dict[str, str]:
@@ -54,7 +54,7 @@ def _read_text(path: Path | str, description: str) -> str:
         raise WakelineError(f"Cannot read {description}: it is not UTF-8 text.") from None
 
 
-def _with_secret_files(variables: Mapping[str, str]) -> dict[str, str]:
+def with_secret_files(variables: Mapping[str, str]) -> dict[str, str]:
     resolved = dict(variables)
     for name in _SECRETS:
         if path := variables.get(f"{name}_FILE"):
@@ -73,7 +73,7 @@ def _names_another_deployment(variables: Mapping[str, str], stack: Mapping[str, 
     )
 
 
-def _parse(variables: Mapping[str, str]) -> Settings:
+def parse_settings(variables: Mapping[str, str]) -> Settings:
     source = EnvSettingsSource(Settings)
     source.env_vars = {name.lower(): value for name, value in variables.items()}
     try:

@@ -22,7 +22,10 @@ class ErrorReply(TypedDict):
     error: str
     message: str
     validationErrors: NotRequired[list[ProblemRecord]]
+    # On an event that was stored as failed.
     id: NotRequired[str]
+    status: NotRequired[Literal["failed"]]
+    errorCode: NotRequired[ErrorCode]
 
 
 class Page(TypedDict):

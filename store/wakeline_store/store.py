@@ -11,6 +11,7 @@ from wakeline_store.derived.generation import Generation
 from wakeline_store.derived.shapes import ShapeCache
 from wakeline_store.events import rows
 from wakeline_store.events.payloads import Payloads
+from wakeline_store.events.pending import PendingQueue
 from wakeline_store.events.reading import EventReader
 from wakeline_store.events.writing import EventWriter
 from wakeline_store.fold.folder import Folder
@@ -31,6 +32,7 @@ class Store:
         self.payloads = Payloads(self.database)
         self.events = EventReader(self.database, self.payloads)
         self.writer = EventWriter(self.database, self.payloads)
+        self.pending = PendingQueue(self.database, self.payloads, self.events)
         self.folder = Folder(self.client, self.database, self.leases)
         self.is_open = False
         self._shape_cache = ShapeCache()

@@ -86,7 +86,7 @@ def test_an_expected_failure_is_one_line_with_its_cause(stack):
     assert "Cannot reach Kafka" in failure_of(no_broker)
 
 
-@pytest.mark.parametrize("way", ["kafka"])
+@pytest.mark.parametrize("way", ["kafka", "http"])
 def test_bad_lines_arrive_byte_for_byte_and_cost_only_themselves(stack, way):
     first, second = (encode(run_event(way)) for _ in range(2))
     bad = [second[:90], b"\xff not json " + way.encode(), b"two\nlines " + way.encode()]

@@ -12,6 +12,7 @@ from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.folding import Folding
 from wakeline_worker.health import health_app
 from wakeline_worker.ingestor import Ingestor
+from wakeline_worker.pending import PendingLoop
 
 log = structlog.get_logger()
 
@@ -32,7 +33,7 @@ class Worker:
         try:
             if not await self._store.open_when_reachable(stopping):
                 return
-            loops = [self._folding.run]
+            loops = [self._folding.run, PendingLoop(self._store, self._ingestor, self._folding).run]
             if self._kafka is not None:
                 loops.append(self._kafka.run)
             log.info("worker started")

@@ -1,6 +1,6 @@
 """All native routes."""
 
-from wakeline_api.native import assets, events, relations
+from wakeline_api.native import assets, events, graph, ingest, relations, runs
 from wakeline_api.native.errors import render_error
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import Dialect
@@ -9,7 +9,7 @@ from wakeline_schemas.records import ErrorReply
 NATIVE = Dialect(
     "wakeline",
     prefixes=(PREFIX, "/api/v1/lineage"),
-    routes=[*events.ROUTES, *assets.ROUTES, *relations.ROUTES],
+    routes=[*events.ROUTES, *assets.ROUTES, *relations.ROUTES, *runs.ROUTES, *graph.ROUTES, *ingest.ROUTES],
     render_error=render_error,
     error_reply=ErrorReply,
 )

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 
-from wakeline.environment import PREFIX, _parse, _with_secret_files
+from wakeline.environment import PREFIX, parse_settings, with_secret_files
 from wakeline_schemas.settings import Settings
 
 # What says where a deployment is. A shell may still hold another stack's, so these are never passed on.
@@ -29,7 +29,7 @@ def process_environment(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def settings_from(variables: Mapping[str, str]) -> Settings:
-    return _parse(_with_secret_files(variables))
+    return parse_settings(with_secret_files(variables))
 
 
 def export_lines(variables: Mapping[str, str]) -> str:

@@ -19,6 +19,7 @@ def flow_key(shapes: Iterable[Key]) -> Key:
 class Flow:
     def __init__(self, shapes: list[Shape]) -> None:
         self.shapes = shapes
+        self._mappings: dict[Key, list[Mapping]] = {}
         self.assertions = {
             key: assertion
             for shape in shapes
@@ -58,7 +59,9 @@ class Flow:
         }
 
     def mappings_of(self, relation: Key) -> list[Mapping]:
-        return merged_mappings(self.shapes, relation)
+        if relation not in self._mappings:
+            self._mappings[relation] = merged_mappings(self.shapes, relation)
+        return self._mappings[relation]
 
     @cached_property
     def _inputs(self) -> dict[Key, frozenset[Key]]:

@@ -70,7 +70,8 @@ class Shapes:
         for key, shape_keys in missing.items():
             flows[key] = flow = Flow([shapes[shape] for shape in shape_keys if shape in shapes])
             if len(flow.shapes) == len(shape_keys):
-                self._cache.flows.put(key, flow, sum(shape.weight for shape in flow.shapes))
+                # A walk adds indexes and decoded column mappings to it.
+                self._cache.flows.put(key, flow, 2 * sum(shape.weight for shape in flow.shapes))
         return flows
 
     async def naming(self, assets: Iterable[Key] | None) -> list[Key]:

@@ -88,8 +88,8 @@ class EventReader:
     async def get(self, key: Key, generation: int) -> StoredEvent | None:
         return next(iter(await self.with_payloads([key], generation)), None)
 
-    async def with_payloads(self, keys: list[Key], generation: int) -> list[StoredEvent]:
-        """In the order of `keys`. The caller bounds their total `size`."""
+    async def with_payloads(self, keys: list[Key], generation: int = 0) -> list[StoredEvent]:
+        """In the order of `keys`. The caller bounds their total `size`. With no generation, no shapes."""
         events = {}
         for row in await self._events.find({"_id": {"$in": keys}}).to_list(None):
             if row["status"] in STATUSES and (raw := await self._payloads.read(row)) is not None:

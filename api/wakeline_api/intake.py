@@ -1,0 +1,62 @@
+"""Takes events that arrive over HTTP, in any dialect, into the pending queue."""
+
+import asyncio
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from wakeline_schemas.ids import event_id
+from wakeline_schemas.problems import Failure
+from wakeline_schemas.verdict import Judge, Verdict
+from wakeline_store.encoding import now
+from wakeline_store.events.rows import Arrival
+from wakeline_store.store import Store
+
+_JUDGED_INLINE_BYTES = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    id: str
+    status: str
+    failure: Failure | None
+
+
+class Intake:
+    def __init__(self, store: Store, *, strict: bool) -> None:
+        self._store = store
+        self._judge = Judge(strict=strict)
+        # A judge's cache is not safe across threads, so large bodies get their own, one at a time.
+        self._bulk_judge = Judge(strict=strict)
+        self._bulk_turn = asyncio.Lock()
+
+    async def accept(self, raws: list[bytes], sender: str, *, fail_at_once: bool = True) -> list[Receipt]:
+        """Returns once every event is durable."""
+        if sum(map(len, raws)) <= _JUDGED_INLINE_BYTES:
+            verdicts = _judge_all(self._judge, raws)
+        else:
+            async with self._bulk_turn:
+                verdicts = await asyncio.to_thread(_judge_all, self._bulk_judge, raws)
+        arrivals = [Arrival(verdict, sender=sender) for verdict in verdicts]
+        statuses = await self._store.pending.add(arrivals, fail_at_once=fail_at_once)
+        receipts = []
+        for verdict in verdicts:
+            status = statuses[verdict.key]
+            failure = await self._failure(verdict) if status == "failed" else None
+            receipts.append(Receipt(event_id(verdict.key), status, failure))
+        return receipts
+
+    async def _failure(self, verdict: Verdict) -> Failure | None:
+        if verdict.failure is not None:
+            return verdict.failure
+        # It failed under earlier settings; the duplicate gives it another try, as it would through Kafka.
+        await self._store.pending.requeue(verdict.key)
+        return None
+
+
+INTAKE = web.AppKey("intake", Intake)
+
+
+def _judge_all(judge: Judge, raws: list[bytes]) -> list[Verdict]:
+    moment = now()
+    return [judge.verdict(raw, moment) for raw in raws]

@@ -1,0 +1,62 @@
+"""The lineage graph."""
+
+from aiohttp import web
+
+from wakeline_api.errors import invalid, not_found
+from wakeline_api.inputs import read_query
+from wakeline_api.native.paths import PREFIX
+from wakeline_api.native.rendering import asset_record, owner_records, relation_record, run_summary_record
+from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_schemas.ids import Key, parse_public_id
+from wakeline_schemas.lineage.unit import Unit
+from wakeline_schemas.problems import Problem
+from wakeline_schemas.queries import GraphQuery
+from wakeline_schemas.records import Graph, RelationRecord
+from wakeline_store.derived.generation import Generation
+from wakeline_store.graph.query import GraphNode, walk_graph
+from wakeline_store.views import run_details
+from wakeline_store.views.relation_lists import Edge
+
+
+async def get_graph(request: web.Request) -> web.Response:
+    """Walk the lineage of an asset or a run."""
+    query = read_query(request, GraphQuery)
+    generation = await request.app[STORE].settled()
+    graph = await walk_graph(generation, query, await _start(generation, query))
+    if graph is None:
+        raise not_found("asset")
+    nodes, edges = [_node(node, query) for node in graph.nodes], [_edge(edge) for edge in graph.edges]
+    return json_reply({"nodes": nodes, "edges": edges, "truncated": graph.is_truncated})
+
+
+async def _start(generation: Generation, query: GraphQuery) -> Key | Unit:
+    if query.run is None:
+        if (key := parse_public_id("asset", query.asset or "")) is None:
+            raise not_found("asset")
+        return key
+    units = await run_details.identified_by(generation, query.run)
+    if len(units) > 1:
+        raise invalid([Problem("run", "is the runId of several jobs; give a run's id from /runs?runId=")])
+    if not units:
+        raise not_found("run")
+    return units[0]
+
+
+def _node(node: GraphNode, query: GraphQuery) -> dict[str, object]:
+    asset = node.asset
+    record: dict[str, object] = {**asset_record(asset), "depth": node.depth, "owners": owner_records(asset)}
+    if asset.type == "job":
+        record["latestRun"] = run_summary_record(asset.latest_run) if asset.latest_run else None
+    if query.column is not None:
+        record["tracedColumns"] = node.columns
+    return record
+
+
+def _edge(edge: Edge) -> RelationRecord:
+    record = relation_record(edge.relation, edge.is_current, edge.mappings)
+    if edge.is_inferred:
+        record["inferred"] = True
+    return record
+
+
+ROUTES = [Route("GET", f"{PREFIX}/graph", get_graph, "read", Graph, query=GraphQuery)]

@@ -1,0 +1,67 @@
+"""The OpenLineage HTTP API."""
+
+from aiohttp import web
+
+from wakeline_api.errors import ApiError
+from wakeline_api.inputs import read_body
+from wakeline_api.intake import INTAKE, Receipt
+from wakeline_api.native.errors import error_reply
+from wakeline_api.routing import PRINCIPAL, Route, json_reply
+from wakeline_schemas.limits import MAX_BATCH_EVENTS
+from wakeline_schemas.messages import split_message
+from wakeline_schemas.openlineage import Event
+from wakeline_schemas.records import Accepted, BatchFailure, BatchReply
+
+
+async def post_event(request: web.Request) -> web.Response:
+    """Store one event durably. An invalid one is stored as failed, and answered with 400 and its id.
+
+    An array is taken as a batch, and answered like one.
+    """
+    body = await read_body(request)
+    raws = split_message(body)
+    receipts = await _accept(request, raws)
+    if raws != [body]:
+        return _batch_reply(receipts)
+    [receipt] = receipts
+    if (failure := receipt.failure) is None:
+        return json_reply({"id": receipt.id, "status": receipt.status})
+    reply = error_reply(ApiError(400, failure.message, list(failure.faults)))
+    return json_reply({**reply, "id": receipt.id, "status": "failed", "errorCode": failure.code}, 400)
+
+
+async def post_batch(request: web.Request) -> web.Response:
+    """Store an array of events durably. An invalid one is stored as failed and costs only itself."""
+    return _batch_reply(await _accept(request, split_message(await read_body(request))))
+
+
+async def _accept(request: web.Request, raws: list[bytes]) -> list[Receipt]:
+    if len(raws) > MAX_BATCH_EVENTS:
+        raise ApiError(413, f"The batch has over {MAX_BATCH_EVENTS:,} events, and none was stored. Split it.")
+    return await request.app[INTAKE].accept(raws, request[PRINCIPAL].subject)
+
+
+def _batch_reply(receipts: list[Receipt]) -> web.Response:
+    failed = [
+        BatchFailure(index=index, reason=f"{failure.code}: {failure.message}", retriable=False, id=receipt.id)
+        for index, receipt in enumerate(receipts)
+        if (failure := receipt.failure)
+    ]
+    reply: BatchReply = {
+        "status": "partial_success" if failed else "success",
+        "summary": {
+            "received": len(receipts),
+            "successful": len(receipts) - len(failed),
+            "failed": len(failed),
+            "retriable": 0,
+            "non_retriable": len(failed),
+        },
+        "failed_events": failed,
+    }
+    return json_reply(reply)
+
+
+ROUTES = [
+    Route("POST", "/api/v1/lineage", post_event, "write", Accepted | BatchReply, body=Event),
+    Route("POST", "/api/v1/lineage/batch", post_batch, "write", BatchReply, body=list[Event]),
+]

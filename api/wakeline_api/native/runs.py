@@ -1,0 +1,86 @@
+"""Runs of jobs."""
+
+from typing import Any
+
+from aiohttp import web
+
+from wakeline_api.errors import not_found
+from wakeline_api.inputs import read_query
+from wakeline_api.native.paths import PREFIX
+from wakeline_api.native.rendering import run_summary_record
+from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_schemas.ids import Key, public_id
+from wakeline_schemas.lineage.state import AssetState
+from wakeline_schemas.lineage.unit import Unit
+from wakeline_schemas.queries import RunQuery
+from wakeline_schemas.records import RunDetail, RunError, RunPage, RunRecord
+from wakeline_store.views import run_details
+from wakeline_store.views.run_details import UsedDataset
+
+
+async def list_runs(request: web.Request) -> web.Response:
+    """Runs, newest first. `from` and `to` bound the time of a run's first event."""
+    query = read_query(request, RunQuery)
+    total, found = await run_details.search(await request.app[STORE].settled(), query)
+    records = [_record(unit, job) for unit, job in found]
+    return json_reply(RunPage(total=total, offset=query.offset, limit=query.limit, runs=records))
+
+
+async def get_run(request: web.Request) -> web.Response:
+    """One run, with its datasets, merged facets and error.
+
+    Its `runId` serves in place of its id, if only one job uses it.
+    """
+    store = request.app[STORE]
+    generation = await store.settled()
+    units = await run_details.identified_by(generation, request.match_info["id"])
+    run = await run_details.describe(store, generation, units[0]) if len(units) == 1 else None
+    if run is None:
+        raise not_found("run")
+    return json_reply(
+        {
+            **_record(run.unit, run.job),
+            "inputs": _datasets(run.inputs, "inputFacets"),
+            "outputs": _datasets(run.outputs, "outputFacets"),
+            "facets": dict(sorted(run.facets.items())),
+            "error": _error(run.facets.get("errorMessage")),
+        }
+    )
+
+
+def _record(unit: Unit, job: AssetState) -> RunRecord:
+    summary = unit.summary()
+    assert summary is not None
+    return {
+        **run_summary_record(summary),
+        "job": public_id("asset", job.key),
+        "jobNamespace": job.namespace,
+        "jobName": job.name,
+        "parentRunId": unit.parent_run_id,
+        "rootRunId": unit.parent.root_run_id if unit.parent else None,
+    }
+
+
+def _datasets(used: dict[Key, UsedDataset], facets_key: str) -> list[dict[str, Any]]:
+    return [
+        {"id": public_id("asset", d.mention.key), "namespace": d.mention.namespace, "name": d.mention.name}
+        | {facets_key: d.facets}
+        for d in sorted(used.values(), key=lambda d: (d.mention.namespace, d.mention.name))
+    ]
+
+
+def _error(facet: dict[str, Any] | None) -> RunError | None:
+    if facet is None:
+        return None
+    texts = {key: value for key, value in facet.items() if isinstance(value, str)}
+    return {
+        "message": texts.get("message"),
+        "programmingLanguage": texts.get("programmingLanguage"),
+        "stackTrace": texts.get("stackTrace"),
+    }
+
+
+ROUTES = [
+    Route("GET", f"{PREFIX}/runs", list_runs, "read", RunPage, query=RunQuery),
+    Route("GET", f"{PREFIX}/runs/{{id}}", get_run, "read", RunDetail),
+]

@@ -1,0 +1,157 @@
+"""Where a walk gets the flows and links around its frontier, in a fixed number of queries a step."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from wakeline_schemas.ids import Key
+from wakeline_schemas.lineage.flow import Flow, flow_key
+from wakeline_schemas.lineage.state import RelationState
+from wakeline_schemas.lineage.unit import Unit
+from wakeline_schemas.queries import Period
+from wakeline_schemas.times import time_of
+from wakeline_store.derived import relations, runs
+from wakeline_store.derived.generation import Generation
+from wakeline_store.events import history
+from wakeline_store.fold.writers import last_writers
+from wakeline_store.views import past
+
+
+@dataclass(slots=True, eq=False)
+class Lane:
+    """A flow as a walk may use it."""
+
+    flow: Flow
+    is_current: bool
+    # Set when the flow is here only to keep datasets attached: those, and whether each is deleted.
+    keeps: dict[Key, bool] | None = None
+
+
+@dataclass(slots=True)
+class Surroundings:
+    lanes: list[Lane] = field(default_factory=list)
+    links: list[RelationState] = field(default_factory=list)
+    is_cut: bool = False  # there was more than any reply could show
+
+
+class Present:
+    """Current lineage, from the `flows` collection. It never reads a run."""
+
+    def __init__(self, generation: Generation, retired: set[Key], most: int) -> None:
+        self._generation = generation
+        self._retired = retired
+        self._most = most
+        self._lanes: dict[Key, Lane] = {}
+
+    async def around(self, into: list[Key], out_of: list[Key]) -> Surroundings:
+        clauses = [{end: {"$in": keys}} for end, keys in (("targets", into), ("sources", out_of)) if keys]
+        fields = ["subject", "shapes", "current", "keeps"]
+        cursor = self._generation.flows.find(
+            {"$or": clauses}, fields, limit=self._most, batch_size=self._most
+        )
+        documents, links = await asyncio.gather(
+            cursor.to_list(None),
+            relations.permanent_links(self._generation.relations, into, out_of, self._most),
+        )
+        is_cut = self._most in (len(documents), len(links))
+        documents = [document for document in documents if document["subject"] not in self._retired]
+        unseen = [document for document in documents if document["_id"] not in self._lanes]
+        flows = await self._generation.shapes.flows(document["shapes"] for document in unseen)
+        for document in unseen:
+            keeps = None if document["current"] else dict(document["keeps"])
+            self._lanes[document["_id"]] = Lane(flows[document["_id"]], document["current"], keeps)
+        return Surroundings([self._lanes[document["_id"]] for document in documents], links, is_cut)
+
+
+class Past:
+    """Any other time or scope, from the runs of the jobs that the walk meets."""
+
+    def __init__(self, generation: Generation, retired: set[Key], period: Period) -> None:
+        self._generation = generation
+        self._retired = retired
+        self._period = period
+        self._known = past.known_by(period)
+        self._units: dict[Key, list[Unit]] = {}
+        self._lanes: dict[Key, dict[Key, Lane]] = {}
+        self._current: dict[Key, dict[Key, Unit]] = {}
+        self._attached: dict[Key, Lane] = {}
+        self._judged: set[Key] = set()
+
+    async def around(self, into: list[Key], out_of: list[Key]) -> Surroundings:
+        shapes = self._generation.shapes
+        writing, reading, links = await asyncio.gather(
+            shapes.subjects_with_end("targets", into),
+            shapes.subjects_with_end("sources", out_of),
+            relations.permanent_links(self._generation.relations, into, out_of),
+        )
+        subjects = {*writing, *reading}
+        await self._load(subjects)
+        lanes = [lane for subject in sorted(subjects) for lane in self._lanes[subject].values()]
+        if self._period.wants_current and not self._period.has_window:
+            await self._attach(into, set(out_of), reading)
+            lanes += self._attached.values()
+        return Surroundings(lanes, await self._asserted(links))
+
+    async def _load(self, subjects: set[Key]) -> None:
+        unseen = list(subjects - self._units.keys())
+        if not unseen:
+            return
+        match = {"subject": {"$in": unseen}, **runs.HAS_FLOW}
+        shown = units = await past.units_within(self._generation, match, self._known)
+        if self._period.has_window:
+            shown = await past.units_within(self._generation, match, past.asked_about(self._period))
+        for subject in unseen:
+            self._units[subject], self._lanes[subject], self._current[subject] = [], {}, {}
+        for unit in units:
+            self._units[unit.subject].append(unit)
+        current_shapes = set()
+        for key, unit in past.distinct_flows(past.current_units(units, self._retired)).items():
+            self._current[unit.subject][key] = unit
+            current_shapes |= unit.shapes
+        distinct = past.distinct_flows(shown)
+        flows = await self._generation.shapes.flows(unit.shapes for unit in distinct.values())
+        for key, unit in sorted(distinct.items()):
+            # A window may show only a part of a current run.
+            is_part = self._period.has_window and unit.shapes <= current_shapes
+            is_current = is_part or key in self._current[unit.subject]
+            if is_current or not self._period.wants_current:
+                self._lanes[unit.subject][key] = Lane(flows[key], is_current)
+
+    async def _attach(self, into: list[Key], out_of: set[Key], reading: list[Key]) -> None:
+        """Find which of the datasets in reach had no current writer, and who wrote them last."""
+        readers = past.distinct_flows(unit for subject in reading for unit in self._units[subject])
+        flows = await self._generation.shapes.flows(unit.shapes for unit in readers.values())
+        reached = (flow.written for flow in flows.values() if not out_of.isdisjoint(flow.out_of))
+        datasets = set(into).union(*reached) - self._judged
+        self._judged |= datasets
+        subjects = await self._generation.shapes.subjects_with_end("targets", list(datasets))
+        await self._load(set(subjects))
+        for subject in subjects:
+            for lane in self._lanes[subject].values():
+                datasets -= lane.flow.written
+        writers = await last_writers(
+            self._generation, (unit for key in subjects for unit in self._units[key])
+        )
+        orphans = {
+            d: writers[d] for d in datasets if d in writers and writers[d].subject not in self._retired
+        }
+        if not orphans:
+            return
+        states, _ = await past.states_of(self._generation, orphans, self._known)
+        flows = await self._generation.shapes.flows(writer.shapes for writer in orphans.values())
+        for dataset, writer in sorted(orphans.items()):
+            key = flow_key(writer.shapes)
+            keeps = self._attached.setdefault(key, Lane(flows[key], False, {})).keeps
+            if keeps is not None and dataset in states:
+                keeps[dataset] = states[dataset].is_deleted
+
+    async def _asserted(self, links: list[RelationState]) -> list[RelationState]:
+        window = past.asked_about(self._period)
+        # A `feeds` may have been asserted by column lineage long before a rename made it permanent.
+        sure = {r.key for r in links if r.type != "feeds" and window.holds(time_of(r.first))}
+        unsure = [link for link in links if link.key not in sure]
+        if unsure:
+            candidates = await self._generation.shapes.naming({link.target for link in unsure})
+            present = await history.edge_events(self._generation, candidates, window, 1)
+            for shape in (await self._generation.shapes.load(present)).values():
+                sure.update(key for key, assertion in shape.assertions.items() if assertion.is_permanent)
+        return [link for link in links if link.key in sure]
