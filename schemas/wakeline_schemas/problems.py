@@ -1,5 +1,6 @@
 """What can be wrong with an event."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,7 @@ ErrorCode = Literal["NOT_JSON", "NOT_AN_EVENT", "INVALID_EVENT", "TOO_LARGE", "T
 Path = tuple[str | int, ...]
 
 _LONGEST_PATH_PART = 200
+_INDEX = re.compile(r"/[0-9]+(?=/|$)")
 
 
 class Problem(NamedTuple):
@@ -25,6 +27,10 @@ class Failure:
     message: str
     faults: tuple[Problem, ...] = ()
 
+    @property
+    def cause_path(self) -> str:
+        return without_indexes(self.faults[0].path) if self.faults else ""
+
 
 class LimitExceededError(Exception):
     def __init__(self, path: Path, message: str) -> None:
@@ -35,6 +41,11 @@ class LimitExceededError(Exception):
 def problem_at(path: Path, message: str) -> Problem:
     parts = (mask_text(str(part))[:_LONGEST_PATH_PART].replace("~", "~0").replace("/", "~1") for part in path)
     return Problem("".join(f"/{part}" for part in parts), message)
+
+
+def without_indexes(path: str) -> str:
+    """`/inputs/3/name` and `/inputs/7/name` are one cause: `/inputs/*/name`."""
+    return _INDEX.sub("/*", path)
 
 
 def capped(problems: list[Problem]) -> tuple[Problem, ...]:

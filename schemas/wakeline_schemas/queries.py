@@ -93,6 +93,8 @@ class EventFilter(TimeRange):
     event_type: str | None = Field(None, description="In any letter case.")
     status: EventStatus | None = None
     error_code: str | None = None
+    error_path: str | None = Field(None, description="Where the first fault is, as `/failures` shows it.")
+    resolved: Flag | None = Field(None, description="Failures that were fixed or dismissed, or the others.")
     producer: str | None = None
     asset: str | None = Field(None, description="The id of an asset that the event names.")
 

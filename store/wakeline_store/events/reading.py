@@ -1,17 +1,23 @@
 """Reading events."""
 
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
 from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.problems import without_indexes
 from wakeline_schemas.queries import EventFilter
 from wakeline_schemas.times import Stamp, event_of, time_of
+from wakeline_schemas.verdict import PayloadForm
 from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document
 from wakeline_store.derived.generation import Generation
 from wakeline_store.encoding import stored_text
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.rows import STATUSES, StoredEvent, shape_field, stored_event
 from wakeline_store.paging import MAX_SKIP
+
+_OLDEST_FIRST = [("time", 1), ("_id", 1)]
+_STREAMED_ROWS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +27,16 @@ class Selection:
     match: Document
     index: str
     generation: int
+
+    def narrowed(self, match: Document) -> "Selection":
+        return Selection({"$and": [self.match, match]}, self.index, self.generation)
+
+    def beyond(self, position: Stamp | None, *, ascending: bool = True) -> "Selection":
+        if position is None:
+            return self
+        beyond, time = "$gt" if ascending else "$lt", time_of(position)
+        tie_break = [{"time": {beyond: time}}, {"_id": {beyond: event_of(position)}}]
+        return self.narrowed({"time": {f"{beyond}e": time}, "$or": tie_break})
 
 
 class EventReader:
@@ -37,6 +53,8 @@ class EventReader:
         # would race all of them for every new combination.
         conditions = {
             "runId": stored_text(wanted.run_id and comparable_run_id(wanted.run_id)),
+            "resolved": wanted.resolved,
+            "errorPath": stored_text(wanted.error_path and without_indexes(wanted.error_path)),
             "errorCode": stored_text(wanted.error_code),
             "status": None if wanted.status == "processed" else wanted.status,
             "jobName": stored_text(wanted.job_name and mask_text(wanted.job_name)),
@@ -68,13 +86,9 @@ class EventReader:
         offset: int = 0,
         after: Stamp | None = None,
     ) -> list[StoredEvent]:
-        match, direction = selection.match, 1 if ascending else -1
-        if after is not None:
-            beyond, time = "$gt" if ascending else "$lt", time_of(after)
-            tie_break = [{"time": {beyond: time}}, {"_id": {beyond: event_of(after)}}]
-            match = {"$and": [match, {"time": {f"{beyond}e": time}, "$or": tie_break}]}
+        direction = 1 if ascending else -1
         cursor = self._events.find(
-            match,
+            selection.beyond(after, ascending=ascending).match,
             {"payload": False},
             sort=[("time", direction), ("_id", direction)],
             skip=min(offset, MAX_SKIP),
@@ -84,6 +98,19 @@ class EventReader:
             max_time_ms=QUERY_TIMEOUT_MS,
         )
         return [stored_event(row, selection.generation) for row in await cursor.to_list(None)]
+
+    async def stream(self, selection: Selection) -> AsyncGenerator[tuple[bytes, PayloadForm]]:
+        """The bytes of every match, oldest first."""
+        fields = ["payload", "chunks", "form"]
+        cursor = self._events.find(
+            selection.match, fields, sort=_OLDEST_FIRST, hint=selection.index, batch_size=_STREAMED_ROWS
+        )
+        try:
+            async for row in cursor:
+                if (raw := await self._payloads.read(row)) is not None:
+                    yield raw, row.get("form", "json")
+        finally:
+            await cursor.close()
 
     async def get(self, key: Key, generation: int) -> StoredEvent | None:
         return next(iter(await self.with_payloads([key], generation)), None)

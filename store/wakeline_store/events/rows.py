@@ -1,6 +1,7 @@
 """The documents of the `events` collection, and their indexes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pymongo import IndexModel
 
@@ -17,7 +18,12 @@ from wakeline_store.encoding import loaded_text, stored_text
 
 STATUSES = ["failed", "pending", "processed"]
 SIGHTING_FIELDS = ["time", "eventType", "runId", "parentRunId", "rootRunId"]
-FAILURE_FIELDS = ["errorCode", "error"]
+FAILURE_FIELDS = ["errorCode", "errorPath", "error", "resolved", "dismissed"]
+
+
+class Correction(NamedTuple):
+    original: Key
+    replay: Key
 
 
 @dataclass(slots=True)
@@ -25,6 +31,7 @@ class Arrival:
     verdict: Verdict
     origin: Document | None = None  # topic, partition and offset
     sender: str = "kafka"
+    correction: Correction | None = None
 
 
 @dataclass(slots=True)
@@ -43,6 +50,11 @@ class StoredEvent:
     form: PayloadForm
     size: int
     claimed_until: int | None
+    resolved: bool | None  # None unless it is failed
+    resolved_by: Key | None
+    replay_of: Key | None
+    dismissed: Document | None
+    attempts: list[Document]
     raw: bytes = b""  # loaded on request
 
 
@@ -60,6 +72,14 @@ def filter_index(field: str) -> IndexModel:
 
 INDEXES = [
     *map(filter_index, ("status", "runId", "jobName", "jobNamespace", "eventType", "producer", "errorCode")),
+    *map(filter_index, ("resolved", "errorPath")),
+    # Covers the grouping of failures, which so never reads a payload.
+    IndexModel(
+        ["resolved", "errorCode", "errorPath", "producer", "createdAt", "_id"],
+        name="cause",
+        partialFilterExpression={"resolved": False},
+    ),
+    IndexModel("correctedTo", partialFilterExpression={"correctedTo": {"$exists": True}}),
     IndexModel("claimableAt", partialFilterExpression={"claimableAt": {"$exists": True}}),
 ]
 
@@ -89,17 +109,28 @@ def new_row(arrival: Arrival, now: int) -> Document:
             row[field] = stored_text(text)
     if arrival.origin:
         row["origin"] = arrival.origin
+    if arrival.correction:
+        row["replayOf"], row["madeBy"] = arrival.correction
     return row
 
 
 def outcome_fields(verdict: Verdict, generations: list[int], now: int) -> Document:
     if verdict.failure is not None:
-        error = jsontext.dumps([verdict.failure.message, [tuple(fault) for fault in verdict.failure.faults]])
-        return {"status": "failed", "processedAt": now, "errorCode": verdict.failure.code, "error": error}
+        return {"status": "failed", "processedAt": now, "resolved": False, **error_fields(verdict.failure)}
     fields = {"status": "processed", "processedAt": now, **lineage_fields(verdict, generations)}
     if verdict.warnings:
         fields["warnings"] = jsontext.dumps([tuple(warning) for warning in verdict.warnings])
     return fields
+
+
+def error_fields(failure: Failure) -> Document:
+    error = jsontext.dumps([failure.message, [tuple(fault) for fault in failure.faults]])
+    return {"errorCode": failure.code, "errorPath": stored_text(failure.cause_path), "error": error}
+
+
+def failure_of_row(row: Document) -> Failure:
+    message, faults = jsontext.loads(row["error"])
+    return Failure(row["errorCode"], message, tuple(Problem(*fault) for fault in faults))
 
 
 def lineage_fields(verdict: Verdict, generations: list[int]) -> Document:
@@ -124,10 +155,6 @@ def stored_event(row: Document, generation: int) -> StoredEvent:
         job_namespace=loaded_text(row.get("jobNamespace")),
         job_name=loaded_text(row.get("jobName")),
     )
-    failure = None
-    if row["status"] == "failed":
-        message, faults = jsontext.loads(row["error"])
-        failure = Failure(row["errorCode"], message, tuple(Problem(*fault) for fault in faults))
     return StoredEvent(
         key=row["_id"],
         status=row["status"],
@@ -137,12 +164,17 @@ def stored_event(row: Document, generation: int) -> StoredEvent:
         processed_at=row.get("processedAt"),
         sender=loaded_text(row.get("sender", "kafka")),
         origin=row.get("origin"),
-        failure=failure,
+        failure=failure_of_row(row) if row["status"] == "failed" else None,
         warnings=[Problem(*warning) for warning in jsontext.loads(row.get("warnings", b"[]"))],
         shape=row.get(shape_field(generation)),
         form=row.get("form", "json"),
         size=row["size"],
         claimed_until=row.get("claimableAt") if "claim" in row else None,
+        resolved=row.get("resolved"),
+        resolved_by=row.get("resolvedBy"),
+        replay_of=row.get("replayOf"),
+        dismissed=row.get("dismissed"),
+        attempts=row.get("attempts", []),
     )
 
 

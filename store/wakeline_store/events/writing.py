@@ -6,6 +6,7 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.verdict import Verdict
 from wakeline_store.connection import Database, Document, insert_absent
 from wakeline_store.encoding import now
+from wakeline_store.events.corrections import resolve_chains
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.rows import (
     FAILURE_FIELDS,
@@ -24,7 +25,7 @@ class EventWriter:
 
     async def look_up(self, keys: list[Key], generations: list[int]) -> dict[Key, Document]:
         """The status and shapes of those that are stored already."""
-        fields = ["status", *map(shape_field, generations)]
+        fields = ["status", "replayOf", "resolvedBy", *map(shape_field, generations)]
         rows = await self._events.find({"_id": {"$in": keys}}, fields, batch_size=len(keys) + 1).to_list(None)
         return {row["_id"]: row for row in rows}
 
@@ -49,6 +50,13 @@ class EventWriter:
         ]
         if updates:
             await self._events.bulk_write(updates, ordered=False)
+        # A correction that failed at first may pass now, by a replay or by a redelivery.
+        passed = (arrival.verdict.key for arrival in arrivals if arrival.verdict.failure is None)
+        await resolve_chains(self._events, [key for key in passed if _may_be_correction(known.get(key, {}))])
+
+
+def _may_be_correction(row: Document) -> bool:
+    return row.get("status") == "failed" or "replayOf" in row
 
 
 def _raises(verdict: Verdict, row: Document, generations: list[int], moment: int) -> list[UpdateOne]:
@@ -60,6 +68,8 @@ def _raises(verdict: Verdict, row: Document, generations: list[int], moment: int
         change: Document = {"$set": outcome_fields(verdict, generations, moment)}
         if verdict.failure is None:
             change["$unset"] = dict.fromkeys(FAILURE_FIELDS, "")
+        elif "resolvedBy" in row:  # corrected while it was pending
+            change["$set"]["resolved"] = True
         updates.append(UpdateOne({"_id": verdict.key, "status": {"$in": lower}}, change))
     if verdict.failure is None:
         updates += [

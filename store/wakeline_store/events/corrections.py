@@ -1,0 +1,40 @@
+"""Which events a processed correction resolves. A row lists its corrections in `correctedTo`."""
+
+from pymongo import UpdateOne
+
+from wakeline_schemas.ids import Key
+from wakeline_store.connection import Collection, Document
+
+
+async def resolve_chains(events: Collection, processed: list[Key]) -> None:
+    """Resolve all that these events were corrected from, and the other corrections of those that failed."""
+    fixes = {key: key for key in processed}
+    ancestors: list[Document] = []
+    frontier = processed
+    while frontier:
+        rows = await _find(events, {"correctedTo": {"$in": frontier}})
+        reached, frontier = set(frontier), []
+        for row in rows:
+            if row["_id"] not in fixes:  # a correction can be corrected back, so chains have loops
+                fixes[row["_id"]] = fixes[next(key for key in row["correctedTo"] if key in reached)]
+                frontier.append(row["_id"])
+                ancestors.append(row)
+    relatives, parents = list(ancestors), ancestors
+    while children := [key for row in parents for key in row.get("correctedTo", ()) if key not in fixes]:
+        rows = await _find(events, {"_id": {"$in": children}, "status": "failed"})
+        parents = [row for row in rows if row.get("replayOf") in fixes]
+        fixes |= {row["_id"]: fixes[row["replayOf"]] for row in parents}
+        relatives += parents
+    if updates := [resolution(row["_id"], fixes[row["_id"]]) for row in relatives if "resolvedBy" not in row]:
+        await events.bulk_write(updates, ordered=False)
+
+
+def resolution(original: Key, fix: Key) -> UpdateOne:
+    resolved = {"$cond": [{"$eq": ["$status", "failed"]}, True, "$$REMOVE"]}
+    return UpdateOne(
+        {"_id": original, "status": {"$ne": "erased"}}, [{"$set": {"resolvedBy": fix, "resolved": resolved}}]
+    )
+
+
+async def _find(events: Collection, match: Document) -> list[Document]:
+    return await events.find(match, ["correctedTo", "replayOf", "resolvedBy"]).to_list(None)
