@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.cases import CASES_FOLDER, lines_of
+from tests.support.catalog import Catalog
 from tests.support.deployment import Deployment
 from wakeline_schemas.verdict import event_id_of
 
@@ -50,3 +51,36 @@ def test_every_id_in_an_event_resolves(loaded):
     relations = [loaded.get(f"relations/{each}") for each in relation_ids]
     assert relations
     assert {relation[end] for relation in relations for end in ("from", "to")} <= asset_ids
+
+
+def test_a_spark_column_walks_back_to_its_source_columns(loaded):
+    catalog, folder = Catalog(loaded), "/tmp/cll_test/"
+    for name in (f"{folder}tbl1", *(alias["name"] for alias in catalog.asset(f"{folder}tbl1")["aliases"])):
+        traced = catalog.graph(name, column="agg", direction="upstream").traced
+        assert traced[f"{folder}cll_source1"] == ["a", "b"]
+        assert traced[f"{folder}cll_source2"] == ["a", "c"]
+    assert catalog.graph(f"{folder}cll_source2", column="c").traced[f"{folder}tbl1"] == ["agg"]
+
+
+@pytest.mark.parametrize(
+    ("dag", "tasks"),
+    [("BQ", ["copy", "download", "upload"]), ("mydag", ["create_task", "drop_task", "insert_task"])],
+)
+def test_airflow_tasks_hang_under_their_dag(loaded, dag, tasks):
+    names = [f"{dag}.{task}" for task in tasks]
+    graph = Catalog(loaded).graph(dag, direction="downstream", depth=1)
+    assert graph.edges.keys() == {f"{dag} -parent-> {name}" for name in names}
+    children = loaded.all("runs", parentRunId=graph.nodes[dag]["latestRun"]["runId"])
+    assert sorted(run["jobName"] for run in children) == names
+
+
+def test_a_column_is_traced_through_a_chain_of_airflow_tasks(loaded):
+    traced = Catalog(loaded).graph("result.csv", column="b").traced
+    tables = [
+        "result.csv",
+        "mock-project.test.upload_cp",
+        "mock-project.test.upload",
+        "copied.csv",
+        "test.csv",
+    ]
+    assert traced == {table: ["b"] for table in tables}

@@ -2,19 +2,18 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import invalid, not_found
+from wakeline_api.errors import not_found
 from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import asset_record, owner_records, relation_record, run_summary_record
+from wakeline_api.native.runs import find_run
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.lineage.unit import Unit
-from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import GraphQuery
 from wakeline_schemas.records import Graph, RelationRecord
 from wakeline_store.derived.generation import Generation
 from wakeline_store.graph.query import GraphNode, walk_graph
-from wakeline_store.views import run_details
 from wakeline_store.views.relation_lists import Edge
 
 
@@ -34,12 +33,7 @@ async def _start(generation: Generation, query: GraphQuery) -> Key | Unit:
         if (key := parse_public_id("asset", query.asset or "")) is None:
             raise not_found("asset")
         return key
-    units = await run_details.identified_by(generation, query.run)
-    if len(units) > 1:
-        raise invalid([Problem("run", "is the runId of several jobs; give a run's id from /runs?runId=")])
-    if not units:
-        raise not_found("run")
-    return units[0]
+    return await find_run(generation, query.run, "run")
 
 
 def _node(node: GraphNode, query: GraphQuery) -> dict[str, object]:

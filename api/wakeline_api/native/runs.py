@@ -4,7 +4,7 @@ from typing import Any
 
 from aiohttp import web
 
-from wakeline_api.errors import not_found
+from wakeline_api.errors import invalid, not_found
 from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import run_summary_record
@@ -12,8 +12,10 @@ from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas.ids import Key, public_id
 from wakeline_schemas.lineage.state import AssetState
 from wakeline_schemas.lineage.unit import Unit
+from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import RunQuery
 from wakeline_schemas.records import RunDetail, RunError, RunPage, RunRecord
+from wakeline_store.derived.generation import Generation
 from wakeline_store.views import run_details
 from wakeline_store.views.run_details import UsedDataset
 
@@ -33,8 +35,9 @@ async def get_run(request: web.Request) -> web.Response:
     """
     store = request.app[STORE]
     generation = await store.settled()
-    units = await run_details.identified_by(generation, request.match_info["id"])
-    run = await run_details.describe(store, generation, units[0]) if len(units) == 1 else None
+    run = await run_details.describe(
+        store, generation, await find_run(generation, request.match_info["id"], "id")
+    )
     if run is None:
         raise not_found("run")
     return json_reply(
@@ -46,6 +49,15 @@ async def get_run(request: web.Request) -> web.Response:
             "error": _error(run.facets.get("errorMessage")),
         }
     )
+
+
+async def find_run(generation: Generation, text: str, parameter: str) -> Unit:
+    units = await run_details.identified_by(generation, text)
+    if len(units) > 1:
+        raise invalid([Problem(parameter, "is the runId of several jobs; give a run's id from /runs?runId=")])
+    if not units:
+        raise not_found("run")
+    return units[0]
 
 
 def _record(unit: Unit, job: AssetState) -> RunRecord:

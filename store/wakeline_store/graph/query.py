@@ -12,7 +12,7 @@ from wakeline_schemas.queries import GraphQuery
 from wakeline_store.derived import assets, relations
 from wakeline_store.derived.generation import Generation
 from wakeline_store.graph.sources import Lane, Past, Present
-from wakeline_store.graph.steps import Node, column_steps, dataset_steps, job_steps
+from wakeline_store.graph.steps import Node, lane_steps
 from wakeline_store.graph.walk import Trail, Walk
 from wakeline_store.views import past
 from wakeline_store.views.relation_lists import Edge, is_current_without
@@ -92,14 +92,13 @@ def _start_from_lanes(
         walk.halves[job] = 0
     for lane in lanes:
         for upstream in directions:
-            for step in job_steps(Node(job), lane, upstream):
+            for step in lane_steps("jobs", Node(job), lane, upstream):
                 walk.start_at(Node(step.to.key, query.column), upstream, 1)
                 if view == "jobs":
                     walk.record(step)
         if view != "jobs":
-            steps_of = dataset_steps if view == "datasets" else column_steps
             for output in sorted(lane.flow.written):
-                all(map(walk.record, steps_of(Node(output, query.column), lane, True)))
+                all(map(walk.record, lane_steps(view, Node(output, query.column), lane, True)))
 
 
 async def _result(generation: Generation, query: GraphQuery, walk: Walk, retired: set[Key]) -> GraphResult:
@@ -132,8 +131,10 @@ async def _result(generation: Generation, query: GraphQuery, walk: Walk, retired
             is_current = any(lane.is_current for lane in trail.lanes)
         elif key in stored:
             relation = stored[key]
-            is_current = relation.is_current or (
-                query.as_of is not None and walk.is_in_a_current_lane(relation)
+            is_current = (
+                relation.is_current
+                or any(lane.is_current for lane in trail.lanes)  # no longer asserted, but still implied
+                or (query.as_of is not None and walk.is_in_a_current_lane(relation))
             )
         else:
             continue

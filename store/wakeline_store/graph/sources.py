@@ -24,6 +24,8 @@ class Lane:
     is_current: bool
     # Set when the flow is here only to keep datasets attached: those, and whether each is deleted.
     keeps: dict[Key, bool] | None = None
+    # Set when a window narrows a current flow: only what one of these also says is followed.
+    witnesses: "list[Lane] | None" = None
 
 
 @dataclass(slots=True)
@@ -104,7 +106,8 @@ class Past:
         for unit in units:
             self._units[unit.subject].append(unit)
         current_shapes = set()
-        for key, unit in past.distinct_flows(past.current_units(units, self._retired)).items():
+        current = past.distinct_flows(past.current_units(units, self._retired))
+        for key, unit in current.items():
             self._current[unit.subject][key] = unit
             current_shapes |= unit.shapes
         distinct = past.distinct_flows(shown)
@@ -113,8 +116,19 @@ class Past:
             # A window may show only a part of a current run.
             is_part = self._period.has_window and unit.shapes <= current_shapes
             is_current = is_part or key in self._current[unit.subject]
-            if is_current or not self._period.wants_current:
+            if is_current or self._period.has_window or not self._period.wants_current:
                 self._lanes[unit.subject][key] = Lane(flows[key], is_current)
+        if self._period.has_window and self._period.wants_current:
+            await self._keep_what_is_current(unseen, current)
+
+    async def _keep_what_is_current(self, subjects: list[Key], current: dict[Key, Unit]) -> None:
+        """An edge that is current may have been asserted in the window by a run that is not."""
+        flows = await self._generation.shapes.flows(unit.shapes for unit in current.values())
+        for subject in subjects:
+            in_window = list(self._lanes[subject].values())
+            self._lanes[subject] = {
+                key: Lane(flows[key], True, witnesses=in_window) for key in sorted(self._current[subject])
+            }
 
     async def _attach(self, into: list[Key], out_of: set[Key], reading: list[Key]) -> None:
         """Find which of the datasets in reach had no current writer, and who wrote them last."""

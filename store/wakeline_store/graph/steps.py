@@ -43,7 +43,16 @@ def link_steps(view: str, node: Node, link: RelationState, upstream: bool) -> It
         )
 
 
-def job_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
+def lane_steps(view: str, node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
+    steps_of = {"jobs": _job_steps, "datasets": _dataset_steps, "columns": _column_steps}[view]
+    steps = steps_of(node, lane, upstream)
+    if lane.witnesses is None:
+        return steps
+    seen = {(step.type, step.to) for witness in lane.witnesses for step in steps_of(node, witness, upstream)}
+    return (step for step in steps if (step.type, step.to) in seen)
+
+
+def _job_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
     for assertion in (lane.flow.into if upstream else lane.flow.out_of).get(node.key, ()):
         if assertion.type == "feeds" and lane.flow.passes_through_a_job(assertion):
             continue
@@ -62,14 +71,14 @@ def job_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
         )
 
 
-def dataset_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
+def _dataset_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
     for other in lane.flow.sources_of(node.key) if upstream else lane.flow.targets_of(node.key):
         source, target = (other, node.key) if upstream else (node.key, other)
         if _reaches(lane, target, upstream):
             yield Step("feeds", source, target, Node(other), 2, lane)
 
 
-def column_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
+def _column_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
     for assertion in (lane.flow.into if upstream else lane.flow.out_of).get(node.key, ()):
         if assertion.type != "feeds" or not _reaches(lane, assertion.target, upstream):
             continue

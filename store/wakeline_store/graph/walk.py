@@ -10,12 +10,11 @@ from wakeline_schemas.lineage.state import RelationState
 from wakeline_store.derived import assets
 from wakeline_store.derived.generation import Generation
 from wakeline_store.graph.sources import Lane, Past, Present
-from wakeline_store.graph.steps import Node, Step, column_steps, dataset_steps, job_steps, link_steps
+from wakeline_store.graph.steps import Node, Step, lane_steps, link_steps
 
 MAX_EDGES = 100_000
 
 _SESSION_LOCAL = "default_catalog.default_database."
-_LANE_STEPS = {"jobs": job_steps, "datasets": dataset_steps, "columns": column_steps}
 
 # A node, and whether the walk is going upstream from it.
 Visit = tuple[Node, bool]
@@ -125,7 +124,7 @@ class Walk:
             yield from link_steps(self._view, node, link, upstream)
         if not is_last:
             for lane in [node.lane] if node.lane else self._lanes[node.key, upstream]:
-                yield from _LANE_STEPS[self._view](node, lane, upstream)
+                yield from lane_steps(self._view, node, lane, upstream)
 
     async def _load(self, visits: list[Visit]) -> None:
         unseen = {(node.key, upstream) for node, upstream in visits} - self._lanes.keys()
