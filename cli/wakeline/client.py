@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from io import BytesIO
 from typing import Any
@@ -18,6 +18,7 @@ from wakeline_schemas.settings import Settings
 NATIVE = "/api/v1/openlineage"
 
 Query = Mapping[str, str | int | None]
+Sink = Callable[[bytes], None]
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=10, sock_read=120)
 _RETRY_DELAYS_SECONDS = (0.2, 1.0, 3.0)
@@ -38,8 +39,8 @@ class ApiClient:
         self._session = session
         self._base_url = base_url
 
-    async def get(self, path: str, query: Query | None = None) -> Any:
-        return self._decode(await self.request("GET", path, query=query))
+    async def get(self, path: str, query: Query | None = None, *, repeatable: bool = False) -> Any:
+        return self._decode(await self.request("GET", path, query=query, repeatable=repeatable))
 
     async def post(self, path: str, body: object, *, repeatable: bool = False) -> Any:
         """`body` is a JSON value, or bytes to send as they are."""
@@ -54,15 +55,23 @@ class ApiClient:
         query: Query | None = None,
         content: bytes | None = None,
         repeatable: bool = False,
+        sink: Sink | None = None,
     ) -> bytes:
-        """`path` is already percent-encoded. A `repeatable` request is tried again after a passing fault."""
+        """`path` is already percent-encoded. A `repeatable` request is tried again after a passing fault.
+
+        A `sink` gets the body of a successful reply as it arrives.
+        """
+        for value in (query or {}).values():
+            # yarl would drop the bad bytes, and so ask about something else.
+            if isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+                raise WakelineError(f"'{value}' is not valid UTF-8. Check the terminal's encoding.")
         url = URL(str(self._base_url).rstrip("/") + path, encoded=True).with_query(
             {name: value for name, value in (query or {}).items() if value is not None}
         )
         delays = list(_RETRY_DELAYS_SECONDS if repeatable else ())
         while True:
             try:
-                status, reply = await self._exchange(method, url, content)
+                status, reply = await self._exchange(method, url, content, sink)
             except aiohttp.ClientConnectorError as error:
                 raise WakelineError(
                     f"Cannot reach the API at {self._base_url}: {_reason_of(error)}. "
@@ -81,13 +90,18 @@ class ApiClient:
                     raise self._refusal(status, reply)
             await asyncio.sleep(delays.pop(0))
 
-    async def _exchange(self, method: str, url: URL, content: bytes | None) -> tuple[int, bytes]:
+    async def _exchange(
+        self, method: str, url: URL, content: bytes | None, sink: Sink | None
+    ) -> tuple[int, bytes]:
         body = None if content is None else aiohttp.BytesIOPayload(BytesIO(content), disposition=None)
         headers = {} if content is None else {"Content-Type": "application/json"}
         # A followed redirect would turn a POST into a GET, and report success for events never stored.
         async with self._session.request(
             method, url, data=body, headers=headers, allow_redirects=False
         ) as response:
+            if sink and response.status < 300:
+                async for chunk in response.content.iter_any():
+                    sink(chunk)
             return response.status, await response.read()
 
     def _decode(self, reply: bytes) -> Any:

@@ -6,7 +6,21 @@ from typing import Annotated
 
 import typer
 
-from wakeline.commands import api, events, send, stack, token, worker
+from wakeline.commands import (
+    api,
+    events,
+    export,
+    failures,
+    lineage,
+    replay,
+    rules,
+    send,
+    stack,
+    status,
+    token,
+    upkeep,
+    worker,
+)
 from wakeline.output import print_note
 from wakeline_schemas.errors import WakelineError
 
@@ -26,10 +40,21 @@ app.command()(worker.worker)
 app.command()(api.api)
 app.command()(token.token)
 app.command()(send.send)
+app.command()(failures.failures)
+app.command()(replay.replay)
+app.command()(export.export)
+app.command()(status.status)
+app.command()(lineage.lineage)
+app.command()(upkeep.rebuild)
+app.command()(upkeep.prune)
+app.command()(rules.rules)
+app.command()(upkeep.retire)
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
 events_app.command("list")(events.list_events)
 events_app.command("get")(events.get_event)
+events_app.command("delete")(upkeep.delete_event)
+events_app.command("dismiss")(failures.dismiss)
 app.add_typer(events_app, name="events")
 
 

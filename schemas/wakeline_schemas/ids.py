@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Literal
 
 Key = bytes
-KeyKind = Literal["asset", "relation", "run"]
+KeyKind = Literal["asset", "relation", "run", "replay"]
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _HEX_KEY = re.compile(r"[0-9a-f]{32}")

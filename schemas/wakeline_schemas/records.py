@@ -51,6 +51,20 @@ class Origin(TypedDict):
     offset: int
 
 
+class Dismissal(TypedDict):
+    at: str
+    by: str
+
+
+class Attempt(TypedDict):
+    at: str
+    by: str
+    result: Literal["processed", "failed"]
+    replayId: str
+    errorCode: NotRequired[str]
+    correctedId: NotRequired[str]
+
+
 class EventRecord(TypedDict):
     id: str
     eventType: EventType | None
@@ -67,6 +81,11 @@ class EventRecord(TypedDict):
     createdBy: str
     origin: NotRequired[Origin]
     error: NotRequired[EventError]
+    resolved: NotRequired[bool]
+    resolvedBy: NotRequired[str]
+    replayOf: NotRequired[str]
+    dismissed: NotRequired[Dismissal]
+    attempts: NotRequired[list[Attempt]]
     warnings: NotRequired[list[ProblemRecord]]
 
 
@@ -255,3 +274,27 @@ class Graph(TypedDict):
     nodes: list[GraphNode]
     edges: list[RelationRecord]
     truncated: bool
+
+
+class RebuildReport(TypedDict):
+    generation: int
+    rebuilding: bool
+    rebuildDue: bool
+
+
+class Spelling(TypedDict):
+    type: str
+    namespace: str
+    name: str
+
+
+Respelling = TypedDict("Respelling", {"to": Spelling, "from": list[Spelling]})
+
+
+class RulesPreview(TypedDict):
+    """Each list holds the first 1,000."""
+
+    counts: dict[Literal["merges", "renames", "ignored"], int]
+    merges: list[Respelling]
+    renames: list[Respelling]
+    ignored: list[Spelling]

@@ -10,6 +10,7 @@ from wakeline_store.connection import DatabaseError, connect, describe, is_refus
 from wakeline_store.derived.generation import Generation
 from wakeline_store.derived.shapes import ShapeCache
 from wakeline_store.events import rows
+from wakeline_store.events.failures import Failures
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.pending import PendingQueue
 from wakeline_store.events.reading import EventReader
@@ -17,6 +18,13 @@ from wakeline_store.events.writing import EventWriter
 from wakeline_store.fold.folder import Folder
 from wakeline_store.leases import Leases
 from wakeline_store.meta import Meta
+from wakeline_store.monitoring.activity import Activity
+from wakeline_store.monitoring.counts import EventCounts
+from wakeline_store.monitoring.offsets import Offsets
+from wakeline_store.replays import Replays
+from wakeline_store.upkeep.generations import Generations
+from wakeline_store.upkeep.naming import Naming
+from wakeline_store.upkeep.removals import Removals
 
 log = structlog.get_logger()
 
@@ -33,7 +41,15 @@ class Store:
         self.events = EventReader(self.database, self.payloads)
         self.writer = EventWriter(self.database, self.payloads)
         self.pending = PendingQueue(self.database, self.payloads, self.events)
+        self.failures = Failures(self.database)
+        self.replays = Replays(self.database, self.payloads, self.events)
         self.folder = Folder(self.client, self.database, self.leases)
+        self.naming = Naming(self.database)
+        self.generations = Generations(self)
+        self.removals = Removals(self)
+        self.counts = EventCounts(self.database)
+        self.activity = Activity(self.database)
+        self.offsets = Offsets(self.database)
         self.is_open = False
         self._shape_cache = ShapeCache()
         self._generations: dict[int, Generation] = {}
@@ -48,6 +64,7 @@ class Store:
         state = await self.meta.initialize()
         await self.database["events"].create_indexes(rows.INDEXES)
         await self.payloads.create_indexes()
+        await self.replays.create_indexes()
         await self.generation(state.generation).create_indexes()
         self.is_open = True
 
@@ -72,6 +89,10 @@ class Store:
             return "does not answer"
         except WakelineError as error:
             return str(error)
+        try:
+            await asyncio.wait_for(self.activity.prove_writable(), _PROBE_SECONDS)
+        except (DatabaseError, TimeoutError):
+            return "does not take writes"
         return "ok"
 
     def close(self) -> None:

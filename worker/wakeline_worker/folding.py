@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from wakeline_store.store import Store
+from wakeline_worker import metrics
 from wakeline_worker.retrying import pause, until_stored
 
 _IDLE_SECONDS = 1.0  # other processes may have left entries behind
@@ -16,6 +17,7 @@ _BACKLOG_WRITES = 20
 class Folding:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.writes = 0  # tells a replay whether live ingest is going on beside it
         self._written = asyncio.Event()
         self._unfolded_writes = 0
         self._backlog_seen_at = 0.0
@@ -23,6 +25,7 @@ class Folding:
 
     async def after_write(self, *, more_is_waiting: bool) -> None:
         """Ingest waits here when it gets too far ahead, so that readers never face a long outbox."""
+        self.writes += 1
         self._written.set()
         self._backlog_seen_at = time.monotonic() if more_is_waiting else 0.0
         self._unfolded_writes += more_is_waiting
@@ -44,4 +47,7 @@ class Folding:
 
     async def _catch_up(self) -> None:
         for number in (await self._store.meta.read()).generations:
-            await self._store.folder.catch_up(self._store.generation(number))
+            generation = self._store.generation(number)
+            if await generation.outbox.newest() is not None:  # idle rounds would drown the real durations
+                with metrics.FOLD_SECONDS.time():
+                    await self._store.folder.catch_up(generation)

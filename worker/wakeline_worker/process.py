@@ -12,7 +12,10 @@ from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.folding import Folding
 from wakeline_worker.health import health_app
 from wakeline_worker.ingestor import Ingestor
+from wakeline_worker.janitor import Janitor
 from wakeline_worker.pending import PendingLoop
+from wakeline_worker.replaying import ReplayLoop
+from wakeline_worker.reporting import Reporter
 
 log = structlog.get_logger()
 
@@ -25,7 +28,13 @@ class Worker:
         self._store = Store(settings)
         self._ingestor = Ingestor(self._store, strict=settings.strict)
         self._folding = Folding(self._store)
-        self._kafka = KafkaLoop(settings, self._ingestor, self._folding) if settings.kafka_bootstrap else None
+        self._janitor = Janitor(self._store, settings.retention_days)
+        self._reporter = Reporter(settings, self._store)
+        self._kafka = (
+            KafkaLoop(settings, self._ingestor, self._folding, self._reporter)
+            if settings.kafka_bootstrap
+            else None
+        )
         self.app: web.Application = health_app(settings, self._store, self._kafka)
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -33,12 +42,19 @@ class Worker:
         try:
             if not await self._store.open_when_reachable(stopping):
                 return
-            loops = [self._folding.run, PendingLoop(self._store, self._ingestor, self._folding).run]
+            loops = [
+                self._folding.run,
+                ReplayLoop(self._store, self._ingestor, self._folding).run,
+                PendingLoop(self._store, self._ingestor, self._folding, self._reporter).run,
+            ]
+            loops.append(self._janitor.run)
+            loops.append(self._reporter.report_activity)
             if self._kafka is not None:
-                loops.append(self._kafka.run)
+                loops += [self._kafka.run, self._reporter.report_lag]
             log.info("worker started")
             tasks = [asyncio.create_task(loop(stopping)) for loop in loops]
             await _run_together([*tasks, asyncio.create_task(stopping.wait())])
+            await self._reporter.sign_off()
         finally:
             self._store.close()
 

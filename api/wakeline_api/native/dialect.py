@@ -1,6 +1,18 @@
 """All native routes."""
 
-from wakeline_api.native import assets, events, graph, ingest, relations, runs
+from wakeline_api.native import (
+    assets,
+    events,
+    export,
+    failures,
+    graph,
+    ingest,
+    relations,
+    replays,
+    runs,
+    stats,
+    upkeep,
+)
 from wakeline_api.native.errors import render_error
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import Dialect
@@ -9,7 +21,19 @@ from wakeline_schemas.records import ErrorReply
 NATIVE = Dialect(
     "wakeline",
     prefixes=(PREFIX, "/api/v1/lineage"),
-    routes=[*events.ROUTES, *assets.ROUTES, *relations.ROUTES, *runs.ROUTES, *graph.ROUTES, *ingest.ROUTES],
+    routes=[
+        *export.ROUTES,  # before /events/{id}
+        *events.ROUTES,
+        *failures.ROUTES,
+        *replays.ROUTES,
+        *assets.ROUTES,
+        *relations.ROUTES,
+        *runs.ROUTES,
+        *graph.ROUTES,
+        *ingest.ROUTES,
+        *stats.ROUTES,
+        *upkeep.ROUTES,
+    ],
     render_error=render_error,
     error_reply=ErrorReply,
 )

@@ -16,9 +16,11 @@ from wakeline_schemas.ids import event_id, parse_event_id, public_id
 from wakeline_schemas.openlineage import EventType
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import EventQuery
-from wakeline_schemas.records import EventDetail, EventPage, EventRecord, EventStatuses, Origin
+from wakeline_schemas.records import Attempt, EventDetail, EventPage, EventRecord, EventStatuses, Origin
 from wakeline_schemas.times import format_optional_time, format_time, stamp_of
+from wakeline_store.connection import Document
 from wakeline_store.derived.generation import Generation
+from wakeline_store.encoding import loaded_text
 from wakeline_store.events.cursors import make_cursor, read_cursor
 from wakeline_store.events.rows import StoredEvent
 
@@ -52,14 +54,14 @@ async def list_events(request: web.Request) -> web.Response:
 
 async def get_event(request: web.Request) -> web.Response:
     """One event, with its payload."""
-    event, generation = await _load(request)
+    event, generation = await load_event(request)
     [record] = await event_records([event], generation)
     return json_reply({**record, "payload": payload_of(event)})
 
 
 async def get_raw_event(request: web.Request) -> web.Response:
     """The exact bytes of the first copy received."""
-    event, _ = await _load(request)
+    event, _ = await load_event(request)
     return web.Response(body=event.raw, content_type="application/octet-stream")
 
 
@@ -77,7 +79,7 @@ async def event_records(events: list[StoredEvent], generation: Generation) -> li
     return [_record(event, shapes.get(event.shape or b"")) for event in events]
 
 
-async def _load(request: web.Request) -> tuple[StoredEvent, Generation]:
+async def load_event(request: web.Request) -> tuple[StoredEvent, Generation]:
     store = request.app[STORE]
     generation = await store.active()
     event = await store.events.get(event_key_in(request), generation.number)
@@ -113,7 +115,35 @@ def _record(event: StoredEvent, shape: Shape | None) -> EventRecord:
         }
     if event.warnings:
         record["warnings"] = [{"path": path, "message": message} for path, message in event.warnings]
+    _add_resolution(record, event)
     return record
+
+
+def _add_resolution(record: EventRecord, event: StoredEvent) -> None:
+    if event.resolved is not None:
+        record["resolved"] = event.resolved
+    if event.resolved_by:
+        record["resolvedBy"] = event_id(event.resolved_by)
+    if event.replay_of:
+        record["replayOf"] = event_id(event.replay_of)
+    if dismissed := event.dismissed:
+        record["dismissed"] = {"at": format_time(dismissed["at"]), "by": loaded_text(dismissed["by"])}
+    if event.attempts:
+        record["attempts"] = [_attempt(stored) for stored in event.attempts]
+
+
+def _attempt(stored: Document) -> Attempt:
+    attempt = Attempt(
+        at=format_time(stored["at"]),
+        by=loaded_text(stored["by"]),
+        result=stored["result"],
+        replayId=public_id("replay", stored["replay"]),
+    )
+    if "errorCode" in stored:
+        attempt["errorCode"] = stored["errorCode"]
+    if "corrected" in stored:
+        attempt["correctedId"] = event_id(stored["corrected"])
+    return attempt
 
 
 ROUTES = [

@@ -16,17 +16,9 @@ class Order(StrEnum):
     DESC = "desc"
 
 
+@filters.takes_filters
 def list_events(
-    run_id: filters.RunId = None,
-    job_namespace: filters.JobNamespace = None,
-    job_name: filters.JobName = None,
-    event_type: filters.EventType = None,
-    from_time: filters.From = None,
-    to_time: filters.To = None,
-    status: filters.Status = None,
-    error_code: filters.ErrorCode = None,
-    producer: filters.Producer = None,
-    asset: filters.Asset = None,
+    chosen: filters.Chosen,
     order: Annotated[Order, typer.Option(case_sensitive=False, help="By event time.")] = Order.DESC,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Events on the page.")] = 50,
     offset: Annotated[int, typer.Option(metavar="N", min=0, help="Events to skip.")] = 0,
@@ -36,20 +28,8 @@ def list_events(
     """List stored events, newest first."""
     import asyncio
 
-    chosen = filters.event_filter(
-        run_id=run_id,
-        job_namespace=job_namespace,
-        job_name=job_name,
-        event_type=event_type,
-        from_time=from_time,
-        to_time=to_time,
-        status=status,
-        error_code=error_code,
-        producer=producer,
-        asset=asset,
-    )
     query = {**chosen, "order": order.value, "limit": limit, "offset": offset, "cursor": cursor}
-    page = asyncio.run(_fetch("/events", query))
+    page = asyncio.run(fetch("/events", query))
     if as_json:
         print_json(page)
     else:
@@ -66,18 +46,22 @@ def get_event(
 
     if raw and as_json:
         raise typer.BadParameter("use either --raw or --json.")
+    path = event_path(event_id)
+    if raw:
+        print_bytes(asyncio.run(fetch(f"{path}/raw", raw=True)))
+    elif as_json:
+        print_json(asyncio.run(fetch(path)))
+    else:
+        _print_event(asyncio.run(fetch(path)))
+
+
+def event_path(event_id: str) -> str:
     if not event_id.startswith("evt-"):
         raise WakelineError(f"No event has the id '{event_id}'. Ids start with evt-; see `events list`.")
-    path = f"/events/{quote(event_id, safe='', errors='replace')}"
-    if raw:
-        print_bytes(asyncio.run(_fetch(f"{path}/raw", raw=True)))
-    elif as_json:
-        print_json(asyncio.run(_fetch(path)))
-    else:
-        _print_event(asyncio.run(_fetch(path)))
+    return f"/events/{quote(event_id, safe='', errors='replace')}"
 
 
-async def _fetch(path: str, query: dict[str, Any] | None = None, *, raw: bool = False) -> Any:
+async def fetch(path: str, query: dict[str, Any] | None = None, *, raw: bool = False) -> Any:
     from wakeline.client import NATIVE, open_client
     from wakeline.environment import load_settings
 
@@ -91,7 +75,7 @@ def _print_page(page: dict[str, Any]) -> None:
             event["id"],
             event["eventTime"],
             event["eventType"],
-            f"failed: {event['error']['code']}" if event.get("error") else event["status"],
+            _status_text(event),
             event["jobNamespace"],
             event["jobName"],
         )
@@ -101,6 +85,12 @@ def _print_page(page: dict[str, Any]) -> None:
         print_table(rows, ("ID", "TIME", "TYPE", "STATUS", "NAMESPACE", "JOB"))
     more = f" For the next page, pass --cursor {page['nextCursor']}" if page["nextCursor"] else ""
     print_note(f"{len(rows):,} of {counted(page['total'], 'event')}.{more}")
+
+
+def _status_text(event: dict[str, Any]) -> str:
+    if "error" not in event:
+        return str(event["status"])
+    return f"failed: {event['error']['code']}" + (" (resolved)" if event.get("resolved") else "")
 
 
 def _print_event(event: dict[str, Any]) -> None:
@@ -122,12 +112,22 @@ def _print_event(event: dict[str, Any]) -> None:
         rows.append(("Error", f"{error['code']}: {error['message']}"))
         rows += [("Fault", _problem_text(fault)) for fault in error["validationErrors"]]
     rows += [("Warning", _problem_text(warning)) for warning in event.get("warnings", ())]
+    links = (("Corrects", "replayOf"), ("Resolved by", "resolvedBy"))
+    rows += [(label, event[field]) for label, field in links if field in event]
+    if dismissed := event.get("dismissed"):
+        rows.append(("Dismissed", f"{dismissed['at']} by {dismissed['by']}"))
+    rows += [("Attempt", _attempt_text(attempt)) for attempt in event.get("attempts", ())]
     print_table(rows)
     print_line("")
     if event["payload"] is None:
         print_line("There is no JSON payload to show; --raw prints the bytes.")
     else:
         print_json(event["payload"], indented=True)
+
+
+def _attempt_text(attempt: dict[str, str]) -> str:
+    details = [attempt[field] for field in ("result", "errorCode", "correctedId") if field in attempt]
+    return f"{attempt['at']} by {attempt['by']}: {', '.join(details)}"
 
 
 def _problem_text(problem: dict[str, str]) -> str:

@@ -1,7 +1,10 @@
 """The event filters, as options for every command that selects events."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +13,11 @@ class EventStatus(StrEnum):
     PENDING = "pending"
     PROCESSED = "processed"
     FAILED = "failed"
+
+
+class Answer(StrEnum):
+    TRUE = "true"
+    FALSE = "false"
 
 
 RunId = Annotated[str | None, typer.Option("--run-id", metavar="ID", help="Of this run.")]
@@ -29,32 +37,48 @@ ErrorCode = Annotated[
 ]
 Producer = Annotated[str | None, typer.Option("--producer", metavar="URI", help="Exact match.")]
 Asset = Annotated[str | None, typer.Option("--asset", metavar="ID", help="Naming this job or dataset.")]
+ErrorPath = Annotated[
+    str | None, typer.Option("--error-path", metavar="PATH", help="Failed here, as `failures` shows it.")
+]
+Resolved = Annotated[
+    Answer | None,
+    typer.Option("--resolved", case_sensitive=False, help="Failures that were fixed or dismissed, or not."),
+]
+
+# The filters that were given, under the API's names.
+Chosen = dict[str, str]
+
+_OPTIONS: dict[str, Any] = {
+    "runId": RunId,
+    "jobNamespace": JobNamespace,
+    "jobName": JobName,
+    "eventType": EventType,
+    "from": From,
+    "to": To,
+    "status": Status,
+    "errorCode": ErrorCode,
+    "errorPath": ErrorPath,
+    "resolved": Resolved,
+    "producer": Producer,
+    "asset": Asset,
+}
 
 
-def event_filter(
-    *,
-    run_id: str | None,
-    job_namespace: str | None,
-    job_name: str | None,
-    event_type: str | None,
-    from_time: str | None,
-    to_time: str | None,
-    status: EventStatus | None,
-    error_code: str | None,
-    producer: str | None,
-    asset: str | None,
-) -> dict[str, str]:
-    """The filters that were given, under the API's names."""
-    filters = {
-        "runId": run_id,
-        "jobNamespace": job_namespace,
-        "jobName": job_name,
-        "eventType": event_type,
-        "from": from_time,
-        "to": to_time,
-        "status": status,
-        "errorCode": error_code,
-        "producer": producer,
-        "asset": asset,
-    }
-    return {name: str(value) for name, value in filters.items() if value is not None}
+def takes_filters(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command every filter as an option, and hands them to its first parameter as `Chosen`."""
+
+    @functools.wraps(command)
+    def with_filters(**arguments: Any) -> None:
+        given = {name: arguments.pop(f"by_{name.lower()}") for name in _OPTIONS}
+        command({name: str(value) for name, value in given.items() if value is not None}, **arguments)
+
+    parameters = [*inspect.signature(command).parameters.values()][1:] + [
+        inspect.Parameter(
+            f"by_{name.lower()}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option
+        )
+        for name, option in _OPTIONS.items()
+    ]
+    # Typer reads a command's options from these two.
+    vars(with_filters)["__signature__"] = inspect.Signature(parameters)
+    with_filters.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_filters

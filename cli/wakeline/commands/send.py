@@ -64,5 +64,5 @@ def _summary(counts: dict[str, int], destination: str) -> str:
     if counts["refused"]:
         text += f" {counted(counts['refused'], 'message')} could not be sent."
     if counts.get("failed"):
-        text += " See `wakeline events list --status failed`."
+        text += " See `wakeline failures`."
     return text

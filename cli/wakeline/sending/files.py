@@ -34,9 +34,17 @@ def size_of(name: str) -> int | None:
 
 
 def read_messages(name: str, on_bytes_read: Callable[[int], None] = lambda count: None) -> Iterator[bytes]:
+    return split_messages(_text_chunks(name, on_bytes_read))
+
+
+def read_whole(name: str) -> bytes:
+    return b"".join(_text_chunks(name, lambda count: None))
+
+
+def _text_chunks(name: str, on_bytes_read: Callable[[int], None]) -> Iterator[bytes]:
     try:
         with _open(name) as file:
-            yield from split_messages(_as_utf8(_unpacked_chunks(file, on_bytes_read), name))
+            yield from _as_utf8(_unpacked_chunks(file, on_bytes_read), name)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise WakelineError(f"{name} is a gzip file that is damaged or cut short. Copy it again.") from None
     except UnicodeDecodeError as error:

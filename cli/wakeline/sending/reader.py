@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 import orjson
 
 from wakeline_schemas.limits import MIB
-
-RAW_KEY = "wakelineRawBase64"
+from wakeline_schemas.lines import RAW_KEY
 
 # An array on a longer line is streamed without first checking that the whole line is sound.
 _LONGEST_CHECKED_ARRAY_BYTES = 8 * MIB

@@ -1,0 +1,97 @@
+"""`wakeline failures` and `wakeline events dismiss`."""
+
+import shlex
+from typing import Annotated, Any
+
+import typer
+
+from wakeline.commands import filters
+from wakeline.commands.events import event_path, fetch
+from wakeline.output import JsonFlag, counted, print_json, print_line, print_note, print_table
+
+
+def failures(
+    error_code: filters.ErrorCode = None,
+    producer: filters.Producer = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Causes to show.")] = 50,
+    offset: Annotated[int, typer.Option(metavar="N", min=0, help="Causes to skip.")] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show why events failed, by cause."""
+    import asyncio
+
+    query = {"errorCode": error_code, "producer": producer, "limit": limit, "offset": offset}
+    page = asyncio.run(fetch("/failures", query))
+    if as_json:
+        print_json(page)
+    elif not page["total"]:
+        print_line("No unresolved failures.")
+    else:
+        _print_causes(page)
+
+
+@filters.takes_filters
+def dismiss(
+    chosen: filters.Chosen,
+    event_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", show_default=False)] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Stop counting failures that will not be fixed. The events stay."""
+    import asyncio
+
+    if bool(event_ids) == bool(chosen):
+        raise typer.BadParameter("give either ids or filters; --resolved false selects every failure.")
+    count = asyncio.run(_dismiss([event_path(each) for each in dict.fromkeys(event_ids or ())], chosen))
+    if as_json:
+        print_json({"dismissed": count})
+    else:
+        print_line(f"Dismissed {counted(count, 'failure')}.")
+
+
+async def _dismiss(paths: list[str], chosen: filters.Chosen) -> int:
+    from wakeline.client import NATIVE, open_client
+    from wakeline.environment import load_settings
+
+    async with open_client(load_settings()) as client:
+        if chosen:
+            return int((await client.post(f"{NATIVE}/failures/dismiss", {"filter": chosen}))["dismissed"])
+        for path in paths:
+            await client.post(f"{NATIVE}{path}/dismiss", {}, repeatable=True)
+        return len(paths)
+
+
+def _print_causes(page: dict[str, Any]) -> None:
+    causes = page["failures"]
+    rows = [
+        (
+            f"{cause['count']:,}",
+            cause["errorCode"],
+            f"{cause['path']} {cause['message']}".strip(),
+            cause["producer"],
+            *(cause[moment][:19] + "Z" for moment in ("firstSeen", "lastSeen")),
+            cause["sampleIds"][0],
+        )
+        for cause in causes
+    ]
+    print_table(rows, ("EVENTS", "CODE", "CAUSE", "PRODUCER", "FIRST", "LAST", "SAMPLE"))
+    shown = f"; {len(causes):,} shown" if len(causes) < page["total"] else ""
+    print_note(
+        f"{counted(page['unresolved'], 'unresolved failure')}, {counted(page['total'], 'cause')}{shown}."
+    )
+    if causes:
+        print_note(f"Next: {_next_command(causes[0])}")
+
+
+def _next_command(cause: dict[str, Any]) -> str:
+    """Selects exactly this cause, where flags can."""
+    if cause["errorCode"] in ("NOT_JSON", "NOT_AN_EVENT", "TOO_DEEP"):
+        return f"wakeline events get {cause['sampleIds'][0]} --raw"
+    words = ["wakeline", "replay", "--error-code", cause["errorCode"]]
+    for flag, value in (("--error-path", cause["path"]), ("--producer", cause["producer"])):
+        if value:
+            words += [flag, value]
+    if cause["message"] == "is required" and "*" not in cause["path"]:
+        from wakeline_schemas.jsontext import dumps
+
+        words += ["--patch", dumps([{"op": "add", "path": cause["path"], "value": "VALUE"}]).decode()]
+    return shlex.join([*words, "--dry-run"])

@@ -1,0 +1,154 @@
+"""Failed events: their causes, their dismissal, and what replays made of them."""
+
+from dataclasses import dataclass
+
+from pymongo import UpdateOne
+
+from wakeline_schemas.ids import Key
+from wakeline_schemas.masking import mask_text
+from wakeline_schemas.problems import ErrorCode, Failure
+from wakeline_schemas.replays import FailureQuery
+from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document
+from wakeline_store.encoding import loaded_text, now, stored_text
+from wakeline_store.events.corrections import resolution, resolve_chains
+from wakeline_store.events.reading import Selection
+from wakeline_store.events.rows import STATUSES, error_fields, failure_of_row
+from wakeline_store.paging import MAX_SKIP
+
+_SAMPLES = 5
+_KEPT_ATTEMPTS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    code: ErrorCode
+    path: str
+    producer: str | None
+    message: str
+    count: int
+    first: int
+    last: int
+    samples: list[Key]
+
+
+@dataclass(frozen=True, slots=True)
+class Causes:
+    total: int
+    events: int
+    page: list[Cause]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a replay made of one event."""
+
+    event: Key
+    corrected: Key | None = None
+    # The verdict's failure, or the code and message of what kept the event from a verdict.
+    failure: Failure | None = None
+    obstacle: tuple[str, str] | None = None
+
+    @property
+    def problem(self) -> tuple[str, str] | None:
+        return (self.failure.code, self.failure.message) if self.failure else self.obstacle
+
+
+class Failures:
+    def __init__(self, database: Database) -> None:
+        self._events = database["events"]
+
+    async def causes(self, query: FailureQuery) -> Causes:
+        """Of the unresolved failures, the most frequent first."""
+        wanted = {"errorCode": query.error_code, "producer": query.producer and mask_text(query.producer)}
+        cause = {"code": "$errorCode", "path": "$errorPath", "producer": {"$ifNull": ["$producer", None]}}
+        summary = {
+            "count": {"$sum": 1},
+            "first": {"$min": "$createdAt"},
+            "last": {"$max": "$createdAt"},
+            "samples": {"$lastN": {"input": "$_id", "n": _SAMPLES}},
+        }
+        page = [{"$sort": {"count": -1, "_id": 1}}, {"$skip": min(query.offset, MAX_SKIP)}]
+        totals = {"$group": {"_id": None, "causes": {"$sum": 1}, "events": {"$sum": "$count"}}}
+        pipeline: list[Document] = [
+            {
+                "$match": {"resolved": False}
+                | {key: stored_text(text) for key, text in wanted.items() if text}
+            },
+            {"$group": {"_id": cause, **summary}},
+            {"$facet": {"page": [*page, {"$limit": query.limit}], "totals": [totals]}},
+            {"$unwind": {"path": "$page", "preserveNullAndEmptyArrays": True}},
+        ]
+        cursor = self._events.aggregate(pipeline, hint="cause", allowDiskUse=True, maxTimeMS=QUERY_TIMEOUT_MS)
+        rows = await cursor.to_list(None)
+        [counts] = rows[0]["totals"] or [{"causes": 0, "events": 0}]
+        groups = [row["page"] for row in rows if "page" in row]
+        messages = await self._messages([group["samples"][-1] for group in groups])
+        return Causes(counts["causes"], counts["events"], [_cause(group, messages) for group in groups])
+
+    async def dismiss(self, key: Key, subject: str) -> None:
+        await self._events.update_one({"_id": key, "resolved": False}, _dismissal(subject))
+
+    async def dismiss_all(self, selection: Selection, subject: str) -> int:
+        unresolved = selection.narrowed({"resolved": False}).match
+        return (await self._events.update_many(unresolved, _dismissal(subject))).modified_count
+
+    async def record(self, outcomes: list[Outcome], replay: Key, subject: str) -> None:
+        """Note the outcomes on the replayed events. Doing so twice for one replay changes nothing."""
+        attempt = {"at": now(), "by": stored_text(subject), "replay": replay}
+        if updates := [update for outcome in outcomes for update in _notes(outcome, attempt)]:
+            await self._events.bulk_write(updates, ordered=False)
+        # Statuses are read after the links are written, so a correction that passes meanwhile is not missed.
+        corrected = [outcome.corrected for outcome in outcomes if outcome.corrected]
+        if corrected:
+            passed = await self._events.distinct("_id", {"_id": {"$in": corrected}, "status": "processed"})
+            await resolve_chains(self._events, passed)
+
+    async def _messages(self, keys: list[Key]) -> dict[Key, str]:
+        messages = {}
+        async for row in self._events.find(
+            {"_id": {"$in": keys}, "status": "failed"}, ["errorCode", "error"]
+        ):
+            failure = failure_of_row(row)
+            messages[row["_id"]] = failure.faults[0].message if failure.faults else failure.message
+        return messages
+
+
+def _cause(group: Document, messages: dict[Key, str]) -> Cause:
+    cause, samples = group["_id"], group["samples"][::-1]
+    return Cause(
+        code=cause["code"],
+        path=loaded_text(cause["path"]),
+        producer=loaded_text(cause["producer"]),
+        message=messages.get(samples[0], ""),
+        count=group["count"],
+        first=group["first"],
+        last=group["last"],
+        samples=samples,
+    )
+
+
+def _dismissal(subject: str) -> Document:
+    return {"$set": {"resolved": True, "dismissed": {"at": now(), "by": stored_text(subject)}}}
+
+
+def _notes(outcome: Outcome, attempt: Document) -> list[UpdateOne]:
+    attempt = attempt | {"result": "failed" if outcome.problem else "processed"}
+    if outcome.problem:
+        attempt["errorCode"] = outcome.problem[0]
+    change: Document = {"$push": {"attempts": {"$each": [attempt], "$slice": -_KEPT_ATTEMPTS}}}
+    updates = []
+    if outcome.corrected is None:
+        if outcome.failure:
+            still_failed = {"_id": outcome.event, "status": "failed"}
+            updates.append(UpdateOne(still_failed, {"$set": error_fields(outcome.failure)}))
+    else:
+        attempt["corrected"] = outcome.corrected
+        change["$addToSet"] = {"correctedTo": outcome.corrected}
+        if not outcome.problem:
+            updates.append(resolution(outcome.event, outcome.corrected))
+    not_noted = {
+        "_id": outcome.event,
+        "status": {"$in": STATUSES},
+        "attempts.replay": {"$ne": attempt["replay"]},
+    }
+    return [*updates, UpdateOne(not_noted, change)]

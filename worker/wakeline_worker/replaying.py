@@ -1,0 +1,148 @@
+"""The loop that runs replays: note a batch in the job, run it like any other, count it."""
+
+import asyncio
+import time
+import traceback
+
+import structlog
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.ids import Key, public_id
+from wakeline_schemas.patches import PatchDoesNotApplyError, patched
+from wakeline_store.connection import is_passing
+from wakeline_store.events.failures import Outcome
+from wakeline_store.events.rows import Arrival, Correction
+from wakeline_store.replays import BATCH_BYTES, Replay
+from wakeline_store.store import Store
+from wakeline_worker.folding import Folding
+from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_worker.retrying import pause, until_stored
+
+log = structlog.get_logger()
+
+_IDLE_SECONDS = 0.25
+_LEASE_SECONDS = 5
+# Jobs share a few leases, so that finished ones leave none behind.
+_LEASES = 16
+# Jobs take turns, so that one event need not wait for a million.
+_TURN_SECONDS = 2
+# Beside live ingest, a replay rests this many times as long as it works.
+_REST_FACTOR = 2
+_LONGEST_REST_SECONDS = 2
+_ERASED = ("ERASED", "The corrected event is one that was erased, and it stays erased.")
+
+
+class ReplayLoop:
+    def __init__(self, store: Store, ingestor: Ingestor, folding: Folding) -> None:
+        self._store = store
+        self._ingestor = ingestor
+        self._folding = folding
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        while not stopping.is_set():
+            if not await until_stored(lambda: self._give_turns(stopping)):
+                await pause(stopping, _IDLE_SECONDS)
+
+    async def _give_turns(self, stopping: asyncio.Event) -> bool:
+        has_worked = False
+        for key in await self._store.replays.unfinished():
+            if stopping.is_set():
+                break
+            async with self._store.leases.hold(f"replay-{key[0] % _LEASES}", _LEASE_SECONDS) as lease:
+                turn_end = time.monotonic() + _TURN_SECONDS
+                while lease and not lease.is_lost and not stopping.is_set() and time.monotonic() < turn_end:
+                    has_worked = True
+                    replay = await self._store.replays.get(key)
+                    if replay is None or replay.state == "done":
+                        break
+                    await self._step_or_give_up(replay, stopping)
+        return has_worked
+
+    async def _step_or_give_up(self, replay: Replay, stopping: asyncio.Event) -> None:
+        try:
+            await self._step(replay, stopping)
+        except Exception as error:
+            if is_passing(error) or isinstance(error, WakelineError):
+                raise
+            # A stored job that ended the process would end every worker that resumed it.
+            fault, trace = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+            log.error("replay stopped", replay_id=public_id("replay", replay.key), fault=fault, trace=trace)
+            message = f"A fault in wakeline ({fault}) stopped this replay. The worker's log has the details."
+            await self._store.replays.finish(replay, message)
+
+    async def _step(self, replay: Replay, stopping: asyncio.Event) -> None:
+        replays = self._store.replays
+        if replay.batch:
+            started, writes = time.monotonic(), self._folding.writes
+            await replays.count_batch(replay, await self._run_batch(replay))
+            is_ingesting, spent = self._folding.writes > writes, time.monotonic() - started
+            if not replay.dry_run:
+                await self._folding.after_write(more_is_waiting=replay.matched > len(replay.batch))
+            if is_ingesting and replay.event is None:
+                await pause(stopping, min(_REST_FACTOR * spent, _LONGEST_REST_SECONDS))
+        elif not await replays.take_batch(replay, await self._store.active()):
+            await replays.finish(replay)
+            counts = {"processed": replay.processed, "failed": replay.failed, "dry_run": replay.dry_run}
+            log.info("replay done", replay_id=public_id("replay", replay.key), **counts)
+
+    async def _run_batch(self, replay: Replay) -> list[Outcome]:
+        """An event that was erased or pruned meanwhile has no outcome."""
+        correction = await self._store.replays.correction(replay)
+        if correction is None and replay.kind != "plain":
+            return []
+        outcomes: list[Outcome] = []
+        gathered: dict[Key, bytes] = {}
+        size = 0
+        for event in await self._store.events.with_payloads(replay.batch):
+            raw = correction or event.raw
+            if replay.kind == "patch":
+                await asyncio.sleep(0)
+                try:
+                    raw = patched(event.raw, raw)
+                except PatchDoesNotApplyError as error:
+                    outcomes.append(Outcome(event.key, obstacle=("PATCH_FAILED", str(error))))
+                    continue
+            gathered[event.key] = raw
+            size += len(raw)
+            if size >= BATCH_BYTES:  # a patch can make a batch far larger than it was
+                outcomes += await self._run_events(replay, gathered)
+                gathered, size = {}, 0
+        outcomes += await self._run_events(replay, gathered)
+        if not replay.dry_run:
+            await self._store.failures.record(outcomes, replay.key, replay.created_by)
+        return outcomes
+
+    async def _run_events(self, replay: Replay, raws: dict[Key, bytes]) -> list[Outcome]:
+        """`raws` holds the bytes to run, under the id of the event that they stand for."""
+        if not raws:
+            return []
+        arrivals = await self._ingestor.judge(
+            [Message(raw, sender=replay.created_by) for raw in raws.values()]
+        )
+        keys = [arrival.verdict.key for arrival in arrivals]
+        statuses = await self._store.events.statuses(keys)
+        failures = {arrival.verdict.key: arrival.verdict.failure for arrival in arrivals}
+        if not replay.dry_run:
+            for original, arrival in zip(raws, arrivals, strict=True):
+                if arrival.verdict.key != original:
+                    arrival.correction = Correction(original, replay.key)
+            wanted = [arrival for arrival in arrivals if _is_worth_writing(arrival, statuses)]
+            failures |= {
+                each.verdict.key: each.verdict.failure for each in await self._ingestor.write(wanted)
+            }
+        outcomes = []
+        for original, key in zip(raws, keys, strict=True):
+            corrected, status = None if key == original else key, statuses.get(key)
+            if status != "erased":
+                outcomes.append(
+                    Outcome(original, corrected, None if status == "processed" else failures[key])
+                )
+            elif corrected:
+                outcomes.append(Outcome(original, corrected, obstacle=_ERASED))
+        return outcomes
+
+
+def _is_worth_writing(arrival: Arrival, statuses: dict[Key, str]) -> bool:
+    status = statuses.get(arrival.verdict.key)
+    # A status only rises, so stricter settings do not fail a processed event.
+    return status != "erased" and not (status == "processed" and arrival.verdict.failure)
