@@ -1,16 +1,21 @@
 """Takes events that arrive over HTTP, in any dialect, into the pending queue."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass
 
+import structlog
 from aiohttp import web
 
+from wakeline_api import metrics
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
 from wakeline_schemas.verdict import Judge, Verdict
 from wakeline_store.encoding import now
 from wakeline_store.events.rows import Arrival
 from wakeline_store.store import Store
+
+log = structlog.get_logger()
 
 _JUDGED_INLINE_BYTES = 100_000
 
@@ -44,6 +49,7 @@ class Intake:
             status = statuses[verdict.key]
             failure = await self._failure(verdict) if status == "failed" else None
             receipts.append(Receipt(event_id(verdict.key), status, failure))
+        _report(receipts, sender)
         return receipts
 
     async def _failure(self, verdict: Verdict) -> Failure | None:
@@ -55,6 +61,15 @@ class Intake:
 
 
 INTAKE = web.AppKey("intake", Intake)
+
+
+def _report(receipts: list[Receipt], sender: str) -> None:
+    failures = [(receipt.id, receipt.failure) for receipt in receipts if receipt.failure]
+    metrics.EVENTS.labels("accepted", "").inc(len(receipts) - len(failures))
+    for code, count in Counter(failure.code for _, failure in failures).items():
+        metrics.EVENTS.labels("failed", code).inc(count)
+    for event, failure in failures:
+        log.warning("event failed", event_id=event, code=failure.code, reason=failure.message, sender=sender)
 
 
 def _judge_all(judge: Judge, raws: list[bytes]) -> list[Verdict]:

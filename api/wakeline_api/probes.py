@@ -5,6 +5,7 @@ from typing import Any
 from aiohttp import web
 
 from wakeline_api.errors import ApiError
+from wakeline_api.measuring import get_metrics
 from wakeline_api.native.errors import render_error
 from wakeline_api.routing import STORE, Dialect, Route, json_reply
 from wakeline_schemas.records import ErrorReply, Health
@@ -18,7 +19,7 @@ async def healthz(_request: web.Request) -> web.Response:
 
 
 async def readyz(request: web.Request) -> web.Response:
-    """Whether requests can be answered: 503 while MongoDB is away."""
+    """Whether requests can be answered: 503 while MongoDB is away or takes no writes."""
     mongodb = await request.app[STORE].readiness()
     if mongodb != "ok":
         return render_error(request, ApiError(503, f"Not ready. MongoDB: {mongodb.rstrip('.')}."))
@@ -36,6 +37,7 @@ PROBES = Dialect(
     routes=[
         Route("GET", "/healthz", healthz, None, Health),
         Route("GET", "/readyz", readyz, None, Health),
+        Route("GET", "/metrics", get_metrics, None),
         Route("GET", "/openapi.json", openapi, None, dict[str, Any]),
     ],
     render_error=render_error,

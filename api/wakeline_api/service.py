@@ -1,6 +1,7 @@
 """Puts the application together."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 
 from aiohttp import web
@@ -10,11 +11,14 @@ from wakeline_api import probes
 from wakeline_api.auth import Authenticator
 from wakeline_api.errors import ApiError, as_api_error
 from wakeline_api.intake import INTAKE, Intake
+from wakeline_api.measuring import count_requests
 from wakeline_api.native.dialect import NATIVE
 from wakeline_api.openapi import openapi_document
 from wakeline_api.routing import AUTHENTICATOR, PRINCIPAL, SETTINGS, STORE, Dialect, Handler, Route
 from wakeline_schemas.settings import Settings
+from wakeline_store.connection import is_unreachable
 from wakeline_store.store import Store
+from wakeline_store.upkeep.generations import GRACE_SECONDS
 
 # The first whose prefix fits a path answers for it.
 DIALECTS = [NATIVE, probes.PROBES]
@@ -27,7 +31,7 @@ class Service:
         self._store = Store(settings)
         self._opened = asyncio.Event()
         self._routes: dict[web.AbstractRoute, tuple[Dialect, Route]] = {}
-        self.app = web.Application(middlewares=[self._guard()])
+        self.app = web.Application(middlewares=[count_requests, self._guard()])
         self.app[SETTINGS], self.app[STORE] = settings, self._store
         self.app[AUTHENTICATOR] = Authenticator(settings)
         self.app[INTAKE] = Intake(self._store, strict=settings.strict)
@@ -59,6 +63,8 @@ class Service:
                     if not request[PRINCIPAL].may(route.scope):
                         raise ApiError(403, f"This route needs a token with the scope {route.scope}.")
                     await self._wait_for_store()
+                    if request.method == "GET":
+                        return await self._read_from_one_generation(request, handler)
                 return await handler(request)
             except Exception as error:
                 if request.writer.output_size:
@@ -66,6 +72,24 @@ class Service:
                 return dialect.render_error(request, as_api_error(error, request))
 
         return guard
+
+    async def _read_from_one_generation(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """A read that outlasted a rebuild may have lost its collections halfway, so it starts over."""
+        generation, started = self._store.meta.last_seen_generation, time.monotonic()
+
+        async def was_overtaken() -> bool:
+            is_slow = time.monotonic() - started > GRACE_SECONDS / 2 and not request.writer.output_size
+            return is_slow and (await self._store.active()).number != generation
+
+        try:
+            response = await handler(request)
+        except Exception as error:
+            if is_unreachable(error) or not await was_overtaken():
+                raise
+        else:
+            if not await was_overtaken():
+                return response
+        return await handler(request)
 
     async def _wait_for_store(self) -> None:
         if not self._opened.is_set():

@@ -2,20 +2,23 @@
 
 import asyncio
 import contextlib
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.messages import split_message
 from wakeline_schemas.settings import Settings
 from wakeline_store.events.rows import Arrival
+from wakeline_worker import metrics
 from wakeline_worker.folding import Folding
 from wakeline_worker.ingestor import Ingestor, Message
 from wakeline_worker.kafka import connection_options
+from wakeline_worker.reporting import Reporter
 from wakeline_worker.retrying import pause
 
 log = structlog.get_logger()
@@ -28,6 +31,7 @@ _POLL_MS = 200
 _REBALANCE_SECONDS = 60
 _REVOKE_WAIT_SECONDS = 20
 _COMMIT_SECONDS = 10
+_FAULT_SECONDS = 5  # a lasting fault comes back sooner than this
 
 
 @dataclass(slots=True)
@@ -63,11 +67,14 @@ class _FinishBeforeRevoke(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 class KafkaLoop:
-    def __init__(self, settings: Settings, ingestor: Ingestor, folding: Folding) -> None:
+    def __init__(self, settings: Settings, ingestor: Ingestor, folding: Folding, reporter: Reporter) -> None:
         self._settings = settings
         self._options = connection_options(settings)
         self._ingestor = ingestor
         self._folding = folding
+        self._reporter = reporter
+        self._reached: dict[TopicPartition, int] = {}
+        self._fault, self._fault_until = "", 0.0
         self._writing: asyncio.Task[None] | None = None
         self._uncommitted: dict[TopicPartition, int] = {}
         self.consumer: AIOKafkaConsumer | None = None
@@ -92,6 +99,10 @@ class KafkaLoop:
             with contextlib.suppress(TimeoutError, KafkaError):
                 await asyncio.wait_for(consumer.stop(), _COMMIT_SECONDS)
 
+    @property
+    def recent_fault(self) -> str | None:
+        return self._fault if time.monotonic() < self._fault_until else None
+
     async def finish_write(self, seconds: float) -> None:
         if self._writing is not None:
             await asyncio.wait([self._writing], timeout=seconds)
@@ -102,7 +113,7 @@ class KafkaLoop:
                 **self._options,
                 group_id=self._settings.kafka_group,
                 enable_auto_commit=False,
-                auto_offset_reset="earliest",
+                auto_offset_reset="none",  # "earliest" would skip removed offsets in silence
                 isolation_level="read_committed",
                 # The broker sends a larger record all the same, if it comes first.
                 fetch_max_bytes=2 * _BATCH_BYTES,
@@ -131,13 +142,12 @@ class KafkaLoop:
         batch, timeout_ms = _Batch(), _POLL_MS
         while not batch.is_full:
             try:
-                # During a rebalance this waits whatever its own timeout says.
-                async with asyncio.timeout(1):
-                    taken = await consumer.getmany(timeout_ms=timeout_ms, max_records=_RECORDS_PER_TAKE)
+                taken = await self._poll(consumer, timeout_ms)
             except TimeoutError:
                 break
             except KafkaError as error:
                 log.warning("cannot read from Kafka", reason=str(error))
+                self._fault, self._fault_until = type(error).__name__, time.monotonic() + _FAULT_SECONDS
                 await asyncio.sleep(1)
                 break
             if not taken:
@@ -146,16 +156,52 @@ class KafkaLoop:
                 for record in records:
                     batch.add(partition, record)
             timeout_ms = 0
+        batch.next_offsets |= await self._new_positions(consumer)
         return batch
+
+    async def _poll(self, consumer: AIOKafkaConsumer, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
+        try:
+            # During a rebalance this waits whatever its own timeout says.
+            async with asyncio.timeout(1):
+                return dict(await consumer.getmany(timeout_ms=timeout_ms, max_records=_RECORDS_PER_TAKE))
+        except NoOffsetForPartitionError as error:
+            await self._restart(consumer, error.args[0], None)
+        except OffsetOutOfRangeError as error:
+            for partition, wanted in error.args[0].items():
+                await self._restart(consumer, partition, wanted)
+        return {}
+
+    async def _restart(
+        self, consumer: AIOKafkaConsumer, partition: TopicPartition, wanted: int | None
+    ) -> None:
+        """The gap is recorded before the position moves, so that a crash cannot hide it."""
+        start = (await asyncio.wait_for(consumer.beginning_offsets([partition]), _COMMIT_SECONDS))[partition]
+        await self._reporter.note_restart(partition.topic, partition.partition, wanted, start)
+        if partition in consumer.assignment():
+            consumer.seek(partition, start)
+            self._reached.pop(partition, None)
+
+    async def _new_positions(self, consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+        """Positions also pass transaction markers, which would else stay as lag and later count as lost."""
+        positions = {}
+        for partition in consumer.assignment():
+            with contextlib.suppress(TimeoutError, KafkaError):
+                async with asyncio.timeout(0):  # a position that is known comes without a wait
+                    positions[partition] = await consumer.position(partition)
+        moved = {partition: at for partition, at in positions.items() if at != self._reached.get(partition)}
+        self._reached = positions
+        return moved
 
     async def _write_and_commit(
         self, consumer: AIOKafkaConsumer, batch: _Batch, arrivals: list[Arrival]
     ) -> None:
         for start in range(0, len(arrivals), 2 * _BATCH_EVENTS):  # one record can be an array of very many
-            await self._ingestor.write(arrivals[start : start + 2 * _BATCH_EVENTS])
+            with metrics.BATCH_SECONDS.labels("kafka").time():
+                stored = await self._ingestor.write(arrivals[start : start + 2 * _BATCH_EVENTS])
+            self._reporter.count_batch("kafka", stored)
             await self._folding.after_write(more_is_waiting=batch.is_full)
         if batch.null_records:
-            log.info("records with a null value skipped", count=batch.null_records)
+            self._reporter.count_null_records(batch.null_records)
         # A partition that went to another worker is left uncommitted; that worker repeats the events.
         assigned = consumer.assignment()
         self._uncommitted = {

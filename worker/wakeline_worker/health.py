@@ -4,10 +4,13 @@ import asyncio
 
 from aiohttp import web
 from aiokafka.errors import KafkaError
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from wakeline_schemas.settings import Settings
 from wakeline_store.store import Store
 from wakeline_worker.consumer import KafkaLoop
+from wakeline_worker.metrics import REGISTRY
+from wakeline_worker.retrying import obstacle
 
 _PROBE_SECONDS = 2
 
@@ -17,15 +20,19 @@ def health_app(settings: Settings, store: Store, kafka: KafkaLoop | None) -> web
         return web.json_response({"status": "ok"})
 
     async def readyz(_request: web.Request) -> web.Response:
-        checks = {"mongodb": await store.readiness()}
+        # A probe can be written while events cannot, so what the loops meet counts first.
+        checks = {"mongodb": obstacle() or await store.readiness()}
         if kafka is not None:
             checks["kafka"] = await _kafka_readiness(settings, kafka)
         is_ready = all(result == "ok" for result in checks.values())
         body = {"status": "ok" if is_ready else "unavailable", "checks": checks}
         return web.json_response(body, status=200 if is_ready else 503)
 
+    async def metrics(_request: web.Request) -> web.Response:
+        return web.Response(body=generate_latest(REGISTRY), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
     app = web.Application()
-    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics)])
     return app
 
 
@@ -38,4 +45,6 @@ async def _kafka_readiness(settings: Settings, kafka: KafkaLoop) -> str:
         return "does not answer"
     if missing := sorted(set(settings.kafka_topics) - topics):
         return f"waiting for topic {', '.join(missing)}"
+    if fault := kafka.recent_fault:
+        return f"cannot be read ({fault})"
     return "ok"

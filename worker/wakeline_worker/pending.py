@@ -3,8 +3,10 @@
 import asyncio
 
 from wakeline_store.store import Store
+from wakeline_worker import metrics
 from wakeline_worker.folding import Folding
 from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_worker.reporting import Reporter
 from wakeline_worker.retrying import pause, until_stored
 
 _IDLE_SECONDS = 0.1
@@ -12,10 +14,11 @@ _BACKLOG_EVENTS = 500
 
 
 class PendingLoop:
-    def __init__(self, store: Store, ingestor: Ingestor, folding: Folding) -> None:
+    def __init__(self, store: Store, ingestor: Ingestor, folding: Folding, reporter: Reporter) -> None:
         self._store = store
         self._ingestor = ingestor
         self._folding = folding
+        self._reporter = reporter
 
     async def run(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
@@ -27,7 +30,9 @@ class PendingLoop:
         if not keys:
             return False
         events = await self._store.events.with_payloads(keys)
-        await self._ingestor.process([Message(event.raw, sender=event.sender) for event in events])
+        arrivals = await self._ingestor.judge([Message(event.raw, sender=event.sender) for event in events])
+        with metrics.BATCH_SECONDS.labels("http").time():
+            self._reporter.count_batch("http", await self._ingestor.write(arrivals))
         await self._store.pending.finish(keys)
         await self._folding.after_write(more_is_waiting=len(keys) >= _BACKLOG_EVENTS)
         return True

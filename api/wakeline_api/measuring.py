@@ -1,0 +1,55 @@
+"""Fills the API's metrics, and answers a scrape."""
+
+import asyncio
+import math
+import time
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from wakeline_api import metrics
+from wakeline_api.routing import STORE, Handler
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.stats import lag_of
+from wakeline_store.connection import DatabaseError
+from wakeline_store.encoding import now
+from wakeline_store.store import Store
+
+_SCRAPE_SECONDS = 3
+
+
+@web.middleware
+async def count_requests(request: web.Request, handler: Handler) -> web.StreamResponse:
+    resource = request.match_info.route.resource
+    # Without a route, both the method and the path are the caller's invention.
+    labels = ("other", "unmatched") if resource is None else (request.method, resource.canonical)
+    started, status = time.monotonic(), 500
+    try:
+        response = await handler(request)
+        status = response.status
+        return response
+    finally:
+        metrics.REQUESTS.labels(*labels, status).inc()
+        metrics.REQUEST_SECONDS.labels(*labels).observe(time.monotonic() - started)
+
+
+async def get_metrics(request: web.Request) -> web.Response:
+    """Prometheus metrics of this process and of the whole deployment."""
+    try:
+        await asyncio.wait_for(_measure_deployment(request.app[STORE]), _SCRAPE_SECONDS)
+        deployment = generate_latest(metrics.DEPLOYMENT)
+    except (DatabaseError, TimeoutError, WakelineError):
+        deployment = b""
+    metrics.DATABASE_UP.set(bool(deployment))
+    body = generate_latest(metrics.REGISTRY) + deployment
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+async def _measure_deployment(store: Store) -> None:
+    metrics.OUTBOX.set(await (await store.active()).outbox.length())
+    metrics.PENDING.set(await store.counts.with_status("pending"))
+    metrics.UNRESOLVED.set(await store.counts.unresolved())
+    metrics.WORKERS.set(len(await store.activity.live_workers()))
+    metrics.LOST_OFFSETS.set((await store.offsets.lost())["total"])
+    lag = lag_of(await store.offsets.positions(), now())["total"]
+    metrics.LAG.set(math.nan if lag is None else lag)

@@ -1,0 +1,131 @@
+"""`wakeline status`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wakeline.output import JsonFlag, counted, print_json, print_line, print_note, print_table
+from wakeline_schemas.errors import WakelineError
+
+if TYPE_CHECKING:
+    from wakeline_schemas.settings import Settings
+    from wakeline_schemas.stats import Lag, Stats
+
+
+def status(
+    hours: Annotated[int, typer.Option(metavar="N", min=1, help="Hours of events to count.")] = 24,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show lag, rates, failures, workers, and when each namespace was last heard from."""
+    import asyncio
+
+    from wakeline.environment import load_settings
+
+    settings = load_settings()
+    lag = asyncio.run(_ask_kafka(settings)) if settings.kafka_bootstrap else None
+    try:
+        stats = asyncio.run(_ask_api(settings, hours))
+    except WakelineError:
+        if lag is not None and not as_json:  # in an outage, this is how much is waiting
+            _print_partitions(lag)
+        raise
+    stats["lag"] = lag or stats["lag"]
+    if as_json:
+        print_json({**stats, "lagSource": "kafka" if lag else "workers"})
+    else:
+        _print_summary(stats, "asked of Kafka" if lag else "as workers reported it")
+        _print_partitions(stats["lag"])
+        _print_details(stats)
+
+
+async def _ask_api(settings: "Settings", hours: int) -> "Stats":
+    from wakeline.client import NATIVE, open_client
+
+    async with open_client(settings) as client:
+        stats: Stats = await client.get(f"{NATIVE}/stats", {"hours": hours})
+    return stats
+
+
+async def _ask_kafka(settings: "Settings") -> "Lag | None":
+    import logging
+
+    from wakeline_schemas.stats import lag_of
+    from wakeline_store.encoding import now
+    from wakeline_worker.positions import GroupObserver
+
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    try:
+        observer = GroupObserver(settings)
+        positions = await observer.positions()
+    except WakelineError as error:
+        print_note(f"{error} Lag is taken from the workers' reports.")
+        return None
+    await observer.close()
+    lag = lag_of(positions, now())
+    if missing := sorted(set(settings.kafka_topics) - {position.topic for position in positions}):
+        print_note(f"Kafka has no topic {', '.join(missing)}.")
+        lag["total"] = None
+    return lag
+
+
+def _print_summary(stats: "Stats", lag_source: str) -> None:
+    lag, maintenance, unresolved = stats["lag"]["total"], stats["maintenance"], stats["unresolvedFailures"]
+    workers = ", ".join(f"{worker['host']} (pid {worker['pid']})" for worker in stats["workers"])
+    graph = f"generation {maintenance['generation']}"
+    if maintenance["rebuilding"]:
+        graph += "; a rebuild is under way"
+    elif maintenance["rebuildDue"]:
+        graph += "; run `wakeline rebuild`"
+    rates = (f"{rate['perSecond']:,.2f}/s over {rate['seconds'] // 60} min" for rate in stats["rates"])
+    print_table(
+        [
+            ("Workers", workers or "none is alive; start `wakeline worker`"),
+            ("Lag", "unknown" if lag is None else f"{counted(lag, 'offset')}, {lag_source}"),
+            ("Events", ", ".join(f"{count:,} {name}" for name, count in stats["totals"].items())),
+            (
+                "Unresolved",
+                counted(unresolved, "failure") + ("; see `wakeline failures`" if unresolved else ""),
+            ),
+            ("Rate", ", ".join(rates)),
+            ("Lost", counted(stats["lostOffsets"]["total"], "offset")),
+            ("Skipped", counted(stats["nullRecords"], "null record")),
+            ("Outbox", f"{stats['outboxEntries']:,} to fold"),
+            ("Graph", graph),
+        ]
+    )
+
+
+def _print_partitions(lag: "Lag") -> None:
+    rows = [
+        (
+            each["topic"],
+            each["partition"],
+            each["committedOffset"],
+            each["endOffset"],
+            f"unknown (was {each['lastKnownLag']:,})" if each["lag"] is None else f"{each['lag']:,}",
+            f"{each['ageSeconds']:,.0f} s ago",
+        )
+        for each in lag["partitions"]
+    ]
+    _print_section(("TOPIC", "PARTITION", "COMMITTED", "END", "LAG", "MEASURED"), rows)
+
+
+def _print_details(stats: "Stats") -> None:
+    losses = [
+        (each["topic"], each["partition"], f"{each['firstOffset']}-{each['lastOffset']}", each["noticedAt"])
+        for each in stats["lostOffsets"]["ranges"]
+    ]
+    _print_section(("TOPIC", "PARTITION", "LOST OFFSETS", "NOTICED"), losses)
+    hours = [(each["hour"], each["processed"], each["failed"], each["pending"]) for each in stats["hourly"]]
+    _print_section(("HOUR", "PROCESSED", "FAILED", "PENDING"), [row for row in hours if any(row[1:])])
+    heard = [(each["namespace"], each["lastHeardAt"], each["lastEventTime"]) for each in stats["namespaces"]]
+    _print_section(("NAMESPACE", "LAST HEARD", "LATEST EVENT TIME"), heard)
+    if stats["namespacesTruncated"]:
+        print_note(f"Only {len(heard):,} namespaces are listed.")
+
+
+def _print_section(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    if rows:
+        print_line("")
+        print_table(rows, headings)

@@ -1,0 +1,1 @@
+"""What operators look at: counts of events, and what the workers report."""
