@@ -1,0 +1,1 @@
+"""Draws a lineage graph as lines of text."""

@@ -1,0 +1,54 @@
+"""From what a person calls an asset to the one asset that is meant."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Any, cast
+
+from wakeline.client import NATIVE, ApiClient, ApiError
+from wakeline.output import print_note, print_table
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.ids import parse_public_id
+from wakeline_schemas.records import AssetPage, AssetRecord
+
+_LISTED_CANDIDATES = 20
+
+
+async def resolve_asset(
+    client: ApiClient, name: str, *, namespace: str | None = None, asset_type: str | None = None
+) -> AssetRecord:
+    """`name` is an id, a whole name or a unique part of one. Several matches are listed on stderr."""
+    if not name:
+        raise WakelineError("The name is empty. Give an asset's id, its name or a part of its name.")
+    if parse_public_id("asset", name) and (asset := await _with_id(client, name)):
+        return asset
+    for parameter in ("name", "q"):
+        query: dict[str, Any] = {parameter: name, "namespace": namespace, "type": asset_type}
+        page: AssetPage = await client.get(f"{NATIVE}/assets", query | {"limit": _LISTED_CANDIDATES})
+        if len(page["assets"]) == 1:
+            return page["assets"][0]
+        if page["assets"]:
+            _list_candidates(page)
+            ways = "the whole name, --namespace or --type" if parameter == "q" else "--namespace or --type"
+            raise WakelineError(f"'{name}' matches {page['total']:,} assets. Choose with an id, {ways}.")
+    place = "" if namespace is None else f" in the namespace '{namespace}'"
+    raise WakelineError(
+        f"No {asset_type or 'job or dataset'}{place} has '{name}' as its id or in its name. "
+        "Try a shorter part of the name."
+    )
+
+
+async def _with_id(client: ApiClient, asset_id: str) -> AssetRecord | None:
+    try:
+        return cast(AssetRecord, await client.get(f"{NATIVE}/assets/{asset_id}"))
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return None
+
+
+def _list_candidates(page: AssetPage) -> None:
+    rows = [(asset["id"], asset["type"], asset["namespace"], asset["name"]) for asset in page["assets"]]
+    with redirect_stdout(sys.stderr):
+        print_table(rows, ("ID", "TYPE", "NAMESPACE", "NAME"))
+    if page["total"] > len(rows):
+        print_note(f"and {page['total'] - len(rows):,} more")
