@@ -97,6 +97,14 @@ def dumps(value: Any) -> bytes:
         return _write_exactly(value, _written_number, sort=False)
 
 
+def dumps_distinctly(value: Any) -> bytes:
+    """For hashing: unlike `dumps`, it tells NaN from "NaN"."""
+    try:
+        return orjson.dumps(value, default=_canonical_fragment)
+    except TypeError:
+        return _write_exactly(value, _canonical_number, sort=False)
+
+
 def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
     raw = raw.removeprefix(BOM)
     try:

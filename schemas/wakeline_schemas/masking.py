@@ -6,11 +6,10 @@ from typing import Any
 MASK = "***"
 
 # The password runs to the last @ of the authority; `container@account` has no colon and stays.
-_USER_INFO = re.compile(r"(?<=://)([^/?#@:;\s]*+(?:@[^/?#@:;\s]*+)?):(?!\d+[;?/])[^/\s]{0,512}@")
-_ORACLE_USER_INFO = re.compile(r"(?<=:thin:)([^/@:\s]++)/[^@\s]{1,512}@")
-_PASSWORD_VALUE = r"(?:password|pwd)=(?:\{[^}]{0,512}\}|[^;&]*)"
-_PASSWORD_BEFORE_OTHERS = re.compile(rf"(?:^|(?<=[;&?])){_PASSWORD_VALUE}[;&]", re.IGNORECASE)
-_PASSWORD_LAST = re.compile(rf"(?:^|[;&?]){_PASSWORD_VALUE}$", re.IGNORECASE)
+_USER_INFO = re.compile(r"(?<=://)([^/?#@:;\s]*+(?:@[^/?#@:;\s]*+)?):(?!\d+[;?/])[^/\s]*@")
+# Stopping at the next `:thin:` keeps the search linear.
+_ORACLE_USER_INFO = re.compile(r"(?<=:thin:)([^/@:\s]++)/(?:(?!:thin:)[^@\s])++@")
+_PASSWORD = re.compile(r"(?:^|(?<=[;&?]))(?:password|pwd)=(?:\{[^}]{0,512}\}|[^;&]*+)[;&]", re.IGNORECASE)
 _SECRET_WORDS = (
     r"password|passwd|passphrase|pwd|secret|token|credentials?|(?:api|access|account|private|secret)[-_.]?key"
 )
@@ -27,7 +26,9 @@ def clean_namespace(namespace: str) -> str:
     if "@" in namespace:
         namespace = _ORACLE_USER_INFO.sub("@", _USER_INFO.sub("", namespace))
     if "=" in namespace:
-        namespace = mask_text(_PASSWORD_LAST.sub("", _PASSWORD_BEFORE_OTHERS.sub("", namespace)))
+        # The added separator ends every value, so no search fails after a long scan. A password that
+        # comes last takes it along, and then the separator before that password is the one cut off.
+        namespace = mask_text(_PASSWORD.sub("", f"{namespace};")[:-1])
     return namespace
 
 

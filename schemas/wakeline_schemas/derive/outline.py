@@ -45,7 +45,7 @@ class Outline(NamedTuple):
     def fingerprint(self) -> Key:
         entries = [tuple(entry) for entry in (self.job, *self.datasets) if entry]
         return content_key(
-            jsontext.dumps((self.kind, entries, self.run_facets, self.parent_job, self.root_job))
+            jsontext.dumps_distinctly((self.kind, entries, self.run_facets, self.parent_job, self.root_job))
         )
 
 

@@ -28,8 +28,8 @@ class Reader:
         return None
 
     def members(self, value: Any, path: Path) -> dict[str, Any]:
-        """An object that may be absent."""
-        return {} if value is None else self.object(value, path) or {}
+        """An object that may be absent. Sorted, because key order is not part of an event's content."""
+        return {} if value is None else dict(sorted((self.object(value, path) or {}).items()))
 
     def objects(self, holder: dict[str, Any], key: str, path: Path) -> Iterator[tuple[dict[str, Any], Path]]:
         """The objects of a list that may be absent, each with its path."""
