@@ -82,6 +82,8 @@ class Flow:
                     declared[key].update(mention.declared_sources)
                 if mention.column_sources is not None:
                     by_column[key].update(mention.column_sources)
+                    if shape.kind == "dataset":  # only within a run does one facet override the other
+                        declared[key].update(mention.column_sources)
         named_by_columns = set().union(*by_column.values())
         unnamed_inputs = {job: inputs - named_by_columns for job, inputs in self._inputs.items()}
 
