@@ -73,7 +73,7 @@ def test_one_patch_fixes_ten_thousand_events_even_if_the_worker_is_killed(runnin
 
 
 def test_live_events_and_small_replays_do_not_wait_for_a_large_one(running):
-    running.produce(broken("backlog", time=at(number)) for number in range(3_000))
+    running.produce(broken("backlog", time=at(number)) for number in range(5_000))
     running.drain()
     # A long patch makes the replay last.
     slow = [{"op": "test", "path": "/job/name", "value": "backlog"}] * 999 + ADD_NAMESPACE

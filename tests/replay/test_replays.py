@@ -15,6 +15,7 @@ from tests.support.replaying import (
     store,
     without_namespace,
 )
+from wakeline_schemas.limits import MAX_EVENT_BYTES
 
 FIX_TIME = [{"op": "replace", "path": "/eventTime", "value": at()}]
 
@@ -36,6 +37,15 @@ def test_a_patch_keeps_numbers_and_odd_text_as_they_were_written(stack):
     [original] = store(stack, encode(broken("numbers"))[:-1] + b"," + odd + b"}")
     corrected = replay(stack, original, patch=ADD_NAMESPACE)["correctedId"]
     assert odd in stack.request("GET", f"events/{corrected}/raw").content
+
+
+def test_a_patch_can_unwrap_an_event_or_cut_one_down_to_size(stack):
+    inner, slim = run_event("unwrapped"), run_event("slimmed")
+    wrapped, huge = store(stack, {"payload": inner}, {**slim, "plan": "x" * MAX_EVENT_BYTES})
+    replay(stack, wrapped, patch=[{"op": "move", "from": "/payload", "path": ""}])
+    replay(stack, huge, patch=[{"op": "remove", "path": "/plan"}])
+    fixes = [event.get("resolvedBy") for event in (stack.get(f"events/{each}") for each in (wrapped, huge))]
+    assert fixes == [id_of(inner), id_of(slim)]
 
 
 def test_a_patch_that_does_not_apply_costs_only_that_event(stack):
@@ -125,6 +135,14 @@ def test_a_finished_replay_keeps_nothing_of_the_events(stack):
     jobs = list(stack.database.replays.find())
     assert not any("payload" in job for job in jobs)
     assert "s3cret" not in repr(jobs)
+
+
+def test_erasing_an_event_takes_it_out_of_every_report(stack):
+    [event_id] = store(stack, broken("forgotten"))
+    job = replay(stack, event_id)
+    assert [each["id"] for each in job["problems"]] == [event_id]
+    assert stack.request("DELETE", f"events/{event_id}").ok
+    assert stack.get(f"replays/{job['id']}")["problems"] == []
 
 
 def test_a_correction_does_not_bring_an_erased_event_back(stack):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import orjson
 
 from wakeline.client import ApiClient, ApiError
+from wakeline_schemas import jsontext
 
 
 class HttpSender:
@@ -48,6 +49,9 @@ class HttpSender:
 
 def _is_object(message: bytes) -> bool:
     try:
+        if message.strip() != message:
+            # An array drops the space around it, which is part of the id of a message too deep to parse.
+            jsontext.parse(message)
         return isinstance(orjson.loads(message), dict)
-    except orjson.JSONDecodeError:
+    except ValueError:
         return False

@@ -4,6 +4,7 @@ from pymongo import UpdateOne
 
 from wakeline_schemas.ids import Key
 from wakeline_store.connection import Collection, Document
+from wakeline_store.events.rows import BY_ID
 
 
 async def resolve_chains(events: Collection, processed: list[Key]) -> None:
@@ -12,7 +13,7 @@ async def resolve_chains(events: Collection, processed: list[Key]) -> None:
     ancestors: list[Document] = []
     frontier = processed
     while frontier:
-        rows = await _find(events, {"correctedTo": {"$in": frontier}})
+        rows = await _find(events, {"correctedTo": {"$in": frontier}}, "correctedTo_1")
         reached, frontier = set(frontier), []
         for row in rows:
             if row["_id"] not in fixes:  # a correction can be corrected back, so chains have loops
@@ -21,20 +22,27 @@ async def resolve_chains(events: Collection, processed: list[Key]) -> None:
                 ancestors.append(row)
     relatives, parents = list(ancestors), ancestors
     while children := [key for row in parents for key in row.get("correctedTo", ()) if key not in fixes]:
-        rows = await _find(events, {"_id": {"$in": children}, "status": "failed"})
+        rows = await _find(events, {"_id": {"$in": children}, "status": "failed"}, BY_ID)
         parents = [row for row in rows if row.get("replayOf") in fixes]
         fixes |= {row["_id"]: fixes[row["replayOf"]] for row in parents}
         relatives += parents
-    if updates := [resolution(row["_id"], fixes[row["_id"]]) for row in relatives if "resolvedBy" not in row]:
+    updates = [
+        UpdateOne(
+            {"_id": row["_id"], "status": {"$ne": "erased"}},
+            [{"$set": resolved_by(fixes[row["_id"]])}],
+            hint=BY_ID,
+        )
+        for row in relatives
+        if "resolvedBy" not in row
+    ]
+    if updates:
         await events.bulk_write(updates, ordered=False)
 
 
-def resolution(original: Key, fix: Key) -> UpdateOne:
-    resolved = {"$cond": [{"$eq": ["$status", "failed"]}, True, "$$REMOVE"]}
-    return UpdateOne(
-        {"_id": original, "status": {"$ne": "erased"}}, [{"$set": {"resolvedBy": fix, "resolved": resolved}}]
-    )
+def resolved_by(fix: Key) -> Document:
+    """Fields for an update pipeline."""
+    return {"resolvedBy": fix, "resolved": {"$cond": [{"$eq": ["$status", "failed"]}, True, "$$REMOVE"]}}
 
 
-async def _find(events: Collection, match: Document) -> list[Document]:
-    return await events.find(match, ["correctedTo", "replayOf", "resolvedBy"]).to_list(None)
+async def _find(events: Collection, match: Document, index: str) -> list[Document]:
+    return await events.find(match, ["correctedTo", "replayOf", "resolvedBy"], hint=index).to_list(None)

@@ -10,9 +10,9 @@ from wakeline_schemas.problems import ErrorCode, Failure
 from wakeline_schemas.replays import FailureQuery
 from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document
 from wakeline_store.encoding import loaded_text, now, stored_text
-from wakeline_store.events.corrections import resolution, resolve_chains
+from wakeline_store.events.corrections import resolve_chains, resolved_by
 from wakeline_store.events.reading import Selection
-from wakeline_store.events.rows import STATUSES, error_fields, failure_of_row
+from wakeline_store.events.rows import BY_ID, error_fields, failure_of_row
 from wakeline_store.paging import MAX_SKIP
 
 _SAMPLES = 5
@@ -86,28 +86,29 @@ class Failures:
         return Causes(counts["causes"], counts["events"], [_cause(group, messages) for group in groups])
 
     async def dismiss(self, key: Key, subject: str) -> None:
-        await self._events.update_one({"_id": key, "resolved": False}, _dismissal(subject))
+        await self._events.update_one({"_id": key, "resolved": False}, _dismissal(subject), hint=BY_ID)
 
     async def dismiss_all(self, selection: Selection, subject: str) -> int:
         unresolved = selection.narrowed({"resolved": False}).match
-        return (await self._events.update_many(unresolved, _dismissal(subject))).modified_count
+        result = await self._events.update_many(unresolved, _dismissal(subject), hint=selection.index)
+        return result.modified_count
 
     async def record(self, outcomes: list[Outcome], replay: Key, subject: str) -> None:
         """Note the outcomes on the replayed events. Doing so twice for one replay changes nothing."""
         attempt = {"at": now(), "by": stored_text(subject), "replay": replay}
-        if updates := [update for outcome in outcomes for update in _notes(outcome, attempt)]:
+        if updates := [_note(outcome, attempt) for outcome in outcomes]:
             await self._events.bulk_write(updates, ordered=False)
         # Statuses are read after the links are written, so a correction that passes meanwhile is not missed.
         corrected = [outcome.corrected for outcome in outcomes if outcome.corrected]
         if corrected:
-            passed = await self._events.distinct("_id", {"_id": {"$in": corrected}, "status": "processed"})
-            await resolve_chains(self._events, passed)
+            passed = self._events.find(
+                {"_id": {"$in": corrected}, "status": "processed"}, ["_id"], hint=BY_ID
+            )
+            await resolve_chains(self._events, [row["_id"] for row in await passed.to_list(None)])
 
     async def _messages(self, keys: list[Key]) -> dict[Key, str]:
-        messages = {}
-        async for row in self._events.find(
-            {"_id": {"$in": keys}, "status": "failed"}, ["errorCode", "error"]
-        ):
+        messages, failed = {}, {"_id": {"$in": keys}, "status": "failed"}
+        async for row in self._events.find(failed, ["errorCode", "error"], hint=BY_ID):
             failure = failure_of_row(row)
             messages[row["_id"]] = failure.faults[0].message if failure.faults else failure.message
         return messages
@@ -131,24 +132,20 @@ def _dismissal(subject: str) -> Document:
     return {"$set": {"resolved": True, "dismissed": {"at": now(), "by": stored_text(subject)}}}
 
 
-def _notes(outcome: Outcome, attempt: Document) -> list[UpdateOne]:
+def _note(outcome: Outcome, attempt: Document) -> UpdateOne:
     attempt = attempt | {"result": "failed" if outcome.problem else "processed"}
     if outcome.problem:
         attempt["errorCode"] = outcome.problem[0]
-    change: Document = {"$push": {"attempts": {"$each": [attempt], "$slice": -_KEPT_ATTEMPTS}}}
-    updates = []
-    if outcome.corrected is None:
-        if outcome.failure:
-            still_failed = {"_id": outcome.event, "status": "failed"}
-            updates.append(UpdateOne(still_failed, {"$set": error_fields(outcome.failure)}))
-    else:
+    fields: Document = {}
+    if outcome.corrected:
         attempt["corrected"] = outcome.corrected
-        change["$addToSet"] = {"correctedTo": outcome.corrected}
+        fields["correctedTo"] = {"$setUnion": [{"$ifNull": ["$correctedTo", []]}, [outcome.corrected]]}
         if not outcome.problem:
-            updates.append(resolution(outcome.event, outcome.corrected))
-    not_noted = {
-        "_id": outcome.event,
-        "status": {"$in": STATUSES},
-        "attempts.replay": {"$ne": attempt["replay"]},
-    }
-    return [*updates, UpdateOne(not_noted, change)]
+            fields |= resolved_by(outcome.corrected)
+    elif outcome.failure:
+        for name, value in error_fields(outcome.failure).items():
+            fields[name] = {"$cond": [{"$eq": ["$status", "failed"]}, {"$literal": value}, "$$REMOVE"]}
+    attempts = {"$concatArrays": [{"$ifNull": ["$attempts", []]}, {"$literal": [attempt]}]}
+    fields["attempts"] = {"$slice": [attempts, -_KEPT_ATTEMPTS]}
+    not_noted = {"status": {"$ne": "erased"}, "attempts.replay": {"$ne": attempt["replay"]}}
+    return UpdateOne({"_id": outcome.event, **not_noted}, [{"$set": fields}], hint=BY_ID)

@@ -16,6 +16,9 @@ from wakeline_schemas.verdict import PayloadForm, Verdict
 from wakeline_store.connection import Document
 from wakeline_store.encoding import loaded_text, stored_text
 
+# Left to choose, the planner races the status index against it, and sometimes scans every event.
+BY_ID = "_id_"
+
 STATUSES = ["failed", "pending", "processed"]
 SIGHTING_FIELDS = ["time", "eventType", "runId", "parentRunId", "rootRunId"]
 FAILURE_FIELDS = ["errorCode", "errorPath", "error", "resolved", "dismissed"]

@@ -9,6 +9,7 @@ from wakeline_store.encoding import now
 from wakeline_store.events.corrections import resolve_chains
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.rows import (
+    BY_ID,
     FAILURE_FIELDS,
     Arrival,
     lineage_fields,
@@ -70,12 +71,13 @@ def _raises(verdict: Verdict, row: Document, generations: list[int], moment: int
             change["$unset"] = dict.fromkeys(FAILURE_FIELDS, "")
         elif "resolvedBy" in row:  # corrected while it was pending
             change["$set"]["resolved"] = True
-        updates.append(UpdateOne({"_id": verdict.key, "status": {"$in": lower}}, change))
+        updates.append(UpdateOne({"_id": verdict.key, "status": {"$in": lower}}, change, hint=BY_ID))
     if verdict.failure is None:
         updates += [
             UpdateOne(
                 {"_id": verdict.key, "status": "processed", shape_field(generation): {"$exists": False}},
                 {"$set": lineage_fields(verdict, [generation])},
+                hint=BY_ID,
             )
             for generation in generations
             if status in (None, "processed") and shape_field(generation) not in row
