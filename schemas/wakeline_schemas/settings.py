@@ -56,6 +56,9 @@ class Settings(BaseSettings):
     jwt_scope_map: dict[str, Scope | list[Scope]] = Field(default_factory=dict)
 
     strict: bool = False
+    retention_days: Annotated[
+        Annotated[float, Field(gt=0, le=100_000)] | None, BeforeValidator(_blank_is_unset)
+    ] = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     url: str = "http://127.0.0.1:8080"

@@ -36,6 +36,7 @@ class Verdict:
     warnings: tuple[Problem, ...] = ()
     derived: Derived | None = None  # set exactly when there is no failure
     parent: Parent | None = None
+    respell: Respell | None = None  # the naming rules that it was derived under
     trace: str | None = None  # where a bug of ours struck, for the log
 
 
@@ -51,11 +52,11 @@ class Judge:
         self._respell = respell
         self._derived: WeightedCache[ids.Key, Derived] = WeightedCache(_CACHE_BYTES)
 
-    def verdict(self, raw: bytes, now: int, *, waive_strict: bool = False) -> Verdict:
+    def verdict(self, raw: bytes, now: int) -> Verdict:
         verdict, value = _parse(raw)
         if verdict.failure is None:
             try:
-                self._examine(verdict, value, now, strict=self._strict and not waive_strict)
+                self._examine(verdict, value, now, strict=self._strict)
             except ValidationError as error:
                 verdict.failure = failure_of("INVALID_EVENT", faults_of(error))
             except LimitExceededError as error:
@@ -91,6 +92,7 @@ class Judge:
             warnings.append(_AHEAD_OF_CLOCK)
         verdict.header = read_header(value, event.event_time.micros)
         verdict.warnings, verdict.derived, verdict.parent = capped(warnings), derived, parent
+        verdict.respell = self._respell
 
     def _derive(self, outline: Outline) -> Derived:
         fingerprint = outline.fingerprint()

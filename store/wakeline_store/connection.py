@@ -12,6 +12,7 @@ from motor.motor_asyncio import (
 from pymongo.errors import (
     BulkWriteError,
     ConfigurationError,
+    ConnectionFailure,
     ExecutionTimeout,
     OperationFailure,
     PyMongoError,
@@ -80,6 +81,10 @@ def is_too_large(error: BaseException) -> bool:
     return isinstance(error, BSONError) or (
         isinstance(error, OperationFailure) and error.code in _TOO_LARGE_CODES
     )
+
+
+def is_unreachable(error: BaseException) -> bool:
+    return isinstance(error, ConnectionFailure)
 
 
 def is_slow_query(error: BaseException) -> bool:

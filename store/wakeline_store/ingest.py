@@ -26,7 +26,30 @@ async def ingest(store: Store, arrivals: list[Arrival], state: State) -> bool:
         *(_record_lineage(store.generation(number), verdicts, known, state) for number in state.generations)
     )
     await store.writer.settle(list(first_copies.values()), known, state.generations)
-    return (await store.meta.read()).epoch == state.epoch
+    return await _confirm(store, verdicts, known, state)
+
+
+async def derive_again(store: Store, verdicts: list[Verdict], state: State) -> bool:
+    """Record stored events in the generation that is being built. False means as for `ingest`."""
+    assert state.building is not None
+    known = await store.writer.look_up([verdict.key for verdict in verdicts], state.generations)
+    stored = [verdict for verdict in verdicts if verdict.key in known]
+    await _record_lineage(store.generation(state.building), stored, known, state)
+    await store.generations.link(stored, state)
+    return await _confirm(store, stored, known, state)
+
+
+async def _confirm(store: Store, verdicts: list[Verdict], known: dict[Key, Document], state: State) -> bool:
+    if (await store.meta.read()).epoch != state.epoch:
+        return False
+    if erased := [verdict for verdict in verdicts if _is_erased(known.get(verdict.key, {}))]:
+        traces = [(_sighting(v, v.derived, is_new=False), v.derived.shape) for v in erased if v.derived]
+        await store.removals.erase_again(traces, [verdict.key for verdict in erased])
+    return True
+
+
+def _is_erased(row: Document) -> bool:
+    return row.get("status") == "erased"
 
 
 async def _record_lineage(
@@ -36,8 +59,10 @@ async def _record_lineage(
     recorded: list[tuple[Sighting, Derived]] = []
     for verdict in verdicts:
         row, derived = known.get(verdict.key, {}), verdict.derived
+        if derived is None or _is_erased(row):
+            continue
         # An event has one shape in a generation, also when the naming rules have changed since.
-        if derived is not None and row.get(field, derived.shape.key) == derived.shape.key:
+        if row.get(field, derived.shape.key) == derived.shape.key:
             recorded.append((_sighting(verdict, derived, is_new=row.get("status") != "processed"), derived))
     await generation.shapes.save((derived for _, derived in recorded), state.epoch)
     await generation.outbox.add([(sighting, derived.shape) for sighting, derived in recorded])

@@ -6,6 +6,8 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_store.connection import Database, insert_absent
 
 FORMAT_VERSION = 1
+# Raise it when the same events would give another graph: `wakeline status` then asks for a rebuild.
+DERIVATION_VERSION = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +16,8 @@ class State:
     building: int | None  # the one that a rebuild is filling
     # Raised by whatever makes a writer's knowledge stale. A writer that sees it move repeats its batch.
     epoch: int
+    rules: bytes | None  # the digest of the naming rules
+    is_removing: bool
 
     @property
     def generations(self) -> list[int]:
@@ -23,20 +27,21 @@ class State:
 class Meta:
     def __init__(self, database: Database) -> None:
         self.collection = database["meta"]
+        self.last_seen_generation = 0
 
     async def initialize(self) -> State:
         if stored_format := await self.collection.find_one({"_id": "format"}):
             _check_format(stored_format["version"])
         initial = [
             {"_id": "format", "version": FORMAT_VERSION},
-            {"_id": "state", "generation": 1, "building": None, "epoch": 0},
+            {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": recipe(None)},
             {"_id": "fence", "token": 0, "folds": 0},
         ]
         await insert_absent(self.collection, initial)
         return await self.read()
 
     async def read(self) -> State:
-        cursor = self.collection.find({"_id": {"$in": ["format", "state"]}})
+        cursor = self.collection.find({"_id": {"$in": ["format", "state"]}}, {"rulesText": False})
         documents = {document["_id"]: document for document in await cursor.to_list(None)}
         if len(documents) < 2:
             raise WakelineError(
@@ -44,7 +49,19 @@ class Meta:
             )
         _check_format(documents["format"]["version"])
         state = documents["state"]
-        return State(state["generation"], state["building"], state["epoch"])
+        self.last_seen_generation = state["generation"]
+        return State(
+            state["generation"],
+            state["building"],
+            state["epoch"],
+            state.get("rules"),
+            state.get("removing", False),
+        )
+
+
+def recipe(rules: bytes | None) -> dict[str, object]:
+    """All that a generation depends on besides the events."""
+    return {"derivation": DERIVATION_VERSION, "rules": rules}
 
 
 def _check_format(version: int) -> None:

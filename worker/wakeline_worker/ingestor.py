@@ -11,6 +11,7 @@ import structlog
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
+from wakeline_schemas.rules import Speller
 from wakeline_schemas.verdict import Judge
 from wakeline_store.connection import Document, is_too_large
 from wakeline_store.encoding import now
@@ -38,7 +39,10 @@ class Message:
 class Ingestor:
     def __init__(self, store: Store, *, strict: bool) -> None:
         self._store = store
+        self._strict = strict
         self._judge = Judge(strict=strict)
+        self._rules: bytes | None = None
+        self._speller: Speller | None = None
 
     async def process(self, messages: list[Message]) -> list[Arrival]:
         return await self.write(await self.judge(messages))
@@ -68,8 +72,21 @@ class Ingestor:
         return arrivals
 
     async def _write_once(self, arrivals: list[Arrival]) -> bool:
-        state: State = await self._store.meta.read()
-        return await ingest(self._store, arrivals, state)
+        return await ingest(self._store, arrivals, await self.bring_up_to_date(arrivals))
+
+    async def bring_up_to_date(self, arrivals: list[Arrival]) -> State:
+        """The state to write under. What was derived under other naming rules is derived again."""
+        state = await self._store.removals.state_for_writing()
+        if state.rules != self._rules:
+            self._rules, rules = await self._store.naming.read()
+            self._speller = Speller(rules) if self._rules else None
+            self._judge = Judge(strict=self._strict, respell=self._speller)
+        stale = [a for a in arrivals if a.verdict.derived and a.verdict.respell is not self._speller]
+        for arrival, fresh in zip(
+            stale, await self.judge([Message(a.verdict.raw) for a in stale]), strict=True
+        ):
+            arrival.verdict = fresh.verdict
+        return state
 
     async def _isolate(self, arrivals: list[Arrival], error: Exception) -> list[Arrival]:
         """Halve a batch that waiting cannot cure, until only the event that causes it fails."""

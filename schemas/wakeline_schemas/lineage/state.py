@@ -84,10 +84,6 @@ class AssetState:
         if mention.is_output and span.successes:
             self.writes = latest_of_two_units(self.writes + span.successes)
 
-    def forget_events(self) -> None:
-        self.first, self.last, self.is_retired, self.drop = _NEVER, b"", False, None
-        self.facets, self.owners, self.tags, self.writes = {}, [], [], []
-
     def _forget_oldest_facets(self) -> None:
         """Some producers put a run id in a facet's name. The facets that we read are never forgotten."""
         read = ("schema", "ownership", "tags", "documentation")
@@ -121,9 +117,6 @@ class RelationState:
             self.last = span.last
         if assertion.is_permanent:
             self.last_permanent = max(self.last_permanent or b"", span.last)
-
-    def forget_events(self) -> None:
-        self.first, self.last, self.last_permanent = _NEVER, b"", None
 
 
 def absorb_shape(

@@ -67,6 +67,8 @@ async def finish(work: Workspace) -> None:
     await refresh_subjects(work)
     await work.relations.save()
     await refresh_writers(work)
+    for key in work.gone:
+        work.assets.states.pop(key, None)
     await work.assets.save()
     await work.flows.save()
 

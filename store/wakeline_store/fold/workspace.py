@@ -22,6 +22,9 @@ class Workspace:
         self.shapes: dict[Key, Shape] = {}
         # Each touched unit with its subject. One that is missing from `units` is gone.
         self.touched: dict[Key, Key] = {}
+        # After a removal: the assets that its events named, and those of them that nothing names now.
+        self.repaired: set[Key] = set()
+        self.gone: set[Key] = set()
 
     async def absorb(self, sightings: list[Sighting]) -> None:
         """The part of a fold that only ever grows: times, facets, and each unit's own state."""

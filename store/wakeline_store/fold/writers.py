@@ -50,7 +50,7 @@ async def refresh_writers(work: Workspace) -> None:
         for dataset in demoted:
             dataset.writer = writers.get(dataset.key)
 
-    in_play = candidates.keys() | written
+    in_play = candidates.keys() | written | work.repaired
     await _attach(work, [dataset for dataset in datasets if dataset.attached_flow or dataset.key in in_play])
 
 

@@ -1,0 +1,124 @@
+"""Keeping the store and the graph clean: erasing an event, retiring an asset, and the naming rules."""
+
+import asyncio
+from importlib.metadata import version
+
+from aiohttp import web
+from pydantic import Field
+
+from wakeline_api.errors import ApiError, not_found
+from wakeline_api.inputs import read_model, read_query
+from wakeline_api.intake import INTAKE
+from wakeline_api.native.paths import PREFIX, event_key_in, key_in
+from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
+from wakeline_schemas import jsontext
+from wakeline_schemas.derive.outline import RETIRED_FACET
+from wakeline_schemas.ids import parse_event_id
+from wakeline_schemas.lineage.state import AssetState
+from wakeline_schemas.queries import Flag, Query
+from wakeline_schemas.records import Accepted, Respelling, RulesPreview, Spelling
+from wakeline_schemas.rules import Rules, Speller
+from wakeline_schemas.times import LATEST, format_time, time_of
+from wakeline_store.derived import assets
+from wakeline_store.encoding import now
+from wakeline_store.upkeep import naming
+
+_PREVIEW_ITEMS = 1_000
+_RETIRE_WAIT_ROUNDS = 100
+
+
+class RulesOptions(Query):
+    dry_run: Flag = Field(False, description="Show what would merge, and store nothing.")
+
+
+async def erase_event(request: web.Request) -> web.Response:
+    """Erase an event, and what only it asserted. A redelivery does not bring it back."""
+    store, key = request.app[STORE], event_key_in(request)
+    if (await store.events.statuses([key])).get(key) in (None, "erased"):
+        await store.removals.finish_abandoned()  # a client that retries must not get a 404 too early
+        raise not_found("event")
+    await store.removals.erase(key)
+    return web.Response(status=204)
+
+
+async def retire_asset(request: web.Request) -> web.Response:
+    """Take a job or dataset out of current lineage until an event names it again.
+
+    The retirement is stored as an event. The reply waits up to five seconds for a worker to process it.
+    """
+    store, key = request.app[STORE], key_in(request, "asset")
+    asset = (await assets.load((await store.settled()).assets, [key], assets.SUMMARY_FIELDS)).get(key)
+    if asset is None:
+        raise not_found("asset")
+    _, rules = await store.naming.read()
+    if Speller(rules)(asset.type, asset.namespace, asset.name) != (asset.namespace, asset.name):
+        raise ApiError(409, "The naming rules rename or ignore this asset. Run `wakeline rebuild` first.")
+    subject = request[PRINCIPAL].subject
+    [receipt] = await request.app[INTAKE].accept([_retirement(asset, subject)], subject)
+    event, status = parse_event_id(receipt.id) or b"", receipt.status
+    for _ in range(_RETIRE_WAIT_ROUNDS):
+        if status != "pending":
+            break
+        await asyncio.sleep(0.05)
+        status = (await store.events.statuses([event])).get(event, status)
+    return json_reply({"id": receipt.id, "status": status}, 202)
+
+
+async def get_rules(request: web.Request) -> web.Response:
+    """The naming rules."""
+    _, rules = await request.app[STORE].naming.read()
+    return json_reply(rules.as_json())
+
+
+async def put_rules(request: web.Request) -> web.Response:
+    """Replace the naming rules. They apply to new events at once, and to old ones by a rebuild."""
+    store, options = request.app[STORE], read_query(request, RulesOptions)
+    if not request.can_read_body:
+        raise ApiError(400, "The body must hold the rules. Send {} to remove them all.")
+    rules = await read_model(request, Rules)
+    if options.dry_run:
+        return json_reply(_preview_reply(await naming.preview(await store.settled(), rules)))
+    await store.naming.write(rules)
+    return json_reply(rules.as_json())
+
+
+def _retirement(asset: AssetState, subject: str) -> bytes:
+    producer = f"urn:wakeline:{version('wakeline')}"
+    facet = {"_producer": producer, "_schemaURL": "urn:wakeline:retired", "by": subject}
+    return jsontext.dumps(
+        {
+            # Later than anything known of the asset, even if its producer's clock runs ahead of ours.
+            "eventTime": format_time(min(max(now(), time_of(asset.last) + 1), LATEST)),
+            "producer": producer,
+            "schemaURL": f"https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/{asset.type.title()}Event",
+            asset.type: {"namespace": asset.namespace, "name": asset.name, "facets": {RETIRED_FACET: facet}},
+        }
+    )
+
+
+def _preview_reply(preview: naming.Preview) -> RulesPreview:
+    def spelling(parts: naming.Spelling) -> Spelling:
+        return {"type": parts[0], "namespace": parts[1], "name": parts[2]}
+
+    def respellings(changes: list[tuple[naming.Spelling, list[naming.Spelling]]]) -> list[Respelling]:
+        return [
+            {"to": spelling(new), "from": [spelling(old) for old in olds[:_PREVIEW_ITEMS]]}
+            for new, olds in changes[:_PREVIEW_ITEMS]
+        ]
+
+    merges = [change for change in preview.changes.items() if len(change[1]) > 1]
+    renames = [change for change in preview.changes.items() if len(change[1]) == 1]
+    return {
+        "counts": {"merges": len(merges), "renames": len(renames), "ignored": len(preview.ignored)},
+        "merges": respellings(merges),
+        "renames": respellings(renames),
+        "ignored": [spelling(parts) for parts in preview.ignored[:_PREVIEW_ITEMS]],
+    }
+
+
+ROUTES = [
+    Route("DELETE", f"{PREFIX}/events/{{id}}", erase_event, "admin", None, statuses=(204,)),
+    Route("POST", f"{PREFIX}/assets/{{id}}/retire", retire_asset, "admin", Accepted, statuses=(202,)),
+    Route("GET", f"{PREFIX}/rules", get_rules, "read", Rules),
+    Route("PUT", f"{PREFIX}/rules", put_rules, "admin", Rules | RulesPreview, query=RulesOptions, body=Rules),
+]

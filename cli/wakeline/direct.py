@@ -1,0 +1,23 @@
+"""For commands that work on the database itself, and so need no API."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from wakeline.environment import load_settings
+from wakeline.logs import configure_logs
+from wakeline_schemas.errors import WakelineError
+from wakeline_store.connection import DatabaseError, describe
+from wakeline_store.store import Store
+
+
+@asynccontextmanager
+async def open_store() -> AsyncIterator[Store]:
+    configure_logs("warning")
+    store = Store(load_settings())
+    try:
+        await store.open()
+        yield store
+    except DatabaseError as error:
+        raise WakelineError(describe(error)) from None
+    finally:
+        store.close()

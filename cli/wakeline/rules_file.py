@@ -1,0 +1,48 @@
+"""Reads naming rules from YAML."""
+
+import sys
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from wakeline_api.inputs import problems_of
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.rules import Rules
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Every value stays text, so that `no` or `2024` is a name; a repeated key is an error, not a loss."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value} is repeated", problem_mark=key.start_mark
+                )
+            seen.add(key.value)
+        return mapping
+
+
+def read_rules(path: Path) -> Rules:
+    try:
+        value = yaml.load(sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes(), _TextLoader)
+    except OSError as error:
+        raise WakelineError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Put patterns in single quotes." if "escape" in str(error.problem) else ""
+        raise WakelineError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from None
+    except yaml.YAMLError:
+        raise WakelineError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+    if not isinstance(value, dict):
+        raise WakelineError(f"{path} must have namespaces, names or ignore. To remove all rules, write {{}}.")
+    try:
+        return Rules.model_validate({key: section or [] for key, section in value.items()})
+    except ValidationError as error:
+        faults = "; ".join(f"{place} {message}".strip() for place, message in problems_of(error))
+        raise WakelineError(f"{path} has invalid rules: {faults}.") from None

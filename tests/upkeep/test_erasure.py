@@ -1,0 +1,97 @@
+import secrets
+
+import zstandard
+
+from tests.support.events import (
+    at,
+    column_lineage_facet,
+    dataset,
+    encode,
+    facet,
+    parent_facet,
+    run_event,
+    schema_facet,
+)
+from tests.support.lineage import whole_lineage
+from tests.support.waiting import eventually
+from wakeline_schemas.ids import parse_event_id
+from wakeline_schemas.verdict import event_id_of
+
+SECRET = "zq7planted"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def holds_secret(value):
+    if isinstance(value, dict):
+        return any(map(holds_secret, [*value, *value.values()]))
+    if isinstance(value, list):
+        return any(map(holds_secret, value))
+    if isinstance(value, bytes) and value.startswith(ZSTD_MAGIC):
+        value = zstandard.ZstdDecompressor().decompressobj().decompress(value)
+    return SECRET.encode() in value if isinstance(value, bytes) else SECRET in str(value)
+
+
+def collections_with_secret(database):
+    return {name for name in database.list_collection_names() if holds_secret(list(database[name].find()))}
+
+
+def leaking_event():
+    """The secret sits in every place from which something is derived."""
+    orders = dataset(
+        "orders",
+        schema=schema_facet("id", f"{SECRET}_column"),
+        columnLineage=column_lineage_facet(id=[(f"{SECRET}_source", f"{SECRET}_field")]),
+        documentation=facet(description=f"The key is {SECRET}."),
+        ownership=facet(owners=[{"name": f"team:{SECRET}"}]),
+        tags=facet(tags=[{"key": SECRET, "value": SECRET}]),
+        **{f"{SECRET}_facet": facet(value=SECRET)},
+    )
+    return run_event(
+        run_id=f"{SECRET}-run",
+        time=at(60),
+        inputs=[f"{SECRET}_input"],
+        outputs=[orders, f"{SECRET}_output"],
+        run_facets={"parent": parent_facet(f"{SECRET}_dag", f"{SECRET}-parent"), "note": facet(text=SECRET)},
+        producer=f"https://{SECRET}.example",
+        filler=secrets.token_urlsafe(5_000_000),  # too large for one row
+    )
+
+
+def test_an_erased_event_leaves_no_trace_and_stays_away(running):
+    running.produce([run_event(inputs=["raw"], outputs=[dataset("orders", schema=schema_facet("id"))])])
+    running.drain()
+    clean = whole_lineage(running)
+    leak, broken = encode(leaking_event()), f"not json: {SECRET}".encode()
+    running.produce([leak, broken])
+    running.drain()
+    assert whole_lineage(running) != clean
+    assert collections_with_secret(running.database) >= {"events", "shapes1", "assets1", "runs1"}
+
+    assert running.request("DELETE", f"events/{event_id_of(leak)}").status_code == 204
+    assert running.cli("events", "delete", event_id_of(broken)).returncode == 0
+    for redelivered in (False, True):
+        if redelivered:
+            running.produce([leak, broken])
+            assert running.request("POST", "/api/v1/lineage", data=leak).json()["status"] == "erased"
+            running.drain()
+        assert collections_with_secret(running.database) == set()
+        assert running.database.chunks.count_documents({}) == 0
+        assert whole_lineage(running) == clean
+        assert running.get("events")["total"] == 1
+        for method in ("GET", "DELETE"):
+            assert running.request(method, f"events/{event_id_of(leak)}").status_code == 404
+
+
+def test_a_removal_that_was_cut_off_is_finished_before_anything_is_written(running):
+    leak = run_event(outputs=[f"{SECRET}_output"])
+    running.produce([leak])
+    running.drain()
+    # What a process leaves behind that dies right after it began.
+    key = parse_event_id(event_id_of(encode(leak)))
+    running.database.removals.insert_one({"events": [key], "erase": True, "shapes": [], "units": []})
+    running.database.meta.update_one({"_id": "state"}, {"$set": {"removing": True}})
+
+    running.produce([run_event("other", outputs=["totals"])])
+    running.drain()
+    eventually(lambda: not collections_with_secret(running.database))
+    assert {asset["name"] for asset in running.all("assets")} == {"other", "totals"}
