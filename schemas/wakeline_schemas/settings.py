@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     jwt_scope_map: dict[str, Scope | list[Scope]] = Field(default_factory=dict)
 
     strict: bool = False
+    announce_max_age_hours: float = Field(72, ge=0, le=1e9)
     retention_days: Annotated[
         Annotated[float, Field(gt=0, le=100_000)] | None, BeforeValidator(_blank_is_unset)
     ] = None

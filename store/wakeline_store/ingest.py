@@ -1,7 +1,6 @@
 """The write path. Every step can be repeated, so a crash anywhere costs only the repeat."""
 
-import asyncio
-
+from wakeline_schemas.changes.announcing import Rejection
 from wakeline_schemas.derive.build import Derived
 from wakeline_schemas.ids import Key
 from wakeline_schemas.lineage.sighting import Sighting
@@ -21,10 +20,15 @@ async def ingest(store: Store, arrivals: list[Arrival], state: State) -> bool:
         first_copies.setdefault(arrival.verdict.key, arrival)
     known = await store.writer.look_up(list(first_copies), state.generations)
     verdicts = [arrival.verdict for arrival in first_copies.values()]
-    # Lineage goes first, so that a processed event always has it.
-    await asyncio.gather(
-        *(_record_lineage(store.generation(number), verdicts, known, state) for number in state.generations)
-    )
+    rejections = [
+        Rejection(key, failure.code, failure.message, arrival.origin)
+        for key, arrival in first_copies.items()
+        if (failure := arrival.verdict.failure) and _is_unseen(known.get(key))
+    ]
+    # Lineage goes first, so that a processed event always has it. The generation in use goes before
+    # the one being built, so that nothing reaches the new one that the old cannot announce.
+    for number in state.generations:
+        await _record_lineage(store.generation(number), verdicts, known, state, rejections)
     await store.writer.settle(list(first_copies.values()), known, state.generations)
     return await _confirm(store, verdicts, known, state)
 
@@ -34,7 +38,7 @@ async def derive_again(store: Store, verdicts: list[Verdict], state: State) -> b
     assert state.building is not None
     known = await store.writer.look_up([verdict.key for verdict in verdicts], state.generations)
     stored = [verdict for verdict in verdicts if verdict.key in known]
-    await _record_lineage(store.generation(state.building), stored, known, state)
+    await _record_lineage(store.generation(state.building), stored, known, state, [])
     await store.generations.link(stored, state)
     return await _confirm(store, stored, known, state)
 
@@ -43,9 +47,14 @@ async def _confirm(store: Store, verdicts: list[Verdict], known: dict[Key, Docum
     if (await store.meta.read()).epoch != state.epoch:
         return False
     if erased := [verdict for verdict in verdicts if _is_erased(known.get(verdict.key, {}))]:
-        traces = [(_sighting(v, v.derived, is_new=False), v.derived.shape) for v in erased if v.derived]
+        traces = [(_sighting(v, v.derived), v.derived.shape) for v in erased if v.derived]
         await store.removals.erase_again(traces, [verdict.key for verdict in erased])
     return True
+
+
+def _is_unseen(row: Document | None) -> bool:
+    """Whether no worker has settled this event yet. The API stores a failure at once, but queues it too."""
+    return row is None or ("claimableAt" in row and row["status"] in ("pending", "failed"))
 
 
 def _is_erased(row: Document) -> bool:
@@ -53,7 +62,11 @@ def _is_erased(row: Document) -> bool:
 
 
 async def _record_lineage(
-    generation: Generation, verdicts: list[Verdict], known: dict[Key, Document], state: State
+    generation: Generation,
+    verdicts: list[Verdict],
+    known: dict[Key, Document],
+    state: State,
+    rejections: list[Rejection],
 ) -> None:
     field = shape_field(generation.number)
     recorded: list[tuple[Sighting, Derived]] = []
@@ -63,12 +76,12 @@ async def _record_lineage(
             continue
         # An event has one shape in a generation, also when the naming rules have changed since.
         if row.get(field, derived.shape.key) == derived.shape.key:
-            recorded.append((_sighting(verdict, derived, is_new=row.get("status") != "processed"), derived))
+            recorded.append((_sighting(verdict, derived), derived))
     await generation.shapes.save((derived for _, derived in recorded), state.epoch)
-    await generation.outbox.add([(sighting, derived.shape) for sighting, derived in recorded])
+    await generation.outbox.add([(sighting, derived.shape) for sighting, derived in recorded], rejections)
 
 
-def _sighting(verdict: Verdict, derived: Derived, *, is_new: bool) -> Sighting:
+def _sighting(verdict: Verdict, derived: Derived) -> Sighting:
     header, parent = verdict.header, verdict.parent
     assert header.event_time is not None
     return Sighting(
@@ -78,5 +91,5 @@ def _sighting(verdict: Verdict, derived: Derived, *, is_new: bool) -> Sighting:
         header.run_id,
         parent.run_id if parent else None,
         parent.root_run_id if parent else None,
-        is_new,
+        header.producer,
     )

@@ -17,7 +17,7 @@ class State:
     # Raised by whatever makes a writer's knowledge stale. A writer that sees it move repeats its batch.
     epoch: int
     rules: bytes | None  # the digest of the naming rules
-    is_removing: bool
+    are_writers_paused: bool
 
     @property
     def generations(self) -> list[int]:
@@ -35,6 +35,7 @@ class Meta:
         initial = [
             {"_id": "format", "version": FORMAT_VERSION},
             {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": recipe(None)},
+            {"_id": "changes", "offset": 0, "timestamp": 0},
             {"_id": "fence", "token": 0, "folds": 0},
         ]
         await insert_absent(self.collection, initial)
@@ -55,7 +56,7 @@ class Meta:
             state["building"],
             state["epoch"],
             state.get("rules"),
-            state.get("removing", False),
+            state.get("paused", False),
         )
 
 

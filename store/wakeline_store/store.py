@@ -6,6 +6,8 @@ import structlog
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
+from wakeline_schemas.times import HOUR
+from wakeline_store.changes import ChangeLog
 from wakeline_store.connection import DatabaseError, connect, describe, is_refusal
 from wakeline_store.derived.generation import Generation
 from wakeline_store.derived.shapes import ShapeCache
@@ -43,7 +45,10 @@ class Store:
         self.pending = PendingQueue(self.database, self.payloads, self.events)
         self.failures = Failures(self.database)
         self.replays = Replays(self.database, self.payloads, self.events)
-        self.folder = Folder(self.client, self.database, self.leases)
+        self.folder = Folder(
+            self.client, self.database, self.leases, int(settings.announce_max_age_hours * HOUR)
+        )
+        self.changes = ChangeLog(self.database)
         self.naming = Naming(self.database)
         self.generations = Generations(self)
         self.removals = Removals(self)
@@ -64,6 +69,7 @@ class Store:
         state = await self.meta.initialize()
         await self.database["events"].create_indexes(rows.INDEXES)
         await self.payloads.create_indexes()
+        await self.changes.create_indexes()
         await self.replays.create_indexes()
         await self.generation(state.generation).create_indexes()
         self.is_open = True

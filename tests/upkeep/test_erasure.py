@@ -1,9 +1,9 @@
 import secrets
+from datetime import UTC, datetime
 
 import zstandard
 
 from tests.support.events import (
-    at,
     column_lineage_facet,
     dataset,
     encode,
@@ -48,7 +48,7 @@ def leaking_event():
     )
     return run_event(
         run_id=f"{SECRET}-run",
-        time=at(60),
+        time=datetime.now(UTC).isoformat(),  # recent, so that its result is announced
         inputs=[f"{SECRET}_input"],
         outputs=[orders, f"{SECRET}_output"],
         run_facets={"parent": parent_facet(f"{SECRET}_dag", f"{SECRET}-parent"), "note": facet(text=SECRET)},
@@ -65,7 +65,7 @@ def test_an_erased_event_leaves_no_trace_and_stays_away(running):
     running.produce([leak, broken])
     running.drain()
     assert whole_lineage(running) != clean
-    assert collections_with_secret(running.database) >= {"events", "shapes1", "assets1", "runs1"}
+    assert collections_with_secret(running.database) >= {"events", "shapes1", "assets1", "runs1", "changes"}
 
     assert running.request("DELETE", f"events/{event_id_of(leak)}").status_code == 204
     assert running.cli("events", "delete", event_id_of(broken)).returncode == 0
@@ -89,7 +89,7 @@ def test_a_removal_that_was_cut_off_is_finished_before_anything_is_written(runni
     # What a process leaves behind that dies right after it began.
     key = parse_event_id(event_id_of(encode(leak)))
     running.database.removals.insert_one({"events": [key], "erase": True, "shapes": [], "units": []})
-    running.database.meta.update_one({"_id": "state"}, {"$set": {"removing": True}})
+    running.database.meta.update_one({"_id": "state"}, {"$set": {"paused": True}})
 
     running.produce([run_event("other", outputs=["totals"])])
     running.drain()

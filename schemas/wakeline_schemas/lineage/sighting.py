@@ -18,7 +18,7 @@ class Sighting(NamedTuple):
     run_id: str | None
     parent_run_id: str | None
     root_run_id: str | None
-    is_new: bool = False  # false for a duplicate, a replay of a processed event, or a rebuild
+    producer: str | None = None  # for the change log
 
     def unit_key(self, shape: Shape) -> Key:
         """A JobEvent or DatasetEvent stands alone, like a run of one event."""

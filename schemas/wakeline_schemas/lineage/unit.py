@@ -60,6 +60,7 @@ class Unit:
     streaming: tuple[Stamp, bool] | None = None
     tier: int = Tier.NOTHING
     shapes: set[Key] = field(default_factory=set)  # only those that assert data flow
+    endings_had: int = 0  # a bit for each ending that has been its state, so that each is announced once
 
     def absorb(self, sighting: Sighting, shape: Shape) -> None:
         stamp, event_type = sighting.stamp, sighting.event_type if self.run_id else "COMPLETE"
@@ -67,6 +68,7 @@ class Unit:
         if severity := _SEVERITY.get(event_type):
             ending = Ending(time_of(stamp), severity, stamp)
             self.ending = max(self.ending or ending, ending)
+            self.endings_had |= 1 << self.ending.severity
         elif event_type in ("START", "RUNNING"):
             self.is_active = True
             if event_type == "START" and (self.started is None or time_of(stamp) < self.started):

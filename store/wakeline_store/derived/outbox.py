@@ -1,10 +1,11 @@
-"""The `outbox` collection: sightings that are durable but not yet folded into the graph."""
+"""The `outbox` collection: events that are durable but not yet folded into the graph or announced."""
 
 from dataclasses import dataclass
 
 import msgspec
 from bson import ObjectId
 
+from wakeline_schemas.changes.announcing import Rejection
 from wakeline_schemas.derive.shape import Shape
 from wakeline_schemas.ids import Key
 from wakeline_schemas.lineage.sighting import Sighting
@@ -23,28 +24,29 @@ _ENTRIES_PER_FOLD = 500
 class Backlog:
     entries: list[ObjectId]
     sightings: list[Sighting]
+    rejections: list[Rejection]
 
 
 class Outbox:
     def __init__(self, collection: Collection) -> None:
         self._collection = collection
 
-    async def add(self, sightings: list[tuple[Sighting, Shape]]) -> None:
+    async def add(self, sightings: list[tuple[Sighting, Shape]], rejections: list[Rejection]) -> None:
         entries = []
         rows: list[tuple[object, ...]] = []
         work: dict[Key, int] = {}
         total_work = 0
-        for (key, stamp, event_type, run_id, parent_run_id, root_run_id, is_new), shape in sightings:
+        for (key, stamp, event_type, run_id, parent_run_id, root_run_id, producer), shape in sightings:
             if len(rows) >= _SIGHTINGS_PER_ENTRY or total_work >= _WORK_PER_ENTRY:
-                entries.append(_entry(rows, work))
+                entries.append(_entry(rows, work, []))
                 rows, work, total_work = [], {}, 0
             run_ids = (stored_text(run_id), stored_text(parent_run_id), stored_text(root_run_id))
-            rows.append((key, stamp, event_type, *run_ids, is_new))
+            rows.append((key, stamp, event_type, *run_ids, stored_text(producer)))
             if key not in work:
                 work[key] = len(shape.mentions) + len(shape.assertions)
                 total_work += work[key]
-        if rows:
-            await self._collection.insert_many([*entries, _entry(rows, work)])
+        if rows or rejections:
+            await self._collection.insert_many([*entries, _entry(rows, work, rejections)])
 
     async def newest(self) -> ObjectId | None:
         entry = await self._collection.find_one({}, ["_id"], sort=[("_id", -1)])
@@ -57,22 +59,32 @@ class Outbox:
         return await self._collection.count_documents({})
 
     async def oldest(self, session: Session) -> Backlog:
-        backlog = Backlog([], [])
+        backlog = Backlog([], [], [])
         work: dict[Key, int] = {}
         cursor = self._collection.find(
             {}, sort=[("_id", 1)], limit=_ENTRIES_PER_FOLD, batch_size=50, session=session
         )
         async for entry in cursor:
-            rows, entry_work = msgspec.msgpack.decode(decompress(entry["body"]))
+            rows, entry_work, rejections = msgspec.msgpack.decode(decompress(entry["body"]))
+            backlog.rejections += [
+                Rejection(key, code, loaded_text(why), at) for key, code, why, at in rejections
+            ]
             backlog.entries.append(entry["_id"])
             backlog.sightings += [
                 Sighting(
-                    key, stamp, event_type, loaded_text(run), loaded_text(parent), loaded_text(root), is_new
+                    key,
+                    stamp,
+                    event_type,
+                    loaded_text(run),
+                    loaded_text(parent),
+                    loaded_text(root),
+                    loaded_text(by),
                 )
-                for key, stamp, event_type, run, parent, root, is_new in rows
+                for key, stamp, event_type, run, parent, root, by in rows
             ]
             work |= entry_work
-            if len(backlog.sightings) >= _SIGHTINGS_PER_FOLD or sum(work.values()) >= _WORK_PER_FOLD:
+            events = len(backlog.sightings) + len(backlog.rejections)
+            if events >= _SIGHTINGS_PER_FOLD or sum(work.values()) >= _WORK_PER_FOLD:
                 await cursor.close()
                 break
         return backlog
@@ -81,5 +93,6 @@ class Outbox:
         await self._collection.delete_many({"_id": {"$in": backlog.entries}}, session=session)
 
 
-def _entry(rows: list[tuple[object, ...]], work: dict[Key, int]) -> Document:
-    return {"body": compress(msgspec.msgpack.encode((rows, work)))}
+def _entry(rows: list[tuple[object, ...]], work: dict[Key, int], rejections: list[Rejection]) -> Document:
+    rejected = [(key, code, stored_text(reason), origin) for key, code, reason, origin in rejections]
+    return {"body": compress(msgspec.msgpack.encode((rows, work, rejected)))}

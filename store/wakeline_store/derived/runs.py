@@ -37,7 +37,7 @@ def to_document(unit: Unit) -> Document:
     if unit.is_active:
         document["active"] = True
     if unit.ending:
-        document["ending"] = list(unit.ending)
+        document["ending"], document["endingsHad"] = list(unit.ending), unit.endings_had
     if unit.parent:
         document["parent"] = [unit.parent.stamp, stored_text(unit.parent.root_run_id)]
         if unit.parent.run_id is not None:
@@ -66,6 +66,7 @@ def from_document(document: Document) -> Unit:
         (streaming[0], streaming[1]) if streaming else None,
         document.get("tier", 0),
         set(document.get("shapes", ())),
+        document.get("endingsHad", 0),
     )
 
 

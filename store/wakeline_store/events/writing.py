@@ -26,7 +26,7 @@ class EventWriter:
 
     async def look_up(self, keys: list[Key], generations: list[int]) -> dict[Key, Document]:
         """The status and shapes of those that are stored already."""
-        fields = ["status", "replayOf", "resolvedBy", *map(shape_field, generations)]
+        fields = ["status", "replayOf", "resolvedBy", "claimableAt", *map(shape_field, generations)]
         rows = await self._events.find({"_id": {"$in": keys}}, fields, batch_size=len(keys) + 1).to_list(None)
         return {row["_id"]: row for row in rows}
 

@@ -8,9 +8,12 @@ from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import OperationFailure
 from pymongo.read_concern import ReadConcern
 
+from wakeline_store.changes import ChangeLog
 from wakeline_store.connection import Client, Database, DatabaseError, Session
 from wakeline_store.derived.generation import Generation
+from wakeline_store.encoding import now
 from wakeline_store.fold.current import refresh_subjects
+from wakeline_store.fold.news import announce
 from wakeline_store.fold.workspace import Workspace
 from wakeline_store.fold.writers import refresh_writers
 from wakeline_store.leases import Lease, Leases
@@ -27,8 +30,10 @@ class _FencedError(Exception):
 class Turn:
     """One process's turn at changing derived data."""
 
-    def __init__(self, database: Database, session: Session, lease: Lease) -> None:
+    def __init__(self, database: Database, session: Session, lease: Lease, result_age: int) -> None:
+        self.changes = ChangeLog(database)
         self._meta = database["meta"]
+        self._result_age = result_age
         self._session = session
         self._lease = lease
 
@@ -53,7 +58,18 @@ class Turn:
             work = Workspace(generation, session)
             await work.absorb(backlog.sightings)
             await finish(work)
+            # A generation that is being built only catches up with what was announced already.
+            if await self._meta.find_one(
+                {"_id": "state", "generation": generation.number}, ["_id"], session=session
+            ):
+                await announce(work, self.changes, backlog.rejections, now() - self._result_age)
             await generation.outbox.remove(backlog, session)
+
+    async def pause_writers(self, paused: bool) -> None:
+        """A writer that finds this set takes a turn itself, and so ends a pause whose owner died."""
+        async with self.transaction() as session:
+            change = {"$set": {"paused": paused}, "$inc": {"epoch": 1}}
+            await self._meta.update_one({"_id": "state"}, change, session=session)
 
     async def drain(self, generation: Generation) -> None:
         newest = await generation.outbox.newest()
@@ -74,7 +90,8 @@ async def finish(work: Workspace) -> None:
 
 
 class Folder:
-    def __init__(self, client: Client, database: Database, leases: Leases) -> None:
+    def __init__(self, client: Client, database: Database, leases: Leases, result_age: int) -> None:
+        self._result_age = result_age
         self._client = client
         self._database = database
         self._leases = leases
@@ -105,7 +122,7 @@ class Folder:
                 if lease is None:
                     return False
                 await self._end_abandoned_transactions(lease, session)
-                await action(Turn(self._database, session, lease))
+                await action(Turn(self._database, session, lease, self._result_age))
         except _FencedError:
             return False
         except OperationFailure as error:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # A replaced generation stays this long for readers that began on it. A slower reader starts over.
 GRACE_SECONDS = 3
 
+_LAST_BATCH_SECONDS = 0.5
 _BATCH_EVENTS = 1_000
 _BATCH_BYTES = 8 * MIB
 _COLLECTION = re.compile(rf"(?:{'|'.join(COLLECTIONS)})(\d+)")
@@ -102,7 +103,10 @@ class Generations:
 
     async def switch(self, building: int) -> None:
         async def switch_in(turn: Turn) -> None:
-            for number in (await self._store.meta.read()).generations:
+            # With writers paused, the old generation announces just what the new one takes in silently.
+            await turn.pause_writers(True)
+            await asyncio.sleep(_LAST_BATCH_SECONDS)
+            for number in reversed((await self._store.meta.read()).generations):
                 await turn.drain(self._store.generation(number))
             switched = {
                 "generation": building,
@@ -116,7 +120,9 @@ class Generations:
                     [{"$set": switched | {"epoch": {"$add": ["$epoch", 1]}}}],
                     session=session,
                 )
+            await turn.pause_writers(False)
 
+        await self._store.folder.catch_up(self._store.generation(building))
         await self._store.folder.take_turn(switch_in)
 
     async def abandon(self) -> None:

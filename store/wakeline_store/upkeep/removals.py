@@ -15,6 +15,7 @@ from wakeline_store.connection import Document
 from wakeline_store.events.rows import SIGHTING_FIELDS, shape_field, sighting_of_row
 from wakeline_store.fold.folder import Turn
 from wakeline_store.meta import State
+from wakeline_store.upkeep.blanking import blank_changes
 from wakeline_store.upkeep.repair import repair
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Removals:
         await self._run({"events": keys, "erase": False, "shapes": [], "units": []})
 
     async def state_for_writing(self) -> State:
-        while (state := await self._store.meta.read()).is_removing:
+        while (state := await self._store.meta.read()).are_writers_paused:
             await self._store.folder.take_turn(self._finish_all)
         return state
 
@@ -57,17 +58,12 @@ class Removals:
     async def _finish_all(self, turn: Turn) -> None:
         removals = await self._removals.find({}, sort=[("_id", 1)], limit=100).to_list(None)
         if removals:
-            await self._set_removing(turn, True)
+            await turn.pause_writers(True)
         state = await self._store.meta.read()
         for removal in removals:
             await self._finish(turn, removal, state)
-        if state.is_removing:
-            await self._set_removing(turn, False)
-
-    async def _set_removing(self, turn: Turn, value: bool) -> None:
-        async with turn.transaction() as session:
-            change = {"$set": {"removing": value}, "$inc": {"epoch": 1}}
-            await self._store.meta.collection.update_one({"_id": "state"}, change, session=session)
+        if state.are_writers_paused:
+            await turn.pause_writers(False)
 
     async def _finish(self, turn: Turn, removal: Document, state: State) -> None:
         keys = removal["events"]
@@ -79,11 +75,11 @@ class Removals:
         await self._removals.update_one({"_id": removal["_id"]}, {"$addToSet": traces})
         if removal["erase"]:
             await self._events.bulk_write([ReplaceOne({"_id": key}, {"status": "erased"}) for key in keys])
-            for key in keys:
-                await self._store.replays.forget_event(key)
         else:
             await self._events.delete_many({"_id": {"$in": keys}, "status": {"$ne": "erased"}})
         await self._store.payloads.delete(keys)
+        if removal["erase"]:
+            await blank_changes(turn, self._store.generation(state.generation), set(keys), shapes, units)
         if shapes:
             for number in state.generations:
                 await repair(turn, self._store.generation(number), set(keys), shapes, units)

@@ -48,6 +48,7 @@ async def repair(
         work.repaired = named
         work.gone = named - assets.keys()
         await finish(work)
+        await turn.changes.forget_versions(work.gone, session)
         await generation.shapes.delete(list(unused), session)
 
 

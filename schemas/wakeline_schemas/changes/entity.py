@@ -1,0 +1,119 @@
+"""What change events say of an asset, and how two such states differ."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from wakeline_schemas import jsontext
+from wakeline_schemas.changes.naming import quote
+
+Json = dict[str, Any]
+Item = TypeVar("Item", bound=Hashable)
+
+
+@dataclass(slots=True)
+class Traits:
+    is_deleted: bool = False
+    schema_text: str | None = None
+    description: str | None = None
+    owners: list[tuple[str, str | None]] = field(default_factory=list)
+    tags: list[tuple[str, str | None]] = field(default_factory=list)
+
+    def as_json(self, *, is_table: bool) -> Json:
+        fields: Json = {"deleted": self.is_deleted}
+        if self.description:
+            fields["description"] = self.description
+        fields["owners"] = [_owner(owner) for owner in self.owners]
+        fields["tags"] = [_tag(name) for name in _tag_names(self.tags)]
+        if is_table:
+            fields["columns"] = _column_tree(self.schema_text)
+        return fields
+
+
+@dataclass(slots=True)
+class Difference:
+    """Each entry is a FieldChange. A list value is written as JSON text only when the event is."""
+
+    added: list[Json] = field(default_factory=list)
+    updated: list[Json] = field(default_factory=list)
+    deleted: list[Json] = field(default_factory=list)
+    is_breaking: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.updated or self.deleted)
+
+    def of_items(self, name: str, added: list[Json], deleted: list[Json]) -> None:
+        if added:
+            self.added.append({"name": name, "newValue": added})
+        if deleted:
+            self.deleted.append({"name": name, "oldValue": deleted})
+
+    def of_sets(
+        self, name: str, old: Iterable[Item], new: Iterable[Item], render: Callable[[Item], Json]
+    ) -> None:
+        before, after = dict.fromkeys(old), dict.fromkeys(new)
+        self.of_items(
+            name, [render(i) for i in after if i not in before], [render(i) for i in before if i not in after]
+        )
+
+    def of_text(self, name: str, old: str | None, new: str | None) -> None:
+        if old and new and old != new:
+            self.updated.append({"name": name, "oldValue": old, "newValue": new})
+        elif new and not old:
+            self.added.append({"name": name, "newValue": new})
+        elif old and not new:
+            self.deleted.append({"name": name, "oldValue": old})
+
+
+def compare(old: Traits, new: Traits) -> Difference:
+    difference = Difference()
+    if old.schema_text != new.schema_text:
+        before, after = ({(row[0], row[1]): row[2] for row in _rows(t.schema_text)} for t in (old, new))
+        descriptions = before | after
+        difference.of_sets("columns", before, after, lambda column: _column(*column, descriptions[column]))
+        difference.is_breaking = bool(before.keys() - after.keys())
+        for column in (column for column in after if column in before):
+            difference.of_text(f"columns.{quote(column[0])}.description", before[column], after[column])
+    difference.of_text("description", old.description, new.description)
+    difference.of_sets("owners", old.owners, new.owners, _owner)
+    difference.of_sets("tags", _tag_names(old.tags), _tag_names(new.tags), _tag)
+    return difference
+
+
+def _rows(schema_text: str | None) -> list[Any]:
+    return list(jsontext.loads(schema_text)) if schema_text else []
+
+
+def _column_tree(schema_text: str | None) -> list[Json]:
+    columns: list[Json] = []
+    parents: list[tuple[str, Json]] = []
+    for name, column_type, description, depth in _rows(schema_text):
+        if depth == 0:
+            columns.append(column := _column(name, column_type, description))
+        else:
+            parent_name, parent = parents[depth - 1]
+            column = _column(name[len(parent_name) + 1 :], column_type, description)
+            parent.setdefault("children", []).append(column)
+        parents[depth:] = [(name, column)]
+    return columns
+
+
+def _column(name: str, column_type: str | None, description: str | None) -> Json:
+    column = {"name": name}
+    if column_type is not None:
+        column["dataTypeDisplay"] = column_type
+    if description:
+        column["description"] = description
+    return column
+
+
+def _owner(owner: tuple[str, str | None]) -> Json:
+    return {"name": owner[0]} if owner[1] is None else {"name": owner[0], "type": owner[1]}
+
+
+def _tag_names(tags: list[tuple[str, str | None]]) -> list[str]:
+    return sorted({f"{key}.{value}" if value else key for key, value in tags})
+
+
+def _tag(name: str) -> Json:
+    return {"tagFQN": name}
