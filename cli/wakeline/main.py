@@ -12,6 +12,7 @@ from wakeline.commands import (
     export,
     failures,
     lineage,
+    pull,
     replay,
     rules,
     send,
@@ -40,6 +41,7 @@ app.command()(worker.worker)
 app.command()(api.api)
 app.command()(token.token)
 app.command()(send.send)
+app.command()(pull.pull)
 app.command()(failures.failures)
 app.command()(replay.replay)
 app.command()(export.export)

@@ -1,13 +1,11 @@
 """`wakeline token`."""
 
-import re
 from typing import Annotated
 
 import typer
 
+from wakeline.commands.durations import seconds_of
 from wakeline.output import JsonFlag, print_json, print_line
-
-_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def token(
@@ -30,16 +28,9 @@ def token(
     scopes = [known for known in get_args(Scope) if known in names]
     if len(scopes) < len(names):
         raise typer.BadParameter("use read, write or admin, with commas between.", param_hint="--scope")
-    ttl_seconds = _seconds_of(ttl)
+    ttl_seconds = seconds_of("--ttl", ttl)
     issued = issue_token(load_settings(), scopes, ttl_seconds, subject)
     if as_json:
         print_json({"token": issued, "scopes": scopes, "subject": subject, "ttlSeconds": ttl_seconds})
     else:
         print_line(issued)
-
-
-def _seconds_of(duration: str) -> int:
-    match = re.fullmatch(r"([1-9][0-9]{0,8})([smhdw]?)", duration)
-    if not match:
-        raise typer.BadParameter("use a number above 0 and s, m, h, d or w, such as 30d.", param_hint="--ttl")
-    return int(match[1]) * _UNIT_SECONDS[match[2]]

@@ -27,6 +27,7 @@ class Sender(Protocol):
 @dataclass
 class Delivery:
     destination: str
+    messages: int = 0
     sent: int = 0
     refused: int = 0
     # A dict for its order: events settle roughly as they were sent.
@@ -35,28 +36,32 @@ class Delivery:
 
 async def deliver(settings: Settings, messages: Iterable[bytes], *, http: bool, keep_ids: bool) -> Delivery:
     """A message that is refused for its own sake is reported on stderr, and the rest go on."""
-    async with _open_sender(settings, http=http) as sender:
+    async with open_sender(settings, http=http) as sender:
         delivery = Delivery(sender.destination)
-        numbered_so_far = 0
-        async for batch in batches_of(messages):
-            if len(batch[0]) > MAX_RECORD_BYTES:  # a message this large is alone in its batch
-                refusals = {0: f"wakeline takes at most {MAX_RECORD_BYTES // MIB} MiB."}
-            else:
-                refusals = await sender.send(batch)
-            for position, message in enumerate(batch):
-                if position in refusals:
-                    delivery.refused += 1
-                    number = numbered_so_far + position + 1
-                    print_note(
-                        f"Message {number} ({len(message):,} bytes) was not sent: {refusals[position]}"
-                    )
-                    continue
-                events = split_message(message)
-                delivery.sent += len(events)
-                if keep_ids:
-                    delivery.event_ids.update(dict.fromkeys(map(event_id_of, events)))
-            numbered_so_far += len(batch)
+        await deliver_by(sender, messages, delivery, keep_ids=keep_ids)
     return delivery
+
+
+async def deliver_by(
+    sender: Sender, messages: Iterable[bytes], delivery: Delivery, *, keep_ids: bool
+) -> None:
+    """Adds to `delivery`, and returns once every message is acknowledged or refused."""
+    async for batch in batches_of(messages):
+        if len(batch[0]) > MAX_RECORD_BYTES:  # a message this large is alone in its batch
+            refusals = {0: f"wakeline takes at most {MAX_RECORD_BYTES // MIB} MiB."}
+        else:
+            refusals = await sender.send(batch)
+        for position, message in enumerate(batch):
+            if position in refusals:
+                delivery.refused += 1
+                number = delivery.messages + position + 1
+                print_note(f"Message {number} ({len(message):,} bytes) was not sent: {refusals[position]}")
+                continue
+            events = split_message(message)
+            delivery.sent += len(events)
+            if keep_ids:
+                delivery.event_ids.update(dict.fromkeys(map(event_id_of, events)))
+        delivery.messages += len(batch)
 
 
 async def check_can_wait(settings: Settings) -> None:
@@ -72,7 +77,7 @@ async def outcome_of(settings: Settings, delivery: Delivery, patience_seconds: f
 
 
 @asynccontextmanager
-async def _open_sender(settings: Settings, *, http: bool) -> AsyncIterator[Sender]:
+async def open_sender(settings: Settings, *, http: bool) -> AsyncIterator[Sender]:
     if http or not settings.kafka_bootstrap:
         async with open_client(settings) as client:
             yield HttpSender(client)

@@ -1,0 +1,1 @@
+"""From the lineage API of another service into wakeline."""
