@@ -59,6 +59,11 @@ class Meta:
             state.get("paused", False),
         )
 
+    async def fold_count(self) -> int:
+        """While this stays the same, so does current lineage."""
+        fence = await self.collection.find_one({"_id": "fence"})
+        return int(fence["folds"]) if fence else 0
+
 
 def recipe(rules: bytes | None) -> dict[str, object]:
     """All that a generation depends on besides the events."""

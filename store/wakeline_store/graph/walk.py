@@ -89,7 +89,7 @@ class Walk:
                 await self._load(visits)
                 for node, upstream in visits:
                     self._expand(node, upstream, halves)
-            if self.is_truncated:
+            if self.is_truncated or not self._queue:
                 break
 
     def _admit(self, visits: list[Visit], halves: int) -> list[Visit]:
