@@ -24,6 +24,7 @@ from wakeline_store.monitoring.activity import Activity
 from wakeline_store.monitoring.counts import EventCounts
 from wakeline_store.monitoring.offsets import Offsets
 from wakeline_store.replays import Replays
+from wakeline_store.subscriptions.definitions import Subscriptions
 from wakeline_store.upkeep.generations import Generations
 from wakeline_store.upkeep.naming import Naming
 from wakeline_store.upkeep.removals import Removals
@@ -49,6 +50,7 @@ class Store:
             self.client, self.database, self.leases, int(settings.announce_max_age_hours * HOUR)
         )
         self.changes = ChangeLog(self.database)
+        self.subscriptions = Subscriptions(self.database)
         self.naming = Naming(self.database)
         self.generations = Generations(self)
         self.removals = Removals(self)
@@ -70,6 +72,7 @@ class Store:
         await self.database["events"].create_indexes(rows.INDEXES)
         await self.payloads.create_indexes()
         await self.changes.create_indexes()
+        await self.subscriptions.create_indexes()
         await self.replays.create_indexes()
         await self.generation(state.generation).create_indexes()
         self.is_open = True

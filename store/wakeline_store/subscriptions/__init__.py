@@ -1,0 +1,1 @@
+"""Subscriptions, and how far each has been served."""
