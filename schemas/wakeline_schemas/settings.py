@@ -1,8 +1,10 @@
 """Every `WAKELINE_*` setting."""
 
+import re
+from ipaddress import ip_network
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wakeline_schemas.errors import WakelineError
@@ -20,7 +22,29 @@ def _blank_is_unset(value: object) -> object:
     return None if value == "" else value
 
 
+def _hosts_and_ranges(items: tuple[str, ...]) -> tuple[str, ...]:
+    for number, item in enumerate(items, 1):
+        try:
+            ip_network(item, strict=False)
+        except ValueError:
+            if not re.fullmatch(r"[\w.-]+", item):
+                raise ValueError(f"item {number} is not a host name, an address or a CIDR range") from None
+    return items
+
+
+def _secrets_by_key_id(pairs: SecretStr | None) -> dict[str, str]:
+    secrets: dict[str, str] = {}
+    for pair in filter(None, map(str.strip, pairs.get_secret_value().split(",") if pairs else ())):
+        key_id, _, secret = pair.partition(":")
+        if not secret or not re.fullmatch(r"[^/\s]+", key_id):
+            raise ValueError("must be comma-separated id:secret pairs, with no slash or space in an id")
+        if secrets.setdefault(key_id, secret) != secret:
+            raise ValueError("gives one id two secrets")
+    return secrets
+
+
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+AllowList = Annotated[CommaList, AfterValidator(_hosts_and_ranges)]
 OptionalText = Annotated[str | None, BeforeValidator(_blank_is_unset)]
 OptionalSecret = Annotated[SecretStr | None, BeforeValidator(_blank_is_unset)]
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -55,6 +79,11 @@ class Settings(BaseSettings):
     jwt_scope_claim: str = "scope"
     jwt_scope_map: dict[str, Scope | list[Scope]] = Field(default_factory=dict)
 
+    webhook_allow: AllowList = ()
+
+    aws_keys: OptionalSecret = None
+    datazone_domain: str = Field("dzd_wakeline", pattern=r"^dzd[-_][a-zA-Z0-9_-]{1,36}$")
+
     strict: bool = False
     announce_max_age_hours: float = Field(72, ge=0, le=1e9)
     retention_days: Annotated[
@@ -64,6 +93,15 @@ class Settings(BaseSettings):
 
     url: str = "http://127.0.0.1:8080"
     token: OptionalSecret = None
+
+    @field_validator("aws_keys")
+    @classmethod
+    def _aws_keys_are_pairs(cls, pairs: SecretStr | None) -> SecretStr | None:
+        _secrets_by_key_id(pairs)
+        return pairs
+
+    def aws_secrets(self) -> dict[str, str]:
+        return _secrets_by_key_id(self.aws_keys)
 
     def required_mongo_url(self) -> str:
         if self.mongo_url is None:

@@ -25,6 +25,7 @@ from wakeline_store.monitoring.counts import EventCounts
 from wakeline_store.monitoring.offsets import Offsets
 from wakeline_store.replays import Replays
 from wakeline_store.subscriptions.definitions import Subscriptions
+from wakeline_store.subscriptions.progress import Deliveries
 from wakeline_store.upkeep.generations import Generations
 from wakeline_store.upkeep.naming import Naming
 from wakeline_store.upkeep.removals import Removals
@@ -51,6 +52,7 @@ class Store:
         )
         self.changes = ChangeLog(self.database)
         self.subscriptions = Subscriptions(self.database)
+        self.deliveries = Deliveries(self.database, self.changes, self.leases)
         self.naming = Naming(self.database)
         self.generations = Generations(self)
         self.removals = Removals(self)
@@ -73,6 +75,7 @@ class Store:
         await self.payloads.create_indexes()
         await self.changes.create_indexes()
         await self.subscriptions.create_indexes()
+        await self.deliveries.outcomes.create_indexes()
         await self.replays.create_indexes()
         await self.generation(state.generation).create_indexes()
         self.is_open = True

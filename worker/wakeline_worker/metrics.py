@@ -39,6 +39,9 @@ LOST_OFFSETS = Counter(
 NULL_RECORDS = Counter(
     "wakeline_worker_null_records_total", "Records with a null value, which are skipped.", registry=REGISTRY
 )
+DELIVERIES = Counter(
+    "wakeline_worker_deliveries_total", "Attempts to deliver a change event.", ["outcome"], registry=REGISTRY
+)
 DATABASE_RETRIES = Counter(
     "wakeline_worker_database_retries_total",
     "Database operations that had to be repeated.",
@@ -46,6 +49,8 @@ DATABASE_RETRIES = Counter(
 )
 
 # A series that is born at 1 shows no increase, so the first failure would raise no alert.
+DELIVERIES.labels("ok")
+DELIVERIES.labels("failed")
 for _source in ("kafka", "http"):
     BATCH_SECONDS.labels(_source)
     EVENTS.labels(_source, "processed", "")

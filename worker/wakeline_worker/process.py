@@ -9,6 +9,7 @@ from aiohttp import web
 from wakeline_schemas.settings import Settings
 from wakeline_store.store import Store
 from wakeline_worker.consumer import KafkaLoop
+from wakeline_worker.dispatching import Dispatcher
 from wakeline_worker.folding import Folding
 from wakeline_worker.health import health_app
 from wakeline_worker.ingestor import Ingestor
@@ -29,6 +30,7 @@ class Worker:
         self._ingestor = Ingestor(self._store, strict=settings.strict)
         self._folding = Folding(self._store)
         self._janitor = Janitor(self._store, settings.retention_days)
+        self._dispatcher = Dispatcher(settings, self._store)
         self._reporter = Reporter(settings, self._store)
         self._kafka = (
             KafkaLoop(settings, self._ingestor, self._folding, self._reporter)
@@ -48,6 +50,7 @@ class Worker:
                 PendingLoop(self._store, self._ingestor, self._folding, self._reporter).run,
             ]
             loops.append(self._janitor.run)
+            loops.append(self._dispatcher.run)
             loops.append(self._reporter.report_activity)
             if self._kafka is not None:
                 loops += [self._kafka.run, self._reporter.report_lag]
