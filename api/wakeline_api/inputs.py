@@ -4,6 +4,7 @@ import asyncio
 import zlib
 from collections import Counter
 from functools import cache
+from hashlib import sha256
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -18,6 +19,7 @@ from wakeline_schemas.queries import ParameterError
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_HASHED_BODY = web.RequestKey("hashed_body", bytes)
 _STALLED_SECONDS = 30
 _GZIP = 16 + zlib.MAX_WBITS
 _MESSAGES = {
@@ -69,12 +71,24 @@ async def read_body(request: web.Request, limit: int = MAX_RECORD_BYTES) -> byte
         raise ApiError(415, "The only Content-Encoding that is understood is gzip.")
     if (request.content_length or 0) > limit:
         raise _too_large(limit)
-    body = bytearray()
-    while chunk := await _next_chunk(request):
+    body = bytearray(request.get(_HASHED_BODY, b""))
+    while len(body) <= limit and (chunk := await _next_chunk(request)):
         body += chunk
-        if len(body) > limit:
-            raise _too_large(limit)
+    if len(body) > limit:
+        raise _too_large(limit)
     return await asyncio.to_thread(_inflate, bytes(body), limit) if "gzip" in encoding else bytes(body)
+
+
+async def hash_body(request: web.Request, limit: int) -> str:
+    """The SHA-256 of the body as sent. It keeps what `read_body` needs under the same limit."""
+    digest, kept, size = sha256(), bytearray(), 0
+    while chunk := await _next_chunk(request):
+        digest.update(chunk)
+        kept += chunk[: limit + 1 - len(kept)]
+        if (size := size + len(chunk)) > MAX_RECORD_BYTES:
+            raise _too_large(limit)
+    request[_HASHED_BODY] = bytes(kept)
+    return digest.hexdigest()
 
 
 def problems_of(error: ValidationError) -> list[Problem]:

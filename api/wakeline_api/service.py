@@ -9,11 +9,14 @@ from aiohttp.typedefs import Middleware
 
 from wakeline_api import probes
 from wakeline_api.auth import Authenticator
+from wakeline_api.datazone.dialect import DATAZONE
 from wakeline_api.errors import ApiError, as_api_error
 from wakeline_api.intake import INTAKE, Intake
+from wakeline_api.matillion.dialect import MATILLION
 from wakeline_api.measuring import count_requests
 from wakeline_api.native.dialect import NATIVE
 from wakeline_api.openapi import openapi_document
+from wakeline_api.openmetadata.dialect import OPENMETADATA
 from wakeline_api.routing import AUTHENTICATOR, PRINCIPAL, SETTINGS, STORE, Dialect, Handler, Route
 from wakeline_schemas.settings import Settings
 from wakeline_store.connection import is_unreachable
@@ -21,7 +24,7 @@ from wakeline_store.store import Store
 from wakeline_store.upkeep.generations import GRACE_SECONDS
 
 # The first whose prefix fits a path answers for it.
-DIALECTS = [NATIVE, probes.PROBES]
+DIALECTS = [NATIVE, OPENMETADATA, MATILLION, DATAZONE, probes.PROBES]
 
 _STARTUP_WAIT_SECONDS = 5
 

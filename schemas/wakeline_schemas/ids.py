@@ -12,6 +12,10 @@ KeyKind = Literal["asset", "relation", "run", "replay"]
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _HEX_KEY = re.compile(r"[0-9a-f]{32}")
+_BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
+_DATAZONE_ID = re.compile(r"[0-9a-z]{14}")
+_DATAZONE_IDS = 36**14
+_SHORT_KEY_BYTES = 10
 
 
 def content_key(content: bytes) -> Key:
@@ -61,6 +65,21 @@ def parse_event_id(text: str) -> Key | None:
     if text.startswith("evt-") and is_uuid(text[4:]):
         return bytes.fromhex(text[4:].replace("-", ""))
     return None
+
+
+def short_key(event: Key) -> bytes:
+    """The number that an event's DataZone id spells. It cannot be reversed, so it is stored."""
+    return (int.from_bytes(event) % _DATAZONE_IDS).to_bytes(_SHORT_KEY_BYTES)
+
+
+def datazone_id(event: Key) -> str:
+    number = int.from_bytes(short_key(event))
+    return "".join(_BASE_36[number // 36**place % 36] for place in reversed(range(14)))
+
+
+def parse_datazone_id(text: str) -> bytes | None:
+    """The event's short key."""
+    return int(text, 36).to_bytes(_SHORT_KEY_BYTES) if _DATAZONE_ID.fullmatch(text) else None
 
 
 def public_id(kind: KeyKind, key: Key) -> str:

@@ -4,7 +4,7 @@ import re
 from ipaddress import ip_network
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wakeline_schemas.errors import WakelineError
@@ -58,6 +58,7 @@ class Settings(BaseSettings):
 
     kafka_bootstrap: str = ""
     kafka_topics: CommaList = Field(("openlineage.events",), min_length=1)
+    changes_topic: str = Field("wakeline.changes", pattern=r"^[A-Za-z0-9._-]{0,249}$")
     kafka_group: str = Field("wakeline", min_length=1)
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
@@ -102,6 +103,18 @@ class Settings(BaseSettings):
 
     def aws_secrets(self) -> dict[str, str]:
         return _secrets_by_key_id(self.aws_keys)
+
+    @field_validator("changes_topic")
+    @classmethod
+    def _changes_are_not_ingested(cls, topic: str, info: ValidationInfo) -> str:
+        # Each change would fail as an event, and that failure would be the next change, without end.
+        if topic in info.data.get("kafka_topics", ()):
+            raise ValueError("it must not be one of WAKELINE_KAFKA_TOPICS")
+        return topic
+
+    @property
+    def all_topics(self) -> tuple[str, ...]:
+        return (*self.kafka_topics, self.changes_topic) if self.changes_topic else self.kafka_topics
 
     def required_mongo_url(self) -> str:
         if self.mongo_url is None:

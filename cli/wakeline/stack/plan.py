@@ -83,9 +83,12 @@ def make_plan(directory: Path, state: State, options: Options) -> Plan:
     variables = inherited | _addresses(ports, options.kafka)
     if asked.jwt_secret is None:
         variables["WAKELINE_JWT_SECRET"] = state.jwt_secret
+    if asked.aws_keys is None:
+        variables["WAKELINE_AWS_KEYS"] = state.aws_keys
     variables |= {
         "WAKELINE_MONGO_DB": asked.mongo_db,
         "WAKELINE_KAFKA_TOPICS": ",".join(asked.kafka_topics),
+        "WAKELINE_CHANGES_TOPIC": asked.changes_topic,
         "WAKELINE_KAFKA_GROUP": asked.kafka_group,
     }
     return Plan(processes if options.services_only else (*processes, *APPLICATIONS), ports, variables)

@@ -12,8 +12,13 @@ from wakeline_schemas.errors import WakelineError
 STATE_FILE = "stack.json"
 
 
+def _new_key_pair() -> str:
+    return f"WL{secrets.token_hex(9).upper()}:{secrets.token_hex(20)}"
+
+
 class State(BaseModel):
     jwt_secret: str = Field(default_factory=lambda: secrets.token_urlsafe(48), repr=False)
+    aws_keys: str = Field(default_factory=_new_key_pair, repr=False)
     ports: dict[str, int] = Field(default_factory=dict)
     # By process: a hash of the settings that it was started with.
     started_with: dict[str, str] = Field(default_factory=dict)

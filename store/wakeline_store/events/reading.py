@@ -1,9 +1,10 @@
 """Reading events."""
 
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
+from wakeline_schemas.limits import MIB
 from wakeline_schemas.masking import clean_namespace, mask_text
 from wakeline_schemas.problems import without_indexes
 from wakeline_schemas.queries import EventFilter
@@ -18,6 +19,7 @@ from wakeline_store.paging import MAX_SKIP
 
 _OLDEST_FIRST = [("time", 1), ("_id", 1)]
 _STREAMED_ROWS = 2_000
+_LOADED_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,11 @@ class Selection:
 
     def narrowed(self, match: Document) -> "Selection":
         return Selection({"$and": [self.match, match]}, self.index, self.generation)
+
+    def held_at(self, moment: int, *, is_held: bool) -> "Selection":
+        """Those on which a worker's claim still lasts, or the others."""
+        lasts = {"$gt": moment}
+        return self.narrowed({"claimableAt": lasts if is_held else {"$not": lasts}})
 
     def beyond(self, position: Stamp | None, *, ascending: bool = True) -> "Selection":
         if position is None:
@@ -115,6 +122,18 @@ class EventReader:
     async def get(self, key: Key, generation: int) -> StoredEvent | None:
         return next(iter(await self.with_payloads([key], generation)), None)
 
+    async def get_by_short_key(self, short_key: bytes) -> StoredEvent | None:
+        row = await self._events.find_one({"short": short_key}, ["_id"])
+        return await self.get(row["_id"], 0) if row else None
+
+    async def each_with_payload(self, events: list[StoredEvent]) -> AsyncGenerator[StoredEvent]:
+        """Loads a few megabytes at a time. An event that was removed meanwhile is left out."""
+        for batch in _batches_by_size(events):
+            raws = {loaded.key: loaded.raw for loaded in await self.with_payloads([e.key for e in batch])}
+            for event in batch:
+                if event.key in raws:
+                    yield replace(event, raw=raws.pop(event.key))
+
     async def with_payloads(self, keys: list[Key], generation: int = 0) -> list[StoredEvent]:
         """In the order of `keys`. The caller bounds their total `size`. With no generation, no shapes."""
         events = {}
@@ -127,3 +146,15 @@ class EventReader:
     async def statuses(self, keys: list[Key]) -> dict[Key, str]:
         rows = await self._events.find({"_id": {"$in": keys}}, ["status"]).to_list(None)
         return {row["_id"]: row["status"] for row in rows}
+
+
+def _batches_by_size(events: list[StoredEvent]) -> list[list[StoredEvent]]:
+    batches: list[list[StoredEvent]] = []
+    room = 0
+    for event in events:
+        if not batches or event.size > room:
+            batches.append([])
+            room = _LOADED_BYTES
+        batches[-1].append(event)
+        room -= event.size
+    return batches

@@ -7,7 +7,7 @@ from pymongo import IndexModel
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.header import Header
-from wakeline_schemas.ids import Key
+from wakeline_schemas.ids import Key, short_key
 from wakeline_schemas.lineage.sighting import Sighting
 from wakeline_schemas.problems import Failure, Problem
 from wakeline_schemas.queries import EventStatus
@@ -60,6 +60,10 @@ class StoredEvent:
     attempts: list[Document]
     raw: bytes = b""  # loaded on request
 
+    def is_held_at(self, moment: int) -> bool:
+        """Whether a worker's claim on it still lasts."""
+        return self.claimed_until is not None and self.claimed_until > moment
+
 
 def shape_field(generation: int) -> str:
     return f"shape{generation}"
@@ -82,6 +86,7 @@ INDEXES = [
         name="cause",
         partialFilterExpression={"resolved": False},
     ),
+    IndexModel("short", name="short"),
     IndexModel("correctedTo", partialFilterExpression={"correctedTo": {"$exists": True}}),
     IndexModel("claimableAt", partialFilterExpression={"claimableAt": {"$exists": True}}),
 ]
@@ -92,6 +97,7 @@ def new_row(arrival: Arrival, now: int) -> Document:
     verdict, header = arrival.verdict, arrival.verdict.header
     row: Document = {
         "_id": verdict.key,
+        "short": short_key(verdict.key),
         "time": header.event_time,
         "createdAt": now,
         "size": len(verdict.raw),

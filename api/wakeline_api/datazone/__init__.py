@@ -1,0 +1,1 @@
+"""Amazon DataZone's lineage operations, as a view of the stored events."""

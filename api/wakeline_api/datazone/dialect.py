@@ -1,0 +1,47 @@
+"""All DataZone routes, and who may call them."""
+
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from wakeline_api.auth import Principal
+from wakeline_api.datazone import sigv4
+from wakeline_api.datazone.errors import DataZoneError, render_error
+from wakeline_api.datazone.events import MAX_BODY_BYTES, DataZoneQuery, get_event, list_events, post_event
+from wakeline_api.datazone.records import DataZonePage, DataZoneReceipt
+from wakeline_api.errors import ApiError
+from wakeline_api.inputs import hash_body
+from wakeline_api.routing import SETTINGS, Dialect, Route, by_bearer_token
+from wakeline_schemas.openlineage import Event
+
+_PREFIX = "/v2/domains"
+_EVENTS = f"{_PREFIX}/{{domainIdentifier}}/lineage/events"
+_KEY_SCOPES = frozenset({"read", "write"})
+
+
+async def _by_signature_or_token(request: web.Request) -> Principal:
+    header = request.headers.get("Authorization", "")
+    if header.lower().startswith("bearer"):
+        return await by_bearer_token(request)
+    if not header.startswith(sigv4.ALGORITHM):
+        message = "Sign the request with AWS Signature Version 4, or send `Authorization: Bearer <JWT>`."
+        raise ApiError(401, message, headers={"WWW-Authenticate": "Bearer"})
+    signature = sigv4.parse_authorization(header)
+    body_hash = await hash_body(request, MAX_BODY_BYTES)
+    received = sigv4.Received(request.method, request.raw_path, request.headers.items(), body_hash)
+    sigv4.verify(signature, received, request.app[SETTINGS].aws_secrets(), datetime.now(UTC))
+    return Principal(signature.key_id, _KEY_SCOPES)
+
+
+DATAZONE = Dialect(
+    "DataZone",
+    prefixes=(_PREFIX,),
+    routes=[
+        Route("GET", _EVENTS, list_events, "read", DataZonePage, query=DataZoneQuery),
+        Route("POST", _EVENTS, post_event, "write", DataZoneReceipt, body=Event),
+        Route("GET", f"{_EVENTS}/{{identifier}}", get_event, "read"),
+    ],
+    render_error=render_error,
+    error_reply=DataZoneError,
+    authenticate=_by_signature_or_token,
+)

@@ -1,0 +1,1 @@
+"""Matillion's lineage API, as a view of the stored events."""
