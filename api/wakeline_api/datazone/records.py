@@ -23,7 +23,7 @@ STATUSES: dict[ProcessingStatus, tuple[EventStatus, bool | None]] = {
 }
 
 # A time outside these years can make boto3 fail on the whole page.
-_SHOWN_TIMES = range(parse_bound("1970-01-01"), parse_bound("9999-01-01"))
+_SHOWN_FROM, _SHOWN_BEFORE = parse_bound("1970-01-01"), parse_bound("9999-01-01")
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
