@@ -99,8 +99,7 @@ def _status(event: StoredEvent, moment: int) -> ProcessingStatus:
 
 def _shown_time(event: StoredEvent) -> int | None:
     time = event.header.event_time
-    # Not `in`: for the int subclass that MongoDB returns, that walks the whole range.
-    return time if time is not None and _SHOWN_TIMES.start <= time < _SHOWN_TIMES.stop else None
+    return time if time is not None and _SHOWN_FROM <= time < _SHOWN_BEFORE else None
 
 
 def _run(event: StoredEvent, run_id: str) -> DataZoneRun:
