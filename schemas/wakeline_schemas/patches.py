@@ -1,4 +1,4 @@
-"""JSON Patch (RFC 6902) on an event's bytes. No message here quotes the event or the patch."""
+"""JSON Patch (RFC 6902) on an event or a subscription. No message here quotes them or the patch."""
 
 import re
 from typing import Any
@@ -46,30 +46,32 @@ def checked_patch(patch: Any) -> list[dict[str, Any]]:
     return patch
 
 
-def patched(raw: bytes, patch: bytes) -> bytes:
+def patched(raw: bytes, patch: bytes, noun: str = "event") -> bytes:
     """`raw` itself when the patch leaves its value as it is."""
     try:
         value = jsontext.loads(raw)
         before = jsontext.dumps(value)
         # Loaded anew for each event, since a later operation may change a value that an earlier one added.
         for number, operation in enumerate(jsontext.loads(patch), start=1):
-            value = _applied(value, operation, f"Operation {number} ({operation['op']})")
+            value = _applied(value, operation, f"Operation {number} ({operation['op']})", noun)
         after = jsontext.dumps(value)
     except (jsontext.NotJsonError, jsontext.TooDeepError, RecursionError):
         raise PatchDoesNotApplyError(
             "The message is not JSON, or is nested too deeply to patch. Replay it with a whole payload."
+            if noun == "event"
+            else f"The patch nests the {noun} too deeply."
         ) from None
     return raw if after == before else after
 
 
-def _applied(value: Any, operation: dict[str, Any], label: str) -> Any:
+def _applied(value: Any, operation: dict[str, Any], label: str, noun: str) -> Any:
     try:
         value = jsonpatch.apply_patch(value, [operation], in_place=True)
     except jsonpatch.JsonPatchTestFailed:
-        raise PatchDoesNotApplyError(f"{label} does not hold for this event.") from None
+        raise PatchDoesNotApplyError(f"{label} does not hold for this {noun}.") from None
     except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError, LookupError):
-        raise PatchDoesNotApplyError(f"{label} names a place that this event does not have.") from None
+        raise PatchDoesNotApplyError(f"{label} names a place that this {noun} does not have.") from None
     # Each copy can double the event.
     if operation["op"] == "copy" and len(jsontext.dumps(value)) > MAX_EVENT_BYTES:
-        raise PatchDoesNotApplyError(f"{label} makes the event larger than {MAX_EVENT_BYTES // MIB} MiB.")
+        raise PatchDoesNotApplyError(f"{label} makes the {noun} larger than {MAX_EVENT_BYTES // MIB} MiB.")
     return value

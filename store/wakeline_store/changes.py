@@ -60,6 +60,32 @@ class ChangeLog:
             for row in (await cursor.to_list(None) if limit else ())
         ]
 
+    async def page(
+        self, entity_types: dict[str, list[str]], start_ms: int, end_ms: int | None, after: int, limit: int
+    ) -> tuple[list[Entry], int]:
+        """Entries of the entity types wanted for each event type, and how many there are on all pages."""
+        kinds = [
+            {"eventType": kind, "entityType": {"$in": types}} for kind, types in entity_types.items() if types
+        ]
+        # Timestamps never fall, so a range of time is a range of offsets, which needs no sorting.
+        first = await self._nearest({"$gte": start_ms}, 1)
+        last = await self.latest_offset() if end_ms is None else await self._nearest({"$lte": end_ms}, -1)
+        if not (kinds and first and last):
+            return [], 0
+        match = {"$or": kinds, "_id": {"$gte": first, "$lte": last}}
+        total = await self.collection.count_documents(match, maxTimeMS=QUERY_TIMEOUT_MS)
+        return await self.find(match | {"_id": {"$gte": max(first, after + 1), "$lte": last}}, limit), total
+
+    async def _nearest(self, bound: Document, direction: int) -> int | None:
+        """The lowest offset within a bound on time, or with -1 the highest."""
+        row = await self.collection.find_one(
+            {"timestamp": bound}, {"timestamp": 1}, sort=[("timestamp", direction)]
+        )
+        tied = row and await self.collection.find_one(
+            {"timestamp": row["timestamp"]}, {"_id": 1}, sort=[("_id", direction)], hint=[("timestamp", 1)]
+        )
+        return int(tied["_id"]) if tied else None
+
     async def append(self, changes: Iterable[Change], session: Session) -> None:
         head = await self._meta.find_one({"_id": "changes"}, session=session) or {"offset": 0, "timestamp": 0}
         # Timestamps never fall, although each fold may run on another machine's clock.
@@ -110,6 +136,8 @@ class ChangeLog:
             if (blanked := blanker.blank(body, was_the_cause=row["cause"] in erased)) != body:
                 await self.collection.update_one({"_id": row["_id"]}, {"$set": {"body": compress(blanked)}})
 
-    async def prune(self, before_ms: int, up_to_offset: int) -> int:
+    async def prune(self, before_ms: int, up_to_offset: int, *, dry_run: bool = False) -> int:
         old = {"timestamp": {"$lt": before_ms}, "_id": {"$lte": up_to_offset}}
+        if dry_run:
+            return await self.collection.count_documents(old)
         return (await self.collection.delete_many(old)).deleted_count

@@ -6,6 +6,7 @@ from pymongo.errors import DuplicateKeyError
 from wakeline_schemas import jsontext
 from wakeline_schemas.subscriptions.model import Json, Subscription, revision_of
 from wakeline_store.connection import Database, Document, Session
+from wakeline_store.encoding import stored_text
 
 
 class Subscriptions:
@@ -34,7 +35,7 @@ class Subscriptions:
         return _loaded(row) if row else None
 
     async def document_named(self, name: str) -> Json | None:
-        row = await self._current.find_one({"name": name})
+        row = await self._current.find_one({"name": stored_text(name)})
         return _loaded(row) if row else None
 
     async def count(self, alert_type: str | None) -> int:
@@ -83,7 +84,7 @@ class Subscriptions:
             return await self._current.find_one_and_delete({"_id": subscription_id}, session=session)
 
         async with await self._client.start_session() as session:
-            row = await session.with_transaction(remove)
+            row: Document | None = await session.with_transaction(remove)
         return _loaded(row) if row else None
 
     async def versions(self, subscription_id: str, revision: int | None = None) -> list[Json]:

@@ -1,0 +1,1 @@
+"""The Events API of OpenMetadata."""

@@ -1,0 +1,93 @@
+"""The status of destinations, and trying them out."""
+
+import asyncio
+
+from aiohttp import web
+
+from wakeline_api.errors import ApiError, not_found
+from wakeline_api.inputs import read_model
+from wakeline_api.openmetadata.errors import refusing_bad_fields
+from wakeline_api.openmetadata.paths import (
+    BY_ID,
+    BY_NAME,
+    BY_SPELLED_ID,
+    SUBSCRIPTIONS,
+    subscription_in,
+    uuid_in,
+)
+from wakeline_api.openmetadata.rendering import shown_with_status
+from wakeline_api.routing import SETTINGS, Route, json_reply
+from wakeline_delivery.guard import refusal_of_literal
+from wakeline_delivery.sender import Sender
+from wakeline_schemas.subscriptions.model import Destination, Json
+from wakeline_schemas.subscriptions.replies import SavedDestination, SubscriptionStatus, TestedDestination
+from wakeline_schemas.subscriptions.requests import DestinationsToTest
+from wakeline_schemas.subscriptions.revising import resolved
+from wakeline_store.encoding import now
+
+
+def refuse_private_literals(request: web.Request, destinations: list[Json]) -> None:
+    for index, destination in enumerate(destinations):
+        if refusal := refusal_of_literal(destination["config"]["endpoint"], request.app[SETTINGS]):
+            raise ApiError(400, f"destinations.{index}.config.endpoint: {refusal}")
+
+
+async def get_status(request: web.Request) -> web.Response:
+    """Get the status of one destination."""
+    wanted = uuid_in(request, "destinationId")
+    for destination in (await shown_with_status(request, await subscription_in(request)))["destinations"]:
+        if destination["id"] == wanted:
+            return json_reply(destination["statusDetails"])
+    raise not_found("destination of the subscription")
+
+
+async def list_destinations(request: web.Request) -> web.Response:
+    """List the destinations with their status, or none while the subscription is disabled."""
+    subscription = await shown_with_status(request, await subscription_in(request))
+    return json_reply(subscription["destinations"] if subscription["enabled"] else [])
+
+
+async def try_destinations(request: web.Request) -> web.Response:
+    """Send one test message to each destination, and store nothing."""
+    given = await read_model(request, DestinationsToTest)
+    with refusing_bad_fields():
+        destinations = resolved(given.destinations, stored=[])
+    refuse_private_literals(request, destinations)
+    sender = Sender(request.app[SETTINGS])
+    try:
+        return json_reply(await asyncio.gather(*(_tried(sender, each) for each in destinations)))
+    finally:
+        await sender.close()
+
+
+async def _tried(sender: Sender, destination: Json) -> Json:
+    outcome = await sender.test(Destination.from_json(destination))
+    details = {
+        "status": "Success" if outcome.ok else "Failed",
+        "timestamp": now() // 1_000,
+        "statusCode": outcome.status_code,
+        "statusInfo": outcome.status_info,
+        "reason": outcome.reason,
+    }
+    reply = {name: value for name, value in destination.items() if name != "config"}
+    return reply | {"statusDetails": {name: value for name, value in details.items() if value is not None}}
+
+
+ROUTES = [
+    *(
+        Route("GET", path + "/status/{destinationId}", get_status, "read", SubscriptionStatus)
+        for path in (BY_NAME, BY_ID)
+    ),
+    *(
+        Route("GET", path + "/destinations", list_destinations, "read", list[SavedDestination])
+        for path in (BY_NAME, BY_SPELLED_ID)
+    ),
+    Route(
+        "POST",
+        SUBSCRIPTIONS + "/testDestination",
+        try_destinations,
+        "admin",
+        list[TestedDestination],
+        body=DestinationsToTest,
+    ),
+]

@@ -1,0 +1,107 @@
+"""How far a subscription has come, and skipping what it has left."""
+
+from aiohttp import web
+
+from wakeline_api.inputs import read_query
+from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, BY_SPELLED_ID, subscription_in
+from wakeline_api.openmetadata.queries import DiagnosticQuery
+from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_schemas.jsontext import Verbatim
+from wakeline_schemas.subscriptions.model import Json, Subscription
+from wakeline_schemas.subscriptions.replies import (
+    EventsRecord,
+    EventSubscriptionDiagnosticInfo,
+    EventSubscriptionOffset,
+)
+from wakeline_store.encoding import now
+from wakeline_store.subscriptions.backlog import Backlog
+
+
+async def has_processed_all(request: web.Request) -> web.Response:
+    """Tell whether the subscription is at the end of the change log."""
+    backlog, _ = await _backlog_and_start(request)
+    return json_reply(backlog.current == backlog.latest)
+
+
+async def count_events(request: web.Request) -> web.Response:
+    """Count the matching events that are pending, successful and failed."""
+    backlog, _ = await _backlog_and_start(request)
+    outcomes = request.app[STORE].deliveries.outcomes
+    pending, _ = await backlog.relevant(
+        without=await outcomes.failed_offsets(backlog.subscription.id, backlog.current)
+    )
+    counts = {"pendingEventsCount": pending} | await _finished_counts(backlog)
+    return json_reply({"totalEventsCount": sum(counts.values())} | counts)
+
+
+async def diagnose(request: web.Request) -> web.Response:
+    """Get a subscription's offsets and counts, and the events that it has yet to pass."""
+    query = read_query(request, DiagnosticQuery)
+    backlog, starting = await _backlog_and_start(request)
+    limit = 0 if query.list_count_only else query.limit
+    count, relevant = await backlog.relevant(limit, query.pagination_offset)
+    reply: Json = {
+        "latestOffset": backlog.latest,
+        "currentOffset": backlog.current,
+        "startingOffset": starting,
+        "hasProcessedAllEvents": backlog.current == backlog.latest,
+        **await _finished_counts(backlog),
+        "totalUnprocessedEventsCount": backlog.latest - backlog.current,
+        "relevantUnprocessedEventsCount": count,
+    }
+    if not query.list_count_only:
+        everything = await backlog.everything(limit, query.pagination_offset)
+        reply["totalUnprocessedEventsList"] = [Verbatim(entry.body) for entry in everything]
+        reply["relevantUnprocessedEventsList"] = [Verbatim(entry.body) for entry in relevant]
+    return json_reply(reply)
+
+
+async def sync_offset(request: web.Request) -> web.Response:
+    """Skip the backlog: move every destination to the end of the change log."""
+    store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
+    await store.settled()
+    progress = await store.deliveries.sync_offset(subscription)
+    return json_reply(
+        EventSubscriptionOffset(
+            startingOffset=progress.starting_offset,
+            currentOffset=progress.current_offset,
+            timestamp=now() // 1_000,
+        )
+    )
+
+
+async def _backlog_and_start(request: web.Request) -> tuple[Backlog, int]:
+    store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
+    await store.settled()
+    progress = await store.deliveries.reconcile(subscription)
+    latest = await store.changes.latest_offset()  # read last, so that it is never behind the progress
+    return Backlog(store, subscription, progress.current_offset, latest), progress.starting_offset
+
+
+async def _finished_counts(backlog: Backlog) -> dict[str, int]:
+    count = backlog.store.deliveries.outcomes.count_events
+    return {
+        "successfulEventsCount": await count(backlog.subscription.id, backlog.current, "successful"),
+        "failedEventsCount": await count(backlog.subscription.id, backlog.current, "failed"),
+    }
+
+
+ROUTES = [
+    Route("GET", BY_ID + "/processedEvents", has_processed_all, "read", bool),
+    *(
+        Route("GET", path + "/eventsRecord", count_events, "read", EventsRecord)
+        for path in (BY_NAME, BY_SPELLED_ID)
+    ),
+    *(
+        Route(
+            "GET",
+            path + "/diagnosticInfo",
+            diagnose,
+            "read",
+            EventSubscriptionDiagnosticInfo,
+            DiagnosticQuery,
+        )
+        for path in (BY_NAME, BY_SPELLED_ID)
+    ),
+    Route("PUT", BY_NAME + "/syncOffset", sync_offset, "admin", EventSubscriptionOffset),
+]

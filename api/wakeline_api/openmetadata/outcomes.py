@@ -1,0 +1,100 @@
+"""The events that were sent, and those that could not be."""
+
+from aiohttp import web
+
+from wakeline_api.inputs import read_query
+from wakeline_api.openmetadata.paths import BY_NAME, BY_SPELLED_ID, SUBSCRIPTIONS, subscription_in
+from wakeline_api.openmetadata.queries import FailedEventQuery, TypedEventQuery, Window
+from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_schemas.changes.models import ChangeEvent
+from wakeline_schemas.jsontext import Verbatim
+from wakeline_schemas.subscriptions.model import Json, Subscription
+from wakeline_schemas.subscriptions.replies import FailedEvent, PagingInfo, TypedEventPage
+from wakeline_store.subscriptions.outcomes import Record
+
+
+async def list_failed(request: web.Request) -> web.Response:
+    """List a subscription's failed events, the newest first."""
+    return await _failures(request, (await subscription_in(request))["id"])
+
+
+async def list_all_failed(request: web.Request) -> web.Response:
+    """List the failed events of all subscriptions, the newest first."""
+    return await _failures(request, None)
+
+
+async def list_successful(request: web.Request) -> web.Response:
+    """List the events that a subscription has sent, the newest first."""
+    query, outcomes = read_query(request, Window), request.app[STORE].deliveries.outcomes
+    key, current = await _id_and_offset(request)
+    records = await outcomes.records(key, current, "successful", query.limit, query.pagination_offset)
+    return json_reply(list(map(_rendered, records)))
+
+
+async def list_events(request: web.Request) -> web.Response:
+    """List a subscription's failed and successful events, the newest first."""
+    query, outcomes = read_query(request, TypedEventQuery), request.app[STORE].deliveries.outcomes
+    key, current = await _id_and_offset(request)
+    events = [
+        {
+            "status": "failed" if record.failure else "successful",
+            "data": [_rendered(record)],
+            "timestamp": record.entry.timestamp_ms,
+        }
+        for record in await outcomes.records(key, current, query.status, query.limit, query.pagination_offset)
+    ]
+    total = await outcomes.count_records(key, current, query.status)
+    paging = PagingInfo(total=total, offset=query.pagination_offset, limit=query.limit)
+    return json_reply({"data": events, "paging": paging})
+
+
+async def _failures(request: web.Request, subscription_id: str | None) -> web.Response:
+    query, outcomes = read_query(request, FailedEventQuery), request.app[STORE].deliveries.outcomes
+    records = await outcomes.failures(subscription_id, query.source, query.limit, query.pagination_offset)
+    return json_reply(list(map(_rendered, records)))
+
+
+async def _id_and_offset(request: web.Request) -> tuple[str, int]:
+    subscription = Subscription.from_json(await subscription_in(request))
+    return subscription.id, (await request.app[STORE].deliveries.reconcile(subscription)).current_offset
+
+
+def _rendered(record: Record) -> Json | Verbatim:
+    event, failure = Verbatim(record.entry.body), record.failure
+    if failure is None:
+        return event
+    return {
+        "failingSubscriptionId": failure.destination_id,
+        "changeEvent": event,
+        "reason": failure.reason,
+        "timestamp": failure.timestamp,
+        "source": failure.source,
+    }
+
+
+ROUTES = [
+    Route(
+        "GET",
+        SUBSCRIPTIONS + "/listAllFailedEvents",
+        list_all_failed,
+        "read",
+        list[FailedEvent],
+        FailedEventQuery,
+    ),
+    *(
+        Route("GET", path + "/failedEvents", list_failed, "read", list[FailedEvent], FailedEventQuery)
+        for path in (BY_NAME, BY_SPELLED_ID)
+    ),
+    *(
+        Route(
+            "GET",
+            path + "/listSuccessfullySentChangeEvents",
+            list_successful,
+            "read",
+            list[ChangeEvent],
+            Window,
+        )
+        for path in (BY_NAME, BY_SPELLED_ID)
+    ),
+    Route("GET", BY_SPELLED_ID + "/listEvents", list_events, "read", TypedEventPage, TypedEventQuery),
+]

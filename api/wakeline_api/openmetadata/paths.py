@@ -1,0 +1,33 @@
+"""Where the routes live, and the subscription that a path names."""
+
+from aiohttp import web
+
+from wakeline_api.errors import ApiError, not_found
+from wakeline_api.routing import STORE
+from wakeline_schemas.subscriptions.model import Json
+from wakeline_schemas.subscriptions.requests import checked_uuid
+
+PREFIX = "/api/v1/events"
+SUBSCRIPTIONS = f"{PREFIX}/subscriptions"
+BY_ID = SUBSCRIPTIONS + "/{id}"
+BY_SPELLED_ID = SUBSCRIPTIONS + "/id/{id}"
+BY_NAME = SUBSCRIPTIONS + r"/name/{name:[^\x2f]+}"  # the router's own pattern refuses braces
+
+
+def uuid_in(request: web.Request, variable: str) -> str:
+    try:
+        return checked_uuid(request.match_info[variable])
+    except ValueError:
+        raise ApiError(400, f"{variable} must be a UUID.") from None
+
+
+async def subscription_in(request: web.Request) -> Json:
+    """With its secrets in clear."""
+    subscriptions = request.app[STORE].subscriptions
+    if "name" in request.match_info:
+        if document := await subscriptions.document_named(request.match_info["name"]):
+            return document
+        raise ApiError(404, "No subscription has this name.")
+    if document := await subscriptions.document(uuid_in(request, "id")):
+        return document
+    raise not_found("subscription")
