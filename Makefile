@@ -19,7 +19,7 @@ check: .venv/.dev ## Lint, and check the format, the types and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: .venv/.dev ## Run the tests against real Kafka and MongoDB; pytest's arguments go in ARGS
+test: .venv/.dev .venv-faust/.built ## Run the tests against real Kafka and MongoDB; pytest's arguments go in ARGS
 	$(BIN)/pytest -n 2 $(ARGS)
 
 constraints: ## Pin the newest versions that pyproject.toml allows
@@ -27,6 +27,10 @@ constraints: ## Pin the newest versions that pyproject.toml allows
 	.venv-constraints/bin/pip install --quiet --editable '.[dev]'
 	.venv-constraints/bin/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools \
 		> constraints.txt
+	$(NEW_VENV) --clear .venv-constraints
+	.venv-constraints/bin/pip install --quiet --editable '.[faust]'
+	.venv-constraints/bin/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools \
+		> constraints-faust.txt
 	rm -rf .venv-constraints
 
 $(BIN)/pip:
@@ -39,3 +43,9 @@ $(BIN)/pip:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@ .venv/.runtime
+
+# Faust needs an older aiokafka than we otherwise run on.
+.venv-faust/.built: pyproject.toml constraints-faust.txt
+	$(NEW_VENV) .venv-faust
+	.venv-faust/bin/pip install --quiet --constraint constraints-faust.txt --editable '.[faust]'
+	@touch $@

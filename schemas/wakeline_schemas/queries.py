@@ -111,6 +111,14 @@ class EventQuery(Paging, EventFilter):
         return self
 
 
+class FeedQuery(Query):
+    after: str | None = Field(
+        None, description="The `next` of the previous page, or `now`. Without it, the oldest history left."
+    )
+    limit: Annotated[int, integer_from(1, 1000)] = 50
+    status: Literal["processed", "failed"] | None = None
+
+
 class AssetQuery(Paging):
     type: AssetType | None = None
     namespace: str | None = None

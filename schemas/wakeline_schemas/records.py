@@ -101,6 +101,11 @@ class EventPage(TypedDict):
     events: list[EventRecord]
 
 
+class EventFeed(TypedDict):
+    events: list[EventRecord]
+    next: str
+
+
 class EventStatuses(TypedDict):
     statuses: dict[str, str]
 

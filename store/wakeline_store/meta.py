@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bson import Timestamp
+
 from wakeline_schemas.errors import WakelineError
 from wakeline_store.connection import Database, insert_absent
 
@@ -37,6 +39,7 @@ class Meta:
             {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": recipe(None)},
             {"_id": "changes", "offset": 0, "timestamp": 0},
             {"_id": "fence", "token": 0, "folds": 0},
+            {"_id": "feed", "since": Timestamp(0, 0)},  # MongoDB fills in its own time
         ]
         await insert_absent(self.collection, initial)
         return await self.read()

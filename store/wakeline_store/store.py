@@ -13,6 +13,7 @@ from wakeline_store.derived.generation import Generation
 from wakeline_store.derived.shapes import ShapeCache
 from wakeline_store.events import rows
 from wakeline_store.events.failures import Failures
+from wakeline_store.events.feed import Feed
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.pending import PendingQueue
 from wakeline_store.events.reading import EventReader
@@ -26,6 +27,7 @@ from wakeline_store.monitoring.offsets import Offsets
 from wakeline_store.replays import Replays
 from wakeline_store.subscriptions.definitions import Subscriptions
 from wakeline_store.subscriptions.progress import Deliveries
+from wakeline_store.topic import TopicPosition
 from wakeline_store.upkeep.generations import Generations
 from wakeline_store.upkeep.naming import Naming
 from wakeline_store.upkeep.removals import Removals
@@ -53,6 +55,8 @@ class Store:
         self.changes = ChangeLog(self.database)
         self.subscriptions = Subscriptions(self.database)
         self.deliveries = Deliveries(self.database, self.changes, self.leases)
+        self.topic = TopicPosition(self.database)
+        self.feed = Feed(self.database)
         self.naming = Naming(self.database)
         self.generations = Generations(self)
         self.removals = Removals(self)

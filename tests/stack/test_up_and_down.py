@@ -9,6 +9,7 @@ from socketserver import BaseRequestHandler, TCPServer
 from threading import Thread
 
 import pytest
+from confluent_kafka.admin import AdminClient
 from pymongo import MongoClient
 
 from tests.support.stacks import LocalStack, is_alive, only_line
@@ -45,6 +46,8 @@ def test_a_stack_keeps_its_sample_through_a_kill_and_a_restart_without_kafka(sta
     assert set(first) == {"mongod", "kafka", "worker", "api"}
     assert stat.S_IMODE((stack.directory / "env").stat().st_mode) == 0o600
     assert env["WAKELINE_TOKEN"] not in output
+    broker = AdminClient({"bootstrap.servers": env["WAKELINE_KAFKA_BOOTSTRAP"]})
+    assert "wakeline.changes" in broker.list_topics(timeout=60).topics
 
     stack.kill("worker")
     stack.up()

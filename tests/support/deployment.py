@@ -83,7 +83,10 @@ class Process:
 
 
 class Deployment:
-    """Keyword settings are lower-case setting names; None unsets one."""
+    """Keyword settings are lower-case setting names; None unsets one.
+
+    `changes_topic=True` publishes change events to a topic of the deployment's own.
+    """
 
     api: Process
     worker: Process
@@ -104,12 +107,15 @@ class Deployment:
             "mongo_db": self._name,
             "kafka_bootstrap": services.kafka_bootstrap,
             "kafka_topics": self._name,
+            "changes_topic": "",
             "kafka_group": self._name,
             "jwt_secret": secrets.token_urlsafe(48),
             "port": port,
             "worker_port": 0,
             "url": self.url,
         }
+        if settings.get("changes_topic") is True:
+            settings["changes_topic"] = f"{self._name}.changes"
         self.env = _with({}, own | settings)
         signer = self.settings
         self.token = issue_token(signer, ["admin"], 24 * 3600, "tests") if signer.jwt_secret else ""
@@ -119,7 +125,7 @@ class Deployment:
     def __enter__(self) -> Self:
         self.directory.mkdir(parents=True, exist_ok=True)
         if self._create_topic:
-            self.create_topics(*self.settings.kafka_topics)
+            self.create_topics(*self.settings.all_topics)
         return self
 
     def __exit__(self, *_: object) -> None:

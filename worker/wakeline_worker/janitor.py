@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import asdict
 
 import structlog
 
@@ -38,5 +39,5 @@ class Janitor:
                 pruned = await prune(self._store, now() - self._retention, lambda _count: None)
             except BusyError:
                 return
-            log.info("pruned", events=pruned.events, runs=pruned.runs, examined=pruned.examined)
+            log.info("pruned", **asdict(pruned))
         self._next_prune = time.monotonic() + _PRUNE_SECONDS

@@ -15,6 +15,7 @@ from wakeline_worker.health import health_app
 from wakeline_worker.ingestor import Ingestor
 from wakeline_worker.janitor import Janitor
 from wakeline_worker.pending import PendingLoop
+from wakeline_worker.publishing import Publisher
 from wakeline_worker.replaying import ReplayLoop
 from wakeline_worker.reporting import Reporter
 
@@ -32,6 +33,7 @@ class Worker:
         self._janitor = Janitor(self._store, settings.retention_days)
         self._dispatcher = Dispatcher(settings, self._store)
         self._reporter = Reporter(settings, self._store)
+        self._publisher = Publisher(settings, self._store)
         self._kafka = (
             KafkaLoop(settings, self._ingestor, self._folding, self._reporter)
             if settings.kafka_bootstrap
@@ -50,6 +52,7 @@ class Worker:
                 PendingLoop(self._store, self._ingestor, self._folding, self._reporter).run,
             ]
             loops.append(self._janitor.run)
+            loops.append(self._publisher.run)
             loops.append(self._dispatcher.run)
             loops.append(self._reporter.report_activity)
             if self._kafka is not None:

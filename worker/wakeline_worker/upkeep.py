@@ -38,6 +38,7 @@ class Pruned:
     examined: int = 0
     events: int = 0
     runs: int = 0
+    changes: int = 0
 
 
 @contextlib.asynccontextmanager
@@ -89,7 +90,17 @@ async def prune(store: Store, before: int, on_progress: OnProgress, *, dry_run: 
             result.events += len(chosen.events)
             result.runs += chosen.runs
             on_progress(chosen.examined)
+        result.changes = await store.changes.prune(
+            before // 1_000, await _passed_by_all(store), dry_run=dry_run
+        )
     return result
+
+
+async def _passed_by_all(store: Store) -> int:
+    # The end is read first: a reader that appears meanwhile starts there or later.
+    latest = await store.changes.latest_offset()
+    readers = (await store.deliveries.slowest_offset(), await store.topic.held_from())
+    return min([latest, *(offset for offset in readers if offset is not None)])
 
 
 async def _derive_next(

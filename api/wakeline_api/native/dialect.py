@@ -5,6 +5,7 @@ from wakeline_api.native import (
     events,
     export,
     failures,
+    feed,
     graph,
     ingest,
     relations,
@@ -23,6 +24,7 @@ NATIVE = Dialect(
     prefixes=(PREFIX, "/api/v1/lineage"),
     routes=[
         *export.ROUTES,  # before /events/{id}
+        *feed.ROUTES,
         *events.ROUTES,
         *failures.ROUTES,
         *replays.ROUTES,

@@ -70,12 +70,24 @@ def prune(
     older, pruned = _on_store(run)
     kept = max(older - pruned.events, 0)
     if as_json:
-        print_json({"dryRun": dry_run, "removed": pruned.events, "runs": pruned.runs, "kept": kept})
+        print_json(
+            {
+                "dryRun": dry_run,
+                "removed": pruned.events,
+                "runs": pruned.runs,
+                "kept": kept,
+                "changes": pruned.changes,
+            }
+        )
     else:
         print_line(
             f"{'Would remove' if dry_run else 'Removed'} {counted(pruned.events, 'event')}"
             f" ({counted(pruned.runs, 'whole run')}) from before {format_time(limit)}; {kept:,} must stay."
         )
+        if pruned.changes:
+            print_line(
+                f"{'Would remove' if dry_run else 'Removed'} {counted(pruned.changes, 'change event')}."
+            )
 
 
 def retire(

@@ -114,7 +114,7 @@ class Stack:
                 self._daemons["kafka"].wait_until(
                     lambda: (
                         is_listening(ports["kafka"])
-                        and ensure_topics(settings.kafka_bootstrap, settings.kafka_topics)
+                        and ensure_topics(settings.kafka_bootstrap, settings.all_topics)
                     )
                 )
 

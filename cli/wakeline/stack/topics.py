@@ -34,6 +34,6 @@ async def _ensure_topics(bootstrap: str, names: Sequence[str]) -> bool:
         if error not in (NoError, TopicAlreadyExistsError) and not error.retriable:
             raise WakelineError(
                 f"Kafka refuses the topic {name!r} ({explanation[0] if explanation else error.message}). "
-                "Change WAKELINE_KAFKA_TOPICS."
+                "Change WAKELINE_KAFKA_TOPICS or WAKELINE_CHANGES_TOPIC."
             )
     return False

@@ -1,0 +1,31 @@
+"""The log is pruned with the events, but never past a reader."""
+
+from tests.support.changes import hours_ago
+from tests.support.events import dataset_event
+from wakeline_schemas.subscriptions.model import Destination, Subscription
+from wakeline_schemas.times import parse_bound
+from wakeline_worker import upkeep
+
+
+def test_pruning_stops_at_the_slowest_reader_and_offsets_go_on(desk):
+    store = desk.stores[0]
+
+    def left_after_pruning(hours=-1, **options):
+        desk.run(upkeep.prune(store, parse_bound(hours_ago(hours)), lambda _: None, **options))
+        return [entry.offset for entry in desk.run(store.changes.read(0, 100))]
+
+    desk.tell(dataset_event("a"), dataset_event("b"))
+    destinations = (Destination(id="d", endpoint="http://127.0.0.1/never-called"),)
+    paused = Subscription(id="s", name="s", enabled=False, destinations=destinations)
+    desk.run(store.deliveries.reconcile(paused))
+    desk.tell(dataset_event("c"), dataset_event("d"))
+    desk.run(store.topic.advance(1))
+    assert left_after_pruning(hours=1) == left_after_pruning(dry_run=True) == [1, 2, 3, 4]
+    assert left_after_pruning() == [2, 3, 4]
+    desk.run(store.topic.advance(3))
+    assert left_after_pruning() == [3, 4]
+    desk.run(store.deliveries.forget("s"))
+    assert left_after_pruning() == [4]
+    desk.run(store.topic.let_go())
+    assert left_after_pruning() == []
+    assert [entry.offset for entry in desk.entries(dataset_event("e"))] == [5]

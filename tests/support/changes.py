@@ -1,0 +1,63 @@
+"""Reading change events from the log and from the topic."""
+
+import json
+import secrets
+import time
+from datetime import UTC, datetime
+
+from confluent_kafka import Consumer
+
+from tests.support.events import encode
+from tests.support.in_process import InProcess
+from tests.support.waiting import eventually
+from wakeline_store.encoding import decompress
+from wakeline_worker.ingestor import Ingestor, Message
+
+
+def hours_ago(hours=0):
+    return datetime.fromtimestamp(time.time() - hours * 3600, UTC).isoformat()
+
+
+def logged(deployment):
+    """Each entry's bytes, by offset."""
+    return {
+        row["_id"]: decompress(row["body"]) for row in deployment.database["changes"].find(sort=[("_id", 1)])
+    }
+
+
+def published(deployment, count):
+    """The topic's records as (offset, key, value), once `count` distinct offsets have come."""
+    settings, records = deployment.settings, []
+    config = {"bootstrap.servers": settings.kafka_bootstrap, "group.id": secrets.token_hex(6)}
+    consumer = Consumer(config | {"auto.offset.reset": "earliest", "enable.auto.commit": False})
+    consumer.subscribe([settings.changes_topic])
+
+    def has_all():
+        for record in consumer.consume(1_000, 0.2):
+            if not record.error():
+                records.append((int(dict(record.headers())["offset"]), record.key().decode(), record.value()))
+        return len({offset for offset, _, _ in records}) >= count
+
+    try:
+        eventually(has_all, 120)
+    finally:
+        consumer.close()
+    return records
+
+
+class Newsdesk(InProcess):
+    """Ingests and folds in the test's process, and tells what that logged."""
+
+    def entries(self, *events):
+        return self.run(self._entries(events))
+
+    def tell(self, *events):
+        return [json.loads(entry.body) for entry in self.entries(*events)]
+
+    async def _entries(self, events):
+        store = self.stores[0]
+        before = await store.changes.latest_offset()
+        messages = [Message(event if isinstance(event, bytes) else encode(event)) for event in events]
+        await Ingestor(store, strict=False).process(messages)
+        await store.settled()
+        return await store.changes.read(before, 100_000)

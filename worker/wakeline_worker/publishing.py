@@ -1,0 +1,119 @@
+"""Copies the change log to a Kafka topic. One worker does it at a time, and no fault here ends a worker."""
+
+import asyncio
+import contextlib
+
+import structlog
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
+
+from wakeline_schemas import jsontext
+from wakeline_schemas.settings import Settings
+from wakeline_store.changes import Entry
+from wakeline_store.connection import DatabaseError, describe
+from wakeline_store.leases import Lease
+from wakeline_store.store import Store
+from wakeline_worker.kafka import connection_options
+from wakeline_worker.retrying import until_stored
+
+log = structlog.get_logger()
+
+_LEASE_SECONDS = 10
+_BATCH_ENTRIES = 500
+_IDLE_SECONDS = 0.5
+_FIRST_WAIT_SECONDS = 2.0
+_LONGEST_WAIT_SECONDS = 30.0
+_STALL_SECONDS = 30
+_STOP_SECONDS = 3
+# With the largest change event, still under a topic's default limit of 1 MB.
+_PRODUCER_BATCH_BYTES = 256 * 1024
+
+
+class Publisher:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings = settings
+        self._topic = settings.changes_topic
+        self._store = store
+        self._producer: AIOKafkaProducer | None = None
+        self._wait = _FIRST_WAIT_SECONDS
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        """A batch that a stop cuts off is published again by the next holder."""
+        work = asyncio.create_task(self._compete())
+        try:
+            await stopping.wait()
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+
+    async def _compete(self) -> None:
+        if not self._topic:
+            await until_stored(self._store.topic.let_go)
+        while self._topic and self._settings.kafka_bootstrap:
+            try:
+                async with self._store.leases.hold("topic", _LEASE_SECONDS) as lease:
+                    if lease is not None:
+                        await self._publish_while_held(lease)
+            except Exception as error:
+                log.warning("cannot publish changes", topic=self._topic, reason=_explain(error))
+            else:
+                self._wait = _FIRST_WAIT_SECONDS
+            finally:
+                await self._disconnect()
+            await asyncio.sleep(self._wait)
+            self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
+
+    async def _publish_while_held(self, lease: Lease) -> None:
+        position = await self._store.topic.take_up()
+        while not lease.is_lost:
+            entries = await self._store.changes.read(position, _BATCH_ENTRIES)
+            if entries:
+                await self._send(entries)
+                position, self._wait = entries[-1].offset, _FIRST_WAIT_SECONDS
+                await self._store.topic.advance(position)
+            if len(entries) < _BATCH_ENTRIES:
+                await asyncio.sleep(_IDLE_SECONDS)
+
+    async def _send(self, entries: list[Entry]) -> None:
+        if self._producer is None:
+            # An idempotent producer retries by itself, in order, for as long as the broker is away.
+            self._producer = AIOKafkaProducer(
+                **connection_options(self._settings),
+                enable_idempotence=True,
+                max_batch_size=_PRODUCER_BATCH_BYTES,
+                request_timeout_ms=10_000,
+                retry_backoff_ms=1_000,
+            )
+            await asyncio.wait_for(self._producer.start(), _STALL_SECONDS)
+        receipts = [
+            await self._producer.send(
+                self._topic,
+                entry.body,
+                key=jsontext.loads(entry.body)["entityId"].encode(),
+                headers=[("offset", str(entry.offset).encode())],
+            )
+            for entry in entries
+        ]
+        acknowledged = asyncio.gather(*receipts)
+        while not (await asyncio.wait([acknowledged], timeout=_STALL_SECONDS))[0]:
+            log.warning(
+                "cannot publish changes", topic=self._topic, reason="Kafka does not acknowledge them."
+            )
+        acknowledged.result()
+
+    async def _disconnect(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            # Stopping flushes, which has no end while the broker is away.
+            with contextlib.suppress(TimeoutError, KafkaError):
+                await asyncio.wait_for(producer.stop(), _STOP_SECONDS)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, DatabaseError):
+        return describe(error)
+    if isinstance(error, UnknownTopicOrPartitionError):
+        return "The topic does not exist. Create it, or set WAKELINE_CHANGES_TOPIC to nothing."
+    if isinstance(error, TopicAuthorizationFailedError):
+        return "Kafka does not let this user write to the topic."
+    return f"Sending to Kafka failed ({type(error).__name__}). The changes wait in the log."
