@@ -102,7 +102,7 @@ class Courier:
             while not request.done():
                 if not (seconds := self._lease.seconds_left):
                     raise _TurnOverError
-                await asyncio.wait([request], timeout=seconds)
+                await asyncio.wait([request], timeout=min(seconds, 1))
             return request.result()
         finally:
             request.cancel()
