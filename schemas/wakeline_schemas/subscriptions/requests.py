@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from wakeline_schemas.queries import ParameterError
@@ -39,6 +47,12 @@ def checked_uuid(text: str) -> str:
     if not _UUID.fullmatch(text):
         raise ValueError("must be a UUID")
     return text.lower()
+
+
+def _without_nulls(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    return {key: each for key, each in value.items() if each is not None}
 
 
 def _sendable(text: str) -> str:
@@ -95,7 +109,7 @@ def _unique_ids(destinations: list["SubscriptionDestination"]) -> list["Subscrip
 
 Uuid = Annotated[str, AfterValidator(checked_uuid), WithJsonSchema({"type": "string", "format": "uuid"})]
 _Sendable = Annotated[str, AfterValidator(_sendable)]
-_Pairs = Annotated[dict[_Sendable, _Sendable], Field(max_length=100)]
+_Pairs = Annotated[dict[_Sendable, _Sendable], Field(max_length=100), BeforeValidator(_without_nulls)]
 _Seconds = Annotated[int, Field(ge=1, le=60)]
 _Ignored = Annotated[Any, Field(exclude=True, description="Accepted and dropped.")]
 _Unused = Annotated[Any, AfterValidator(_unused), Field(exclude=True, description="Empty or false.")]
@@ -107,9 +121,7 @@ class Body(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, value: object) -> object:
-        if not isinstance(value, dict):
-            return value
-        return {key: each for key, each in value.items() if each is not None}
+        return _without_nulls(value)
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(by_alias=True, exclude_none=True)
@@ -173,7 +185,7 @@ class RuleInput(Body):
         if kind is None:
             choice = ", ".join(offered) or "none for this alertType and resource"
             raise ParameterError(
-                path, f"names {self.name[:100]}, which is not offered here (offered: {choice})"
+                path, f"names {self.name[:100]!a}, which is not offered here (offered: {choice})"
             )
         if kind.argument is None:
             if self.arguments:

@@ -60,7 +60,10 @@ def resolved(given: list[SubscriptionDestination], stored: list[Json]) -> list[J
 
 def patched_request(shown: Json, patch: list[Json]) -> CreateEventSubscription:
     """`shown` is masked, so that no `copy` or `test` can get at a secret."""
-    result = jsontext.loads(patched(jsontext.dumps(shown), jsontext.dumps(patch), "subscription"))
+    try:
+        result = jsontext.loads(patched(jsontext.dumps(shown), jsontext.dumps(patch), "subscription"))
+    except (RecursionError, jsontext.TooDeepError):
+        raise ParameterError("", "is nested too deeply") from None
     if not isinstance(result, dict):
         raise ParameterError("", "must stay an object")
     for name in ("id", "name"):
