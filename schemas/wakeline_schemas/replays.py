@@ -18,16 +18,20 @@ ReplayKind = Literal["plain", "patch", "payload"]
 
 
 def _written_patch(value: object) -> bytes:
-    return _within(jsontext.dumps(checked_patch(value)), MIB)
+    return _written(checked_patch(value), MIB)
 
 
 def _written_payload(value: object) -> bytes:
     if not isinstance(value, dict):
         raise ValueError("must be one event, as an object")
-    return _within(jsontext.dumps(value), MAX_EVENT_BYTES)
+    return _written(value, MAX_EVENT_BYTES)
 
 
-def _within(written: bytes, limit: int) -> bytes:
+def _written(value: object, limit: int) -> bytes:
+    try:
+        written = jsontext.dumps(value)
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
     if len(written) > limit:
         raise ValueError(f"must be at most {limit // MIB} MiB")
     return written
