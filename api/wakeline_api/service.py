@@ -9,6 +9,7 @@ from aiohttp.typedefs import Middleware
 
 from wakeline_api import probes
 from wakeline_api.auth import Authenticator
+from wakeline_api.console.serving import add_console
 from wakeline_api.datazone.dialect import DATAZONE
 from wakeline_api.errors import ApiError, as_api_error
 from wakeline_api.intake import INTAKE, Intake
@@ -41,6 +42,7 @@ class Service:
         self.app[probes.OPENAPI] = openapi_document(DIALECTS)
         self.app.cleanup_ctx.append(self._close_afterwards)
         self.app.on_response_prepare.append(_add_common_headers)
+        add_console(self.app)
         for dialect in DIALECTS:
             for route in dialect.routes:
                 self._routes[self.app.router.add_route(route.method, route.path, route.handler)] = (

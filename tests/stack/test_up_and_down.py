@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import socket
 import stat
@@ -9,6 +10,7 @@ from socketserver import BaseRequestHandler, TCPServer
 from threading import Thread
 
 import pytest
+import requests
 from confluent_kafka.admin import AdminClient
 from pymongo import MongoClient
 
@@ -46,6 +48,9 @@ def test_a_stack_keeps_its_sample_through_a_kill_and_a_restart_without_kafka(sta
     assert set(first) == {"mongod", "kafka", "worker", "api"}
     assert stat.S_IMODE((stack.directory / "env").stat().st_mode) == 0o600
     assert env["WAKELINE_TOKEN"] not in output
+    [(console, token)] = re.findall(r"Console +(\S+)/#token=(\S+)", output)
+    caller = requests.get(f"{console}/api/v1/openlineage/me", headers={"Authorization": f"Bearer {token}"})
+    assert "admin" in caller.json()["scopes"]
     broker = AdminClient({"bootstrap.servers": env["WAKELINE_KAFKA_BOOTSTRAP"]})
     assert "wakeline.changes" in broker.list_topics(timeout=60).topics
 

@@ -2,6 +2,7 @@
 
 from wakeline_api.native import (
     assets,
+    caller,
     events,
     export,
     failures,
@@ -34,6 +35,7 @@ NATIVE = Dialect(
         *graph.ROUTES,
         *ingest.ROUTES,
         *stats.ROUTES,
+        *caller.ROUTES,
         *upkeep.ROUTES,
     ],
     render_error=render_error,

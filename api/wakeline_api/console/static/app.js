@@ -1,0 +1,93 @@
+// The shell: shows the view that the address names, once there is a token.
+
+import { currentUser, onSignedOut, resume, signIn, signOut } from "./lib/api.js";
+import { empty, errorState, fill, h, loading } from "./lib/dom.js";
+import { currentRoute, navigate, onNavigation } from "./lib/router.js";
+import { signInForm } from "./lib/sign-in.js";
+
+const VIEWS = new Map([
+  ["overview", "Overview"],
+  ["events", "Events"],
+  ["failures", "Failures"],
+  ["lineage", "Lineage"],
+  ["subscriptions", "Subscriptions"],
+  ["reference", "API"],
+]);
+
+const main = document.getElementById("main");
+let showing = new AbortController();
+
+function begin(view) {
+  showing.abort();
+  showing = new AbortController();
+  const user = currentUser();
+  const links = [...VIEWS].map(([name, label]) =>
+    h("a", { href: `#/${name}`, "aria-current": name === view ? "page" : null }, label),
+  );
+  fill(document.getElementById("views"), user && links);
+  fill(
+    document.getElementById("account"),
+    user && [
+      h("span", { class: "muted subject" }, user.subject),
+      h("span", { class: "badge" }, user.scopes.includes("admin") ? "admin" : "read only"),
+      h("button", { class: "quiet", onclick: () => signOut() }, "Sign out"),
+    ],
+  );
+  document.title = `${VIEWS.get(view) ?? (user ? "Not found" : "Sign in")} · wakeline`;
+  return showing.signal;
+}
+
+function showSignIn(reason) {
+  begin(null);
+  fill(main, signInForm(reason, show));
+  main.querySelector("input").focus();
+}
+
+/** A link's token leaves the address bar and the history before anything else happens. */
+function takeTokenFromAddress() {
+  if (!location.hash.startsWith("#token=")) return null;
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  navigate("#/overview", { replace: true, render: false });
+  return token;
+}
+
+async function show() {
+  const token = takeTokenFromAddress();
+  try {
+    await (token ? signIn(token) : resume());
+  } catch (error) {
+    if (error.isRefusal) return showSignIn(error.message);
+    begin(null);
+    return fill(main, errorState(error, show));
+  }
+  if (!currentUser()) return showSignIn();
+
+  const { view, parts, params } = currentRoute();
+  const focused = document.activeElement;
+  const focusedId = main.contains(focused) ? focused.id : "";
+  const signal = begin(view);
+  const root = h("div", { class: "view", "data-view": view });
+  const waiting = loading();
+  fill(main, root, waiting);
+  window.scrollTo(0, 0);
+  try {
+    if (VIEWS.has(view)) {
+      const { render } = await import(`./views/${view}.js`);
+      await render(root, { parts, params, signal });
+    } else {
+      fill(root, empty("There is no such page", h("a", { href: "#/overview" }, "Go to the overview")));
+    }
+  } catch (error) {
+    if (!signal.aborted) fill(root, errorState(error, show));
+  }
+  waiting.remove();
+  // The control that led here is gone: a keyboard goes on from its successor, or from the top of the view.
+  if (!signal.aborted && focused !== document.body && document.activeElement === document.body) {
+    (document.getElementById(focusedId || "main") ?? main).focus({ preventScroll: true });
+  }
+}
+
+document.getElementById("skip").addEventListener("click", () => main.focus());
+onSignedOut(showSignIn);
+onNavigation(show);
+show();
