@@ -20,7 +20,7 @@ def browser():
     if executable is None:
         pytest.fail(
             f"The console's tests need one of {', '.join(CHROMIUM_NAMES)} on PATH. Install it with "
-            "`apt-get install chromium`, `dnf install chromium` or `brew install --cask chromium`.",
+            "`apt-get install chromium` or `dnf install chromium`, or link Chrome's program as `chromium`.",
             pytrace=False,
         )
     with sync_playwright() as playwright:

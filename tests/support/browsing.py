@@ -12,7 +12,7 @@ _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
 
 @contextmanager
 def watched_page(browser: Browser, origin: str, token: str | None = None, **options) -> Iterator[Page]:
-    """Chromium logs an error for a 4xx or 5xx reply: add those a test provokes to `page.expected_statuses`."""
+    """Chromium logs a 4xx or 5xx reply as an error: add those a test provokes to `page.expected_statuses`."""
     stored = [{"name": "wakeline.token", "value": token}] if token else []
     state = {"cookies": [], "origins": [{"origin": origin, "localStorage": stored}]}
     with browser.new_context(base_url=origin, storage_state=state, **options) as context:
