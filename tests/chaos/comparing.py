@@ -1,0 +1,70 @@
+"""What a run left in MongoDB, and how that differs from what was owed."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from wakeline_schemas import jsontext
+from wakeline_store.encoding import decompress
+
+DERIVED = ("assets", "relations", "flows", "runs")
+
+
+@dataclass
+class Outcome:
+    statuses: dict
+    derived: dict  # whole documents, by collection and id
+    offsets: list
+    head: int
+    results: Counter  # announcements, by runId and status
+    rejections: Counter  # announcements, by event id
+
+
+def read_outcome(database):
+    changes = list(database.changes.find({}, ["entityType", "subject", "body"], sort=[("_id", 1)]))
+    results = Counter(
+        (field["newValue"]["executionId"], field["newValue"]["executionStatus"])
+        for change in changes
+        if change["entityType"] == "pipeline"
+        for field in _updated_fields(change)
+        if field["name"] == "pipelineStatus"
+    )
+    return Outcome(
+        {row["_id"]: row["status"] for row in database.events.find({}, ["status"])},
+        {name: {row["_id"]: row for row in database[f"{name}1"].find()} for name in DERIVED},
+        [change["_id"] for change in changes],
+        (database.meta.find_one({"_id": "changes"}) or {}).get("offset", 0),
+        results,
+        Counter(change["subject"] for change in changes if change["entityType"] == "lineageEvent"),
+    )
+
+
+def _updated_fields(change):
+    return jsontext.loads(decompress(change["body"])).get("changeDescription", {}).get("fieldsUpdated", [])
+
+
+def compare(stream, calm, chaotic):
+    """Yields whether each comparison holds, and a line about it."""
+    failed = {key: 1 for key, status in stream.statuses.items() if status == "failed"}
+    results = dict.fromkeys(stream.results.items(), 1)
+    yield _same("events and statuses of the calm run, as sent", stream.statuses, calm.statuses)
+    yield _same("events and statuses, as in the calm run", calm.statuses, chaotic.statuses)
+    for name in DERIVED:
+        yield _same(f"{name}, as in the calm run", calm.derived[name], chaotic.derived[name])
+    offsets = dict.fromkeys(range(1, chaotic.head + 1), 1)
+    yield _same("change-log offsets, without a gap", offsets, Counter(chaotic.offsets))
+    yield _same("run results, each announced once", results, chaotic.results)
+    yield _same("failed events, each announced once", failed, chaotic.rejections)
+
+
+def _same(what, wanted, found):
+    missing, extra = wanted.keys() - found.keys(), found.keys() - wanted.keys()
+    different = [key for key in wanted.keys() & found.keys() if wanted[key] != found[key]]
+    if wanted and not (missing or extra or different):
+        return True, f"{len(wanted):,} {what}"
+    line = f"{what}: of {len(wanted):,}, {len(missing):,} are missing and {len(different):,} differ"
+    line += f"; {len(extra):,} are extra"
+    if different:
+        line += (
+            f"\n         wanted {wanted[different[0]]!r:.600}\n         found  {found[different[0]]!r:.600}"
+        )
+    return False, line

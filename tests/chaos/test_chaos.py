@@ -1,0 +1,8 @@
+import pytest
+
+from tests.chaos.run import FEWEST_EVENTS, run_chaos
+
+
+@pytest.mark.timeout(600)
+def test_no_acknowledged_event_is_lost_or_doubled_under_every_kind_of_fault(tmp_path):
+    assert run_chaos(1, FEWEST_EVENTS, tmp_path)
