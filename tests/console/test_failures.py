@@ -114,6 +114,7 @@ def test_markup_stays_text_in_the_overview_the_events_and_the_failures(page, sta
         markup, "FAIL", namespace=markup, run_id=markup, time="2099-01-01T00:00:00Z", job_facets=facets
     )
     good |= {"producer": markup, "outputs": [{"namespace": markup, "name": markup}]}
+    good["run"]["facets"] = {"errorMessage": {"message": markup, "stackTrace": markup}}
     bad = run_event(markup, markup, producer=markup)
     processed, failed, not_json = post(stack, encode(good), encode(bad), markup.encode())
     patch = [{"op": "remove", "path": f"/{markup}"}]
@@ -134,6 +135,7 @@ def test_markup_stays_text_in_the_overview_the_events_and_the_failures(page, sta
         page.goto(f"/#/{address}")
         expect(page.get_by_role("main")).to_contain_text(markup)
         if address == f"events/{processed}":
+            expect(page.get_by_role("region", name="The run's error")).to_contain_text(markup)
             button(page, "Unfold all").click()
             expect(page.locator(".tree")).to_contain_text(f"select '{markup}'")
         assert page.locator("main img, blink").count() == 0, address

@@ -32,7 +32,7 @@ export async function renderDetail(root, id, signal) {
     h(
       "div",
       { class: "with-aside" },
-      h("div", { class: "stack" }, payload, event.attempts?.length > 0 && attemptsPanel(event.attempts)),
+      h("div", { class: "stack" }, runErrorPanel(event), payload, event.attempts?.length > 0 && attemptsPanel(event.attempts)),
       h("div", { class: "stack" }, panel("Details", details(event)), assets),
     ),
   );
@@ -53,6 +53,14 @@ function details(event) {
     ["Origin", origin && `${origin.topic}, partition ${origin.partition}, offset ${origin.offset}`],
     ["Corrects", event.replayOf && eventLink(event.replayOf)],
   ]);
+}
+
+function runErrorPanel({ payload }) {
+  const { message, stackTrace } = payload?.run?.facets?.errorMessage ?? {};
+  if (typeof message !== "string") return null;
+  const trace = typeof stackTrace === "string" && h("pre", null, stackTrace);
+  const folded = trace && h("details", null, h("summary", { class: "muted" }, "Stack trace"), trace);
+  return panel("The run's error", h("div", { class: "stack" }, h("pre", { class: "raw" }, message), folded));
 }
 
 function payloadPanel(event) {

@@ -21,7 +21,7 @@ export function eventTable(events) {
   const columns = [
     ["Event time", (event) => h("a", { href: href(["events", event.id]) }, time(event.eventTime ?? event.createdAt)), "tight"],
     ["Status", statusBadges, "tight"],
-    ["Type", (event) => event.eventType, "tight mono"],
+    ["Type", ({ eventType }) => (eventType === "FAIL" ? h("b", { class: "failing" }, eventType) : eventType), "tight mono"],
     ["Job", job],
     ["Namespace", (event) => event.jobNamespace, "muted namespace"],
     ["Run", run, "tight mono"],

@@ -4,7 +4,7 @@ import { actionButton, confirmed } from "../../lib/actions.js";
 import { get, may, send } from "../../lib/api.js";
 import { empty, fill, h, notice } from "../../lib/dom.js";
 import { href, navigate } from "../../lib/router.js";
-import { counted, facts, number, pageHead, panel } from "../../lib/widgets.js";
+import { counted, facts, pageHead, panel } from "../../lib/widgets.js";
 import { eventTable } from "../events/list.js";
 import { problemsOf } from "../events/payload.js";
 import { asItIs, byPatch, workbench } from "./workbench.js";
@@ -19,7 +19,7 @@ export async function renderCause(root, params, signal) {
   const events = h("div");
 
   function showEvents(page) {
-    const all = h("a", { href: href("events", filter) }, `See all ${number(page.total)}`);
+    const all = h("a", { href: href("events", filter) }, `List ${counted(page.total, "event")}`);
     const none = empty("No unresolved failures here", h("a", { href: href("failures") }, "Back to all failures"));
     fill(events, panel(["Unresolved events", page.total > 0 && all], page.total ? eventTable(page.events) : none));
     return page;
