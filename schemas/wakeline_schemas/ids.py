@@ -53,7 +53,8 @@ def is_uuid(text: str) -> bool:
 
 
 def comparable_run_id(run_id: str) -> str:
-    return run_id.lower() if is_uuid(run_id) else run_id
+    lowered = run_id.lower()
+    return lowered if lowered == run_id or is_uuid(run_id) else run_id
 
 
 def event_id(key: Key) -> str:

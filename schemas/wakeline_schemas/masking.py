@@ -32,6 +32,10 @@ def clean_namespace(namespace: str) -> str:
     return namespace
 
 
+def may_hold_credentials(text: str) -> bool:
+    return ("://" in text or "jdbc:" in text) and ("@" in text or "=" in text)
+
+
 def mask_text(text: str) -> str:
     """Mask the passwords and tokens of every URI in the text."""
     if "://" not in text and "jdbc:" not in text:

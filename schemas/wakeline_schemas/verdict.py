@@ -13,8 +13,9 @@ from wakeline_schemas.derive.draft import Respell
 from wakeline_schemas.derive.outline import Outline, outline_of
 from wakeline_schemas.derive.parent import Parent, read_run_facets
 from wakeline_schemas.derive.reading import Reader, check_length
-from wakeline_schemas.header import Header, read_header, skim_header
-from wakeline_schemas.limits import MAX_DATASETS_PER_EVENT, MAX_EVENT_BYTES, MIB
+from wakeline_schemas.header import Header, header_of, read_header, skim_header
+from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_DATASETS_PER_EVENT, MAX_EVENT_BYTES, MAX_VALUES, MIB
+from wakeline_schemas.messages import is_overlong_array
 from wakeline_schemas.openlineage import Event, JobEvent, RunEvent, faults_of, kind_of
 from wakeline_schemas.problems import Failure, LimitExceededError, Problem, capped, failure_of
 from wakeline_schemas.times import DAY
@@ -22,7 +23,7 @@ from wakeline_schemas.times import DAY
 # "lenient" is JSON but for NaN or Infinity; "opaque" is not JSON, or too large or deep to serve as JSON.
 PayloadForm = Literal["json", "lenient", "opaque"]
 
-_CACHE_BYTES = 40 * MIB
+_CACHE_BYTES = 24 * MIB
 _AHEAD_OF_CLOCK = Problem("/eventTime", "is more than a day ahead of the clock")
 
 
@@ -90,7 +91,7 @@ class Judge:
             return
         if event.event_time.micros > now + DAY:
             warnings.append(_AHEAD_OF_CLOCK)
-        verdict.header = read_header(value, event.event_time.micros)
+        verdict.header = header_of(event)
         verdict.warnings, verdict.derived, verdict.parent = capped(warnings), derived, parent
         verdict.respell = self._respell
 
@@ -108,6 +109,11 @@ def _parse(raw: bytes) -> tuple[Verdict, Any]:
     header = Header()
     if len(raw) > MAX_EVENT_BYTES:
         failure = Failure("TOO_LARGE", f"The message is over the limit of {MAX_EVENT_BYTES // MIB} MiB.")
+        header = skim_header(raw)
+    elif is_overlong_array(raw):
+        failure = Failure("TOO_LARGE", f"The message is an array of over {MAX_BATCH_EVENTS:,} elements.")
+    elif jsontext.has_too_many_values(raw):
+        failure = Failure("TOO_LARGE", f"The message holds over {MAX_VALUES:,} JSON values.")
         header = skim_header(raw)
     else:
         try:

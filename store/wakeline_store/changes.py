@@ -1,17 +1,22 @@
 """The change log. Only a fold appends to it, inside its transaction, so offsets have no gaps."""
 
+import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pymongo import IndexModel, UpdateOne
+from pymongo.results import InsertManyResult
 
 from wakeline_schemas.changes.announcing import Change
 from wakeline_schemas.changes.blanking import Blanker
 from wakeline_schemas.changes.naming import uuid_text
 from wakeline_schemas.ids import Key
+from wakeline_schemas.limits import MIB
 from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document, Session
-from wakeline_store.encoding import compress, decompress, now
+from wakeline_store.encoding import compress, compress_all, decompress, now
+
+_BYTES_PER_INSERT = 2 * MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +52,9 @@ class ChangeLog:
         self, match: Document, limit: int, *, skip: int = 0, newest_first: bool = False
     ) -> list[Entry]:
         order = [("_id", -1 if newest_first else 1)]
-        cursor = self.collection.find(match, sort=order, skip=skip, limit=limit, max_time_ms=QUERY_TIMEOUT_MS)
+        cursor = self.collection.find(
+            match, sort=order, skip=skip, limit=limit, batch_size=limit, max_time_ms=QUERY_TIMEOUT_MS
+        )
         return [
             Entry(
                 row["_id"],
@@ -90,22 +97,25 @@ class ChangeLog:
         head = await self._meta.find_one({"_id": "changes"}, session=session) or {"offset": 0, "timestamp": 0}
         # Timestamps never fall, although each fold may run on another machine's clock.
         timestamp = max(now() // 1_000, head["timestamp"])
-        rows = [
-            {
-                "_id": offset,
-                "timestamp": timestamp,
-                "eventType": change.type,
-                "entityType": change.entity_type,
-                "subject": change.subject,
-                "cause": change.cause.event,
-                "body": compress(change.render(uuid_text(os.urandom(16), "4"), timestamp)),
-            }
-            | ({"indirect": True} if change.cause.is_indirect else {})
-            for offset, change in enumerate(changes, head["offset"] + 1)
-        ]
-        if rows:
-            await self.collection.insert_many(rows, session=session)
-            head = {"offset": rows[-1]["_id"], "timestamp": timestamp}
+        offset = head["offset"]
+        writing: asyncio.Future[InsertManyResult] | None = None
+        try:
+            # Each part is written while the next is rendered.
+            for part in _rendered_parts(changes, timestamp):
+                packed = await compress_all([body for _, body in part])
+                rows = [
+                    _row(offset + at + 1, timestamp, change, packed[at])
+                    for at, (change, _) in enumerate(part)
+                ]
+                offset += len(rows)
+                if writing is not None:
+                    await writing
+                writing = asyncio.ensure_future(self.collection.insert_many(rows, session=session))
+        finally:
+            if writing is not None:
+                await writing
+        if offset > head["offset"]:
+            head = {"offset": offset, "timestamp": timestamp}
             await self._meta.update_one({"_id": "changes"}, {"$set": head}, upsert=True, session=session)
 
     async def mentioned(self, subjects: list[Key], session: Session) -> set[Key]:
@@ -141,3 +151,28 @@ class ChangeLog:
         if dry_run:
             return await self.collection.count_documents(old)
         return (await self.collection.delete_many(old)).deleted_count
+
+
+def _rendered_parts(changes: Iterable[Change], timestamp: int) -> Iterator[list[tuple[Change, bytes]]]:
+    part, size = [], 0
+    for change in changes:
+        part.append((change, body := change.render(uuid_text(os.urandom(16), "4"), timestamp)))
+        size += len(body)
+        if size >= _BYTES_PER_INSERT:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
+
+
+def _row(offset: int, timestamp: int, change: Change, body: bytes) -> Document:
+    row = {
+        "_id": offset,
+        "timestamp": timestamp,
+        "eventType": change.type,
+        "entityType": change.entity_type,
+        "subject": change.subject,
+        "cause": change.cause.event,
+        "body": body,
+    }
+    return row | {"indirect": True} if change.cause.is_indirect else row

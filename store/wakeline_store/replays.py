@@ -91,7 +91,7 @@ class Replays:
             "step": 0,
         }
         if correction is not None:
-            await self._payloads.attach(row, correction)
+            await self._payloads.attach([row], [correction])
         await self._replays.insert_one(row)
 
     async def get(self, key: Key) -> Replay | None:

@@ -64,13 +64,15 @@ class Store:
         self.activity = Activity(self.database)
         self.offsets = Offsets(self.database)
         self.is_open = False
+        self.is_sharded = False
         self._shape_cache = ShapeCache()
         self._generations: dict[int, Generation] = {}
 
     async def open(self) -> None:
         """Check the format version, and create whatever is missing."""
         hello = await self.database.command("hello")
-        if "setName" not in hello and hello.get("msg") != "isdbgrid":
+        self.is_sharded = self.feed.is_sharded = hello.get("msg") == "isdbgrid"
+        if "setName" not in hello and not self.is_sharded:
             raise WakelineError(
                 "MongoDB is not a replica set. Start mongod with --replSet; one node is enough."
             )
@@ -116,7 +118,7 @@ class Store:
 
     def generation(self, number: int) -> Generation:
         if number not in self._generations:
-            self._generations[number] = Generation(self.database, number, self._shape_cache)
+            self._generations[number] = Generation(self.database, number, self._shape_cache, self.is_sharded)
         return self._generations[number]
 
     async def active(self) -> Generation:
@@ -125,6 +127,11 @@ class Store:
 
     async def settled(self) -> Generation:
         """The generation in use, holding the lineage of every event that is processed by now."""
-        generation = await self.active()
-        await self.folder.catch_up(generation)
+        # The generation hardly ever changes, so both questions can be asked at once.
+        guess = self.generation(self.meta.last_seen_generation)
+        generation, unfolded = await asyncio.gather(self.active(), guess.outbox.newest())
+        if generation is guess and unfolded is None:
+            return generation
+        # A reader may run out of time, but a fold must not be cancelled in the middle of its transaction.
+        await asyncio.shield(self.folder.catch_up(generation))
         return generation

@@ -16,9 +16,11 @@ from tests.support.lineage import whole_lineage
 from tests.support.waiting import eventually
 from wakeline_schemas.ids import parse_event_id
 from wakeline_schemas.verdict import event_id_of
+from wakeline_store.encoding import VOCABULARY
 
 SECRET = "zq7planted"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+ZSTD = zstandard.ZstdDecompressor(zstandard.ZstdCompressionDict(VOCABULARY))
 
 
 def holds_secret(value):
@@ -27,7 +29,7 @@ def holds_secret(value):
     if isinstance(value, list):
         return any(map(holds_secret, value))
     if isinstance(value, bytes) and value.startswith(ZSTD_MAGIC):
-        value = zstandard.ZstdDecompressor().decompressobj().decompress(value)
+        value = ZSTD.decompressobj().decompress(value)
     return SECRET.encode() in value if isinstance(value, bytes) else SECRET in str(value)
 
 

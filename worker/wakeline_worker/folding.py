@@ -20,6 +20,8 @@ class Folding:
         self.writes = 0  # tells a replay whether live ingest is going on beside it
         self._written = asyncio.Event()
         self._unfolded_writes = 0
+        self._is_due = False
+        self._is_folding = asyncio.Lock()
         self._backlog_seen_at = 0.0
         self._folded_at = time.monotonic()
 
@@ -31,19 +33,19 @@ class Folding:
         self._unfolded_writes += more_is_waiting
         overdue = more_is_waiting and time.monotonic() - self._folded_at > _BACKLOG_SECONDS
         if overdue or self._unfolded_writes >= _BACKLOG_WRITES:
-            await self._fold()
+            async with self._is_folding:  # the fold before must be done; the next runs beside ingest
+                self._unfolded_writes, self._folded_at, self._is_due = 0, time.monotonic(), True
 
     async def run(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
             await pause(self._written, _IDLE_SECONDS)
-            await pause(stopping, _GATHER_SECONDS)
+            if not self._unfolded_writes and not self._is_due:
+                await pause(stopping, _GATHER_SECONDS)
             self._written.clear()
-            if time.monotonic() - self._backlog_seen_at > _IDLE_SECONDS:
-                await self._fold()
-
-    async def _fold(self) -> None:
-        await until_stored(self._catch_up)
-        self._unfolded_writes, self._folded_at = 0, time.monotonic()
+            if self._is_due or time.monotonic() - self._backlog_seen_at > _IDLE_SECONDS:
+                async with self._is_folding:
+                    self._unfolded_writes, self._folded_at, self._is_due = 0, time.monotonic(), False
+                    await until_stored(self._catch_up)
 
     async def _catch_up(self) -> None:
         for number in (await self._store.meta.read()).generations:

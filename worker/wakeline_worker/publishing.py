@@ -7,7 +7,6 @@ import structlog
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
 
-from wakeline_schemas import jsontext
 from wakeline_schemas.settings import Settings
 from wakeline_store.changes import Entry
 from wakeline_store.connection import DatabaseError, describe
@@ -19,8 +18,8 @@ from wakeline_worker.retrying import until_stored
 log = structlog.get_logger()
 
 _LEASE_SECONDS = 10
-_BATCH_ENTRIES = 500
-_IDLE_SECONDS = 0.5
+_BATCH_ENTRIES = 1_000
+_IDLE_SECONDS = 0.2
 _FIRST_WAIT_SECONDS = 2.0
 _LONGEST_WAIT_SECONDS = 30.0
 _STALL_SECONDS = 30
@@ -89,7 +88,7 @@ class Publisher:
             await self._producer.send(
                 self._topic,
                 entry.body,
-                key=jsontext.loads(entry.body)["entityId"].encode(),
+                key=_entity_id(entry.body),
                 headers=[("offset", str(entry.offset).encode())],
             )
             for entry in entries
@@ -107,6 +106,12 @@ class Publisher:
             # Stopping flushes, which has no end while the broker is away.
             with contextlib.suppress(TimeoutError, KafkaError):
                 await asyncio.wait_for(producer.stop(), _STOP_SECONDS)
+
+
+def _entity_id(body: bytes) -> bytes:
+    """It comes before any text of a user's, so there is no need to parse the rest."""
+    start = body.index(b'"entityId":"') + len(b'"entityId":"')
+    return body[start : body.index(b'"', start)]
 
 
 def _explain(error: Exception) -> str:

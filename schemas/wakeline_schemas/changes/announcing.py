@@ -16,6 +16,7 @@ MAX_CHANGE_BYTES = 512 * 1024
 # Ever harsher limits on items in a list, characters in a text, and changed fields.
 _CUTS = [(1_000, 2_000, None), (200, 500, None), (20, 200, None), (0, 0, None), (0, 0, 300)]
 _SHORTEST_NAME = 200
+_REPEATED_EDGES = 100
 
 
 class Cause(NamedTuple):
@@ -151,7 +152,15 @@ def tell(story: Story) -> Iterator[Change]:
         status, step = result.as_json(), step if difference else 0
         difference.updated.insert(0, {"name": "pipelineStatus", "newValue": status})
         yield change("entityUpdated", step, entity | {"pipelineStatus": status}, difference, result.cause)
-        difference = Difference()
+        difference, entity = Difference(), _with_few_edges(entity)
+
+
+def _with_few_edges(entity: Json) -> Json:
+    """A job with thousands of mapped tasks has as many edges as results, and must not cost their product."""
+    extension = entity["extension"]
+    sides = [side for side in ("upstream", "downstream") if len(extension[side]) > _REPEATED_EDGES]
+    cut = {side: extension[side][:_REPEATED_EDGES] for side in sides}
+    return entity | {"extension": extension | cut | {"truncated": True}} if cut else entity
 
 
 def tell_of_rejection(rejection: Rejection) -> Change:

@@ -2,11 +2,21 @@
 
 from typing import Any
 
+import msgspec
+
 from wakeline_schemas import jsontext
 from wakeline_schemas.derive.draft import Draft
 from wakeline_schemas.derive.shape import Mention
 from wakeline_schemas.limits import MAX_EVENT_BYTES, MAX_LABEL_CHARS, MAX_LABELS, MAX_NAME_CHARS
+from wakeline_schemas.masking import may_hold_credentials
 from wakeline_schemas.problems import LimitExceededError, Path
+
+
+class _PlainField(msgspec.Struct):
+    name: str
+    type: str | None = None
+    description: str | None = None
+    fields: tuple[()] | None = None
 
 
 def read_schema(draft: Draft, dataset: Mention, facet: dict[str, Any], path: Path) -> bool:
@@ -29,11 +39,24 @@ def read_schema(draft: Draft, dataset: Mention, facet: dict[str, Any], path: Pat
             if field.get("fields"):
                 add_fields(field, field_path, f"{name}.", depth + 1)
 
+    if (plain := _plain_schema_text(facet.get("fields"))) is not None:
+        dataset.schema_text = plain
+        return True
     add_fields(facet, path, "", 0)
     if not rows and draft.flaws > flaws_before:
         return False
     dataset.schema_text = jsontext.dumps(rows).decode()
     return True
+
+
+def _plain_schema_text(fields: Any) -> str | None:
+    """The usual schema, read in one step: flat, flawless, and with no URI to mask."""
+    try:
+        columns = msgspec.convert(fields, list[_PlainField])
+    except (msgspec.ValidationError, UnicodeError):
+        return None
+    text = jsontext.dumps([(column.name, column.type, column.description, 0) for column in columns]).decode()
+    return None if may_hold_credentials(text) else text
 
 
 def read_ownership(draft: Draft, asset: Mention, facet: dict[str, Any], path: Path) -> bool:

@@ -3,7 +3,10 @@
 Derivation sees only the outline, so equal outlines are sure to have equal shapes and can share the work.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
+from msgspec.structs import astuple
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.derive.parent import Parent
@@ -17,13 +20,14 @@ _COMMON_FACETS = frozenset({"lineage", "ownership", "tags", "documentation"})
 _DATASET_FACETS = _COMMON_FACETS | {"schema", "columnLineage", "symlinks", "lifecycleStateChange"}
 _JOB_FACETS = _COMMON_FACETS | {"jobType"}
 _RUN_FACETS = frozenset({"jobDependencies"})
+_NO_FACETS: frozenset[str] = frozenset()
 _PRESENT: dict[str, bool] = {}
 _DELETED = {"_deleted": True}
 
 Name = tuple[str, str]
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, gc=False):
     """A job or dataset as the event lists it."""
 
     role: str  # the event's key that holds it: job, dataset, inputs or outputs
@@ -34,7 +38,7 @@ class Entry(NamedTuple):
     io_facets: Any
 
 
-class Outline(NamedTuple):
+class Outline(msgspec.Struct, gc=False):
     kind: EventKind
     job: Entry | None
     datasets: list[Entry]
@@ -43,7 +47,7 @@ class Outline(NamedTuple):
     root_job: Name | None
 
     def fingerprint(self) -> Key:
-        entries = [tuple(entry) for entry in (self.job, *self.datasets) if entry]
+        entries = [astuple(entry) for entry in (self.job, *self.datasets) if entry is not None]
         return content_key(
             jsontext.dumps_distinctly((self.kind, entries, self.run_facets, self.parent_job, self.root_job))
         )
@@ -53,14 +57,10 @@ def sorted_datasets(event: Event) -> list[tuple[str, int | None, Dataset]]:
     """Inputs, then outputs, each by name: producers list them in a different order from run to run."""
     if isinstance(event, DatasetEvent):
         return [("dataset", None, event.dataset)]
-    return [
-        (role, position, dataset)
-        for role, datasets in (("inputs", event.inputs), ("outputs", event.outputs))
-        if datasets
-        for position, dataset in sorted(
-            enumerate(datasets), key=lambda item: (item[1].namespace, item[1].name)
-        )
-    ]
+    keyed = [("inputs", d.namespace, d.name, at, d) for at, d in enumerate(event.inputs or ())]
+    keyed += [("outputs", d.namespace, d.name, at, d) for at, d in enumerate(event.outputs or ())]
+    keyed.sort()
+    return [(role, position, dataset) for role, _, _, position, dataset in keyed]
 
 
 def outline_of(event: Event, parent: Parent | None, unreadable_run_facets: list[str]) -> Outline:
@@ -71,7 +71,7 @@ def outline_of(event: Event, parent: Parent | None, unreadable_run_facets: list[
             dataset.namespace,
             dataset.name,
             _slim(dataset.facets, _DATASET_FACETS),
-            _slim(io_facets_of(role, dataset), frozenset()),
+            _slim(io_facets_of(role, dataset), _NO_FACETS),
         )
         for role, position, dataset in sorted_datasets(event)
     ]
@@ -100,8 +100,8 @@ def _slim(facets: Any, read: frozenset[str]) -> Any:
     """Keep the facets that derivation reads, and of the others only whether they are deleted."""
     if type(facets) is not dict:
         return facets
-    return {
-        name: facet if name in read else _DELETED if is_deleted(facet) else _PRESENT
-        for name, facet in facets.items()
-        if facet is not None
-    }
+    slim = {}
+    for name, facet in facets.items():
+        if facet is not None:
+            slim[name] = facet if name in read else _DELETED if is_deleted(facet) else _PRESENT
+    return slim

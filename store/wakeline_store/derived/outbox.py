@@ -14,9 +14,9 @@ from wakeline_store.encoding import compress, decompress, loaded_text, stored_te
 
 # These bound one fold, and so its transaction and its memory. Work counts assets and relations.
 _SIGHTINGS_PER_FOLD = 20_000
-_WORK_PER_FOLD = 30_000
-_SIGHTINGS_PER_ENTRY = 2_000
-_WORK_PER_ENTRY = 10_000
+_WORK_PER_FOLD = 20_000
+_SIGHTINGS_PER_ENTRY = 500
+_WORK_PER_ENTRY = 4_000
 _ENTRIES_PER_FOLD = 500
 
 
@@ -58,7 +58,8 @@ class Outbox:
     async def length(self) -> int:
         return await self._collection.count_documents({})
 
-    async def oldest(self, session: Session) -> Backlog:
+    async def oldest(self, session: Session, share: float = 1) -> Backlog:
+        """As much as one fold takes, or a share of that, and at least one entry."""
         backlog = Backlog([], [], [])
         work: dict[Key, int] = {}
         cursor = self._collection.find(
@@ -84,7 +85,7 @@ class Outbox:
             ]
             work |= entry_work
             events = len(backlog.sightings) + len(backlog.rejections)
-            if events >= _SIGHTINGS_PER_FOLD or sum(work.values()) >= _WORK_PER_FOLD:
+            if events >= share * _SIGHTINGS_PER_FOLD or sum(work.values()) >= share * _WORK_PER_FOLD:
                 await cursor.close()
                 break
         return backlog

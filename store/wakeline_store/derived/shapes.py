@@ -18,8 +18,8 @@ _KEYS_PER_QUERY = 20_000
 
 class ShapeCache:
     def __init__(self) -> None:
-        self.shapes: WeightedCache[Key, Shape] = WeightedCache(40 * MIB)
-        self.flows: WeightedCache[Key, Flow] = WeightedCache(40 * MIB)
+        self.shapes: WeightedCache[Key, Shape] = WeightedCache(24 * MIB)
+        self.flows: WeightedCache[Key, Flow] = WeightedCache(48 * MIB)
 
 
 class Shapes:

@@ -14,6 +14,8 @@ from wakeline_store.events.rows import BY_ID, StoredEvent, stored_event
 # ChangeStreamHistoryLost, ChangeStreamFatalError and CappedPositionLost.
 _HISTORY_LOST = (286, 280, 136)
 _WAIT_MS = 20
+# A router gives nothing until every shard has answered, so a short wait could leave every page empty.
+_ROUTER_WAIT_MS = 1_000
 _START_TRIES = 5
 _CHECK_BYTES = 4
 _STATUS_IN = {"insert": "fullDocument.status", "update": "updateDescription.updatedFields.status"}
@@ -37,6 +39,7 @@ class Feed:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._events = database["events"]
+        self.is_sharded = False
 
     async def read(self, after: str | None, statuses: list[str], limit: int, generation: int) -> FeedPage:
         """`after` is a page's `next`, or "now", or None for the oldest history that is left."""
@@ -54,9 +57,10 @@ class Feed:
 
     async def _page(self, start: Document, statuses: list[str], limit: int, generation: int) -> FeedPage:
         events: list[StoredEvent] = []
+        wait_ms = _ROUTER_WAIT_MS if self.is_sharded else _WAIT_MS
         try:
             async with self._events.watch(
-                _settlements(statuses), batch_size=limit, max_await_time_ms=_WAIT_MS, **start
+                _settlements(statuses), batch_size=limit, max_await_time_ms=wait_ms, **start
             ) as stream:
                 is_at_end = False
                 while len(events) < limit and not is_at_end:

@@ -3,7 +3,7 @@
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.limits import MIB
 from wakeline_store.connection import Database, Document, insert_absent
-from wakeline_store.encoding import compress, decompress
+from wakeline_store.encoding import compress_all, decompress
 
 _CHUNK_BYTES = 4 * MIB
 
@@ -15,12 +15,15 @@ class Payloads:
     async def create_indexes(self) -> None:
         await self._chunks.create_index("event")
 
-    async def attach(self, row: Document, raw: bytes) -> None:
+    async def attach(self, rows: list[Document], raws: list[bytes]) -> None:
         """Chunks are written here, before their row, so that no row lacks its payload."""
-        packed = compress(raw)
-        if len(packed) <= _CHUNK_BYTES:
-            row["payload"] = packed
-            return
+        for row, packed in zip(rows, await compress_all(raws), strict=True):
+            if len(packed) <= _CHUNK_BYTES:
+                row["payload"] = packed
+            else:
+                await self._write_chunks(row, packed)
+
+    async def _write_chunks(self, row: Document, packed: bytes) -> None:
         # Two copies of one event may differ in whitespace; their chunks must not mix.
         copy = row["_id"] + content_key(packed)
         chunks: list[Document] = [

@@ -35,8 +35,8 @@ class PendingQueue:
                 row = new_row(arrival, moment) | {"status": "pending", "claimableAt": 0}
                 if arrival.verdict.failure and fail_at_once:
                     row |= outcome_fields(arrival.verdict, [], moment)
-                await self._payloads.attach(row, arrival.verdict.raw)
                 rows.append(row)
+        await self._payloads.attach(rows, [firsts[row["_id"]].verdict.raw for row in rows])
         raced = await insert_absent(self._events, rows)
         statuses |= {row["_id"]: row["status"] for row in rows}
         if raced:

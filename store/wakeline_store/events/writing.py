@@ -35,12 +35,11 @@ class EventWriter:
     ) -> None:
         """Give each event its final status, by one insert for an event that is new."""
         moment = now()
-        rows = []
-        for arrival in arrivals:
-            if arrival.verdict.key not in known:
-                row = new_row(arrival, moment) | outcome_fields(arrival.verdict, generations, moment)
-                await self._payloads.attach(row, arrival.verdict.raw)
-                rows.append(row)
+        new = [arrival for arrival in arrivals if arrival.verdict.key not in known]
+        rows = [
+            new_row(arrival, moment) | outcome_fields(arrival.verdict, generations, moment) for arrival in new
+        ]
+        await self._payloads.attach(rows, [arrival.verdict.raw for arrival in new])
         raced: dict[Key, Document] = {row["_id"]: {} for row in await insert_absent(self._events, rows)}
         stored = known | raced
         updates = [

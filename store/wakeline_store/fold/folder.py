@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 
 from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import OperationFailure
@@ -19,6 +20,7 @@ from wakeline_store.fold.writers import refresh_writers
 from wakeline_store.leases import Lease, Leases
 
 _LEASE_SECONDS = 5
+_SLOW_SECONDS = 5
 _WAIT_SECONDS = 0.02
 _INTERRUPTED = 11601
 
@@ -27,11 +29,30 @@ class _FencedError(Exception):
     """A later holder of the lease has folded."""
 
 
+class Pace:
+    """Folds shrink while they are slow, so that no backlog is too large for a transaction's minute."""
+
+    def __init__(self) -> None:
+        self.share = 1.0
+
+    @contextlib.contextmanager
+    def timing(self) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            is_slow = time.monotonic() - started > _SLOW_SECONDS
+            self.share = max(self.share / 4, 1 / 64) if is_slow else min(self.share * 1.25, 1)
+
+
 class Turn:
     """One process's turn at changing derived data."""
 
-    def __init__(self, database: Database, session: Session, lease: Lease, result_age: int) -> None:
+    def __init__(
+        self, database: Database, session: Session, lease: Lease, result_age: int, pace: Pace
+    ) -> None:
         self.changes = ChangeLog(database)
+        self._pace = pace
         self._meta = database["meta"]
         self._result_age = result_age
         self._session = session
@@ -53,8 +74,12 @@ class Turn:
 
     async def fold(self, generation: Generation) -> None:
         """Fold the oldest part of the outbox."""
+        with self._pace.timing():
+            await self._fold(generation)
+
+    async def _fold(self, generation: Generation) -> None:
         async with self.transaction() as session:
-            backlog = await generation.outbox.oldest(session)
+            backlog = await generation.outbox.oldest(session, self._pace.share)
             work = Workspace(generation, session)
             await work.absorb(backlog.sightings)
             await finish(work)
@@ -95,6 +120,7 @@ class Folder:
         self._client = client
         self._database = database
         self._leases = leases
+        self._pace = Pace()
         self._one_at_a_time = asyncio.Lock()
 
     async def catch_up(self, generation: Generation) -> None:
@@ -122,7 +148,7 @@ class Folder:
                 if lease is None:
                     return False
                 await self._end_abandoned_transactions(lease, session)
-                await action(Turn(self._database, session, lease, self._result_age))
+                await action(Turn(self._database, session, lease, self._result_age, self._pace))
         except _FencedError:
             return False
         except OperationFailure as error:

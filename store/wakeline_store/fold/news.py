@@ -1,11 +1,11 @@
 """What a fold has to announce: the differences between what it loaded and what it saved."""
 
 from collections import defaultdict
+from itertools import chain
 
 from wakeline_schemas.changes.announcing import (
     FIRST_VERSION,
     Cause,
-    Change,
     Rejection,
     RunResult,
     Story,
@@ -35,15 +35,15 @@ async def announce(work: Workspace, log: ChangeLog, rejections: list[Rejection],
     stories = await _Newsroom(work).stories(results_since)
     known = [story.key for story in stories if story.old is not None]
     versions = await log.versions(known, work.session) if known else {}
-    changes: list[Change] = []
     for story in stories:
         story.version = versions.get(story.key, FIRST_VERSION)
-        changes += tell(story)
-    if rejections:
-        told = await log.mentioned([rejection.event for rejection in rejections], work.session)
-        changes += map(tell_of_rejection, {r.event: r for r in rejections if r.event not in told}.values())
-    if changes:
-        await log.append(changes, work.session)
+    told = await log.mentioned([r.event for r in rejections], work.session) if rejections else set()
+    untold = {rejection.event: rejection for rejection in rejections if rejection.event not in told}
+    if stories or untold:
+        await log.append(
+            chain(chain.from_iterable(map(tell, stories)), map(tell_of_rejection, untold.values())),
+            work.session,
+        )
         raised = {s.key: s.version for s in stories if s.version != versions.get(s.key, FIRST_VERSION)}
         await log.save_versions(raised, work.session)
 

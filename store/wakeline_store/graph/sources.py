@@ -44,6 +44,10 @@ class Present:
         self._most = most
         self._lanes: dict[Key, Lane] = {}
 
+    async def links_around(self, into: list[Key], out_of: list[Key]) -> Surroundings:
+        links = await relations.permanent_links(self._generation.relations, into, out_of, self._most)
+        return Surroundings([], links, len(links) == self._most)
+
     async def around(self, into: list[Key], out_of: list[Key]) -> Surroundings:
         clauses = [{end: {"$in": keys}} for end, keys in (("targets", into), ("sources", out_of)) if keys]
         fields = ["subject", "shapes", "current", "keeps"]

@@ -86,7 +86,7 @@ class Walk:
     async def run(self) -> None:
         for halves in range(self._farthest + 1):
             while visits := self._admit(self._queue.pop(halves, []), halves):  # aliases refill the level
-                await self._load(visits)
+                await self._load(visits, is_last=halves == self._farthest)
                 for node, upstream in visits:
                     self._expand(node, upstream, halves)
             if self.is_truncated or not self._queue:
@@ -126,12 +126,15 @@ class Walk:
             for lane in [node.lane] if node.lane else self._lanes[node.key, upstream]:
                 yield from lane_steps(self._view, node, lane, upstream)
 
-    async def _load(self, visits: list[Visit]) -> None:
+    async def _load(self, visits: list[Visit], *, is_last: bool) -> None:
         unseen = {(node.key, upstream) for node, upstream in visits} - self._lanes.keys()
         if not unseen:
             return
         into, out_of = ({key for key, upstream in unseen if upstream is side} for side in (True, False))
-        found = await self._source.around(list(into), list(out_of))
+        if is_last and isinstance(self._source, Present):  # only aliases are crossed from here
+            found = await self._source.links_around(list(into), list(out_of))
+        else:
+            found = await self._source.around(list(into), list(out_of))
         self.is_truncated |= found.is_cut
         for place in unseen:
             self._lanes[place], self._links[place] = [], []

@@ -1,0 +1,38 @@
+import time
+from datetime import UTC, datetime
+
+from tests.support.events import new_run_id, parent_facet, run_event
+from wakeline_schemas import jsontext
+from wakeline_schemas.changes.announcing import MAX_CHANGE_BYTES
+from wakeline_store.encoding import decompress
+from wakeline_store.fold.folder import Pace
+
+
+def test_slow_folds_shrink_and_quick_ones_grow_back(monkeypatch):
+    pace, clock = Pace(), iter([0, 60, 60, 120, *[120] * 40])
+    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+    shares = []
+    for _ in range(22):
+        with pace.timing():
+            pass
+        shares.append(pace.share)
+    monkeypatch.undo()
+    assert (shares[0], shares[1], shares[-1]) == (1 / 4, 1 / 16, 1)
+
+
+def test_thousands_of_mapped_tasks_each_announce_their_result(running):
+    shared = {
+        "time": datetime.now(UTC).isoformat(),
+        "run_facets": {"parent": parent_facet("dag", new_run_id())},
+    }
+    running.produce(
+        [run_event("copy", inputs=[f"in{n}"], outputs=[f"out{n}"], **shared) for n in range(1_500)]
+    )
+    running.drain()
+    assert running.get("relations", limit=1)["total"] == 3_001
+    results = 0
+    for row in running.database.changes.find({"entityType": "pipeline", "eventType": "entityUpdated"}):
+        body = decompress(row["body"])
+        assert len(body) < MAX_CHANGE_BYTES
+        results += len(jsontext.loads(body)["changeDescription"]["fieldsUpdated"])
+    assert results == 1_500
