@@ -12,10 +12,16 @@ from wakeline_store.store import Store
 
 @asynccontextmanager
 async def open_store() -> AsyncIterator[Store]:
+    async with unopened_store() as store:
+        await store.open()
+        yield store
+
+
+@asynccontextmanager
+async def unopened_store() -> AsyncIterator[Store]:
     configure_logs("warning")
     store = Store(load_settings())
     try:
-        await store.open()
         yield store
     except DatabaseError as error:
         raise WakelineError(describe(error)) from None

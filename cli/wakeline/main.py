@@ -12,6 +12,7 @@ from wakeline.commands import (
     export,
     failures,
     lineage,
+    migrate,
     pull,
     replay,
     rules,
@@ -51,6 +52,7 @@ app.command()(upkeep.rebuild)
 app.command()(upkeep.prune)
 app.command()(rules.rules)
 app.command()(upkeep.retire)
+app.command()(migrate.migrate)
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
 events_app.command("list")(events.list_events)

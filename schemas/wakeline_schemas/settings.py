@@ -60,10 +60,19 @@ class Settings(BaseSettings):
     kafka_topics: CommaList = Field(("openlineage.events",), min_length=1)
     changes_topic: str = Field("wakeline.changes", pattern=r"^[A-Za-z0-9._-]{0,249}$")
     kafka_group: str = Field("wakeline", min_length=1)
+    kafka_session_seconds: int = Field(10, ge=3, le=30)
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"] = (
+        "PLAIN"
+    )
     kafka_sasl_username: OptionalText = None
     kafka_sasl_password: OptionalSecret = None
+    kafka_sasl_oauth_token_url: OptionalText = None
+    kafka_sasl_oauth_client_id: OptionalText = None
+    kafka_sasl_oauth_client_secret: OptionalSecret = None
+    kafka_sasl_oauth_scope: OptionalText = None
+    kafka_sasl_oauth_extensions: dict[str, str] = Field(default_factory=dict)
+    kafka_sasl_aws_region: OptionalText = None
     kafka_ssl_ca_file: OptionalText = None
     kafka_ssl_cert_file: OptionalText = None
     kafka_ssl_key_file: OptionalText = None
@@ -72,6 +81,9 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: Port = 8080
     worker_port: Port = 9090
+    request_timeout_seconds: float = Field(60, gt=0, le=86_400)
+    # Above the minute for which load balancers usually keep an idle connection.
+    idle_timeout_seconds: float = Field(75, ge=1, le=86_400)
 
     jwt_secret: OptionalSecret = None
     jwks_url: OptionalText = None

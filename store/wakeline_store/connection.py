@@ -54,6 +54,10 @@ def connect(url: str) -> Client:
             "WAKELINE_MONGO_URL cannot be used. Check that it reads mongodb://host:port/, that its host"
             " resolves, and that a user and password in it are percent-encoded."
         ) from None
+    except OSError as error:
+        raise WakelineError(
+            f"Cannot load a TLS file that WAKELINE_MONGO_URL names: {error.strerror}."
+        ) from None
 
 
 async def insert_absent(collection: Collection, documents: list[Document]) -> list[Document]:
@@ -91,7 +95,14 @@ def is_slow_query(error: BaseException) -> bool:
     return isinstance(error, ExecutionTimeout)
 
 
+def _is_untrusted(error: BaseException) -> bool:
+    # The driver keeps only the text of a failed handshake.
+    return isinstance(error, ConnectionFailure) and "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
 def is_refusal(error: BaseException) -> bool:
+    if _is_untrusted(error):
+        return True
     return isinstance(error, OperationFailure) and error.code in (_UNAUTHORIZED, _AUTHENTICATION_FAILED)
 
 
@@ -100,6 +111,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, BulkWriteError):
         failures = [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
         return f"MongoDB refused a write (error code {failures[0].get('code')})."
+    if _is_untrusted(error):
+        return "MongoDB has a certificate that is not trusted. Check tlsCAFile in WAKELINE_MONGO_URL."
     if not isinstance(error, OperationFailure):
         return f"MongoDB does not answer ({type(error).__name__}). Start it, or check WAKELINE_MONGO_URL."
     if error.code == _AUTHENTICATION_FAILED:

@@ -11,6 +11,8 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
 from wakeline_schemas.settings import Settings
 from wakeline_worker.kafka import connection_options
+from wakeline_worker.kafka_refusals import check_access
+from wakeline_worker.kafka_tokens import TokenUnavailableError
 
 _REQUEST_TIMEOUT_SECONDS = 30
 _BATCH_TIMEOUT_SECONDS = 120
@@ -56,7 +58,8 @@ async def open_kafka_sender(settings: Settings) -> AsyncIterator[KafkaSender]:
         request_timeout_ms=_REQUEST_TIMEOUT_SECONDS * 1000,
     )
     try:
-        await _start(producer)
+        await check_access(settings)
+        await producer.start()
         yield KafkaSender(producer, topic)
     except (errors.KafkaError, TimeoutError) as error:
         raise WakelineError(_explain(error, settings.kafka_bootstrap, topic)) from None
@@ -66,15 +69,10 @@ async def open_kafka_sender(settings: Settings) -> AsyncIterator[KafkaSender]:
             await asyncio.wait_for(producer.stop(), _STOP_TIMEOUT_SECONDS)
 
 
-async def _start(producer: AIOKafkaProducer) -> None:
-    try:
-        await producer.start()
-    except ValueError:
-        raise WakelineError("WAKELINE_KAFKA_BOOTSTRAP must be host:port, or several with commas.") from None
-
-
 def _explain(error: Exception, bootstrap: str, topic: str) -> str:
     cause = type(error).__name__
+    if isinstance(error, TokenUnavailableError):
+        return str(error.args[0])
     if isinstance(error, errors.UnknownTopicOrPartitionError):
         return f"Kafka at {bootstrap} has no topic {topic}. Create it, or set WAKELINE_KAFKA_TOPICS."
     if isinstance(error, errors.TopicAuthorizationFailedError):

@@ -1,5 +1,7 @@
 """One generation of derived data: a set of collections whose names end in its number."""
 
+from pymongo.read_concern import ReadConcern
+
 from wakeline_store.connection import Database
 from wakeline_store.derived import assets, flows, relations, runs
 from wakeline_store.derived.outbox import Outbox
@@ -10,12 +12,14 @@ COLLECTIONS = ("shapes", "outbox", "runs", "assets", "relations", "flows")
 
 
 class Generation:
-    def __init__(self, database: Database, number: int, cache: ShapeCache) -> None:
+    def __init__(self, database: Database, number: int, cache: ShapeCache, is_sharded: bool = False) -> None:
         self.number = number
         self.events = database["events"]
         self.shapes = Shapes(database[f"shapes{number}"], cache)
         self.outbox = Outbox(database[f"outbox{number}"])
-        self.runs = database[f"runs{number}"]
+        # A fold commits on one shard after another. Only a snapshot read waits for a shard that is late.
+        concern = ReadConcern("snapshot") if is_sharded else None
+        self.runs = database.get_collection(f"runs{number}", read_concern=concern)
         self.assets = database[f"assets{number}"]
         self.relations = database[f"relations{number}"]
         self.flows = database[f"flows{number}"]
