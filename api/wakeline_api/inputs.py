@@ -11,16 +11,16 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
+from wakeline_api.allowance import ALLOWANCE
 from wakeline_api.errors import ApiError, invalid
 from wakeline_schemas import jsontext
-from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
+from wakeline_schemas.limits import LARGE_BODY_BYTES, MAX_RECORD_BYTES, MAX_VALUES, MIB
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import ParameterError
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _HASHED_BODY = web.RequestKey("hashed_body", bytes)
-_STALLED_SECONDS = 30
 _GZIP = 16 + zlib.MAX_WBITS
 _MESSAGES = {
     "missing": "is required",
@@ -58,6 +58,8 @@ async def read_model(request: web.Request, model: type[Model], limit: int = MIB)
 
 async def read_json(request: web.Request, limit: int = MIB, if_empty: Any = None) -> Any:
     body = await read_body(request, limit)
+    if jsontext.has_too_many_values(body):
+        raise ApiError(413, f"The request body holds over {MAX_VALUES:,} JSON values.")
     try:
         return jsontext.loads(body) if body.strip() else if_empty
     except (jsontext.NotJsonError, jsontext.TooDeepError) as error:
@@ -71,18 +73,28 @@ async def read_body(request: web.Request, limit: int = MAX_RECORD_BYTES) -> byte
         raise ApiError(415, "The only Content-Encoding that is understood is gzip.")
     if (request.content_length or 0) > limit:
         raise _too_large(limit)
-    body = bytearray(request.get(_HASHED_BODY, b""))
-    while len(body) <= limit and (chunk := await _next_chunk(request)):
+    allowance, body = request[ALLOWANCE], bytearray(request.get(_HASHED_BODY, b""))
+    while len(body) <= limit and (chunk := await allowance.next_chunk(request)):
         body += chunk
+        if LARGE_BODY_BYTES < len(body) <= limit:
+            await allowance.take_place()
     if len(body) > limit:
         raise _too_large(limit)
-    return await asyncio.to_thread(_inflate, bytes(body), limit) if "gzip" in encoding else bytes(body)
+    if "gzip" not in encoding:
+        return bytes(body)
+    inflated = await asyncio.to_thread(_inflate, body, min(limit, LARGE_BODY_BYTES))
+    if inflated is None and limit > LARGE_BODY_BYTES:
+        await allowance.take_place()
+        inflated = await asyncio.to_thread(_inflate, body, limit)
+    if inflated is None:
+        raise _too_large(limit)
+    return inflated
 
 
 async def hash_body(request: web.Request, limit: int) -> str:
     """The SHA-256 of the body as sent. It keeps what `read_body` needs under the same limit."""
     digest, kept, size = sha256(), bytearray(), 0
-    while chunk := await _next_chunk(request):
+    while chunk := await request[ALLOWANCE].next_chunk(request):
         digest.update(chunk)
         kept += chunk[: limit + 1 - len(kept)]
         if (size := size + len(chunk)) > MAX_RECORD_BYTES:
@@ -102,15 +114,8 @@ def problems_of(error: ValidationError) -> list[Problem]:
     return problems
 
 
-async def _next_chunk(request: web.Request) -> bytes:
-    try:
-        async with asyncio.timeout(_STALLED_SECONDS):
-            return await request.content.readany()
-    except TimeoutError:
-        raise ApiError(408, f"No part of the body arrived for {_STALLED_SECONDS} seconds.") from None
-
-
-def _inflate(packed: bytes, limit: int) -> bytes:
+def _inflate(packed: bytearray, limit: int) -> bytes | None:
+    """None if it inflates to more than the limit."""
     body, position, step = bytearray(), 0, 16_384
     inflater = zlib.decompressobj(_GZIP)
     try:
@@ -120,7 +125,7 @@ def _inflate(packed: bytes, limit: int) -> bytes:
             piece = packed[position : position + step]
             body += inflater.decompress(piece, limit + 1 - len(body))
             if len(body) > limit:
-                raise _too_large(limit)
+                return None
             position += len(piece) - len(inflater.unused_data)
     except zlib.error:
         raise ApiError(400, "The body is not valid gzip, although Content-Encoding says so.") from None

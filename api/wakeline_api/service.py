@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Middleware
 
 from wakeline_api import probes
+from wakeline_api.allowance import Allowances
 from wakeline_api.auth import Authenticator
 from wakeline_api.console.serving import add_console
 from wakeline_api.datazone.dialect import DATAZONE
@@ -34,6 +35,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self._store = Store(settings)
         self._opened = asyncio.Event()
+        self._allowances = Allowances(settings)
         self._routes: dict[web.AbstractRoute, tuple[Dialect, Route]] = {}
         self.app = web.Application(middlewares=[count_requests, self._guard()])
         self.app[SETTINGS], self.app[STORE] = settings, self._store
@@ -61,22 +63,27 @@ class Service:
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             dialect, route = self._routes.get(request.match_info.route) or (_dialect_of(request.path), None)
             try:
-                # A path that no route matches still asks for credentials first, if it is a dialect's.
-                if route.scope if route else dialect is not probes.PROBES:
-                    request[PRINCIPAL] = await dialect.authenticate(request)
-                if route and route.scope:
-                    if not request[PRINCIPAL].may(route.scope):
-                        raise ApiError(403, f"This route needs a token with the scope {route.scope}.")
-                    await self._wait_for_store()
-                    if request.method == "GET":
-                        return await self._read_from_one_generation(request, handler)
-                return await handler(request)
+                return await self._allowances.run(request, self._answer(request, handler, dialect, route))
             except Exception as error:
                 if request.writer.output_size:
                     raise  # a streamed reply has begun, and only a broken connection can tell
                 return dialect.render_error(request, as_api_error(error, request))
 
         return guard
+
+    async def _answer(
+        self, request: web.Request, handler: Handler, dialect: Dialect, route: Route | None
+    ) -> web.StreamResponse:
+        # A path that no route matches still asks for credentials first, if it is a dialect's.
+        if route.scope if route else dialect is not probes.PROBES:
+            request[PRINCIPAL] = await dialect.authenticate(request)
+        if route and route.scope:
+            if not request[PRINCIPAL].may(route.scope):
+                raise ApiError(403, f"This route needs a token with the scope {route.scope}.")
+            await self._wait_for_store()
+            if request.method == "GET":
+                return await self._read_from_one_generation(request, handler)
+        return await handler(request)
 
     async def _read_from_one_generation(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """A read that outlasted a rebuild may have lost its collections halfway, so it starts over."""

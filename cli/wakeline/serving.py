@@ -11,6 +11,7 @@ from aiohttp import web
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MAX_NAME_CHARS
+from wakeline_schemas.settings import Settings
 
 log = structlog.get_logger()
 
@@ -19,14 +20,23 @@ _MAX_URL_BYTES = 2 * 12 * MAX_NAME_CHARS + 8_192
 
 
 async def serve(
-    app: web.Application, run: Callable[[asyncio.Event], Awaitable[None]], host: str, port: int, setting: str
+    app: web.Application,
+    run: Callable[[asyncio.Event], Awaitable[None]],
+    settings: Settings,
+    port: int,
+    setting: str,
 ) -> None:
-    stopping = asyncio.Event()
+    host, stopping = settings.host, asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     # Bodies are inflated by our own code, under a limit.
     runner = web.AppRunner(
-        app, access_log=None, auto_decompress=False, max_line_size=_MAX_URL_BYTES, shutdown_timeout=10
+        app,
+        access_log=None,
+        auto_decompress=False,
+        max_line_size=_MAX_URL_BYTES,
+        shutdown_timeout=10,
+        keepalive_timeout=settings.idle_timeout_seconds,  # also ends a connection whose headers never finish
     )
     await runner.setup()
     try:

@@ -5,7 +5,7 @@ The fast libraries go first; whatever they refuse takes an exact path through th
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Self
@@ -13,7 +13,7 @@ from typing import Any, Self
 import msgspec
 import orjson
 
-from wakeline_schemas.limits import MAX_DEPTH
+from wakeline_schemas.limits import MAX_DEPTH, MAX_VALUES, MIB
 
 BOM = b"\xef\xbb\xbf"
 
@@ -105,6 +105,26 @@ def dumps_distinctly(value: Any) -> bytes:
         return _write_exactly(value, _canonical_number, sort=False)
 
 
+def has_too_many_values(raw: bytes) -> bool:
+    """Counted without parsing: a comma or an opening bracket comes before each value."""
+
+    def count(text: bytes) -> int:
+        return sum(map(text.count, b",[{"))
+
+    if len(raw) <= MAX_VALUES or count(raw) <= MAX_VALUES:
+        return False
+    return any(total > MAX_VALUES for total in accumulate(map(count, _outside_strings(raw))))
+
+
+def _outside_strings(raw: bytes) -> Iterator[bytes]:
+    # Dropping escapes first leaves every quote a delimiter, so strings are every other piece.
+    plain, quotes = raw.replace(b"\\\\", b"").replace(b'\\"', b""), 0
+    for start in range(0, len(plain), MIB):
+        pieces = plain[start : start + MIB].split(b'"')
+        yield b"".join(pieces[quotes % 2 :: 2])
+        quotes += len(pieces) - 1
+
+
 def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
     raw = raw.removeprefix(BOM)
     try:
@@ -132,9 +152,7 @@ def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
 def _check_depth(raw: bytes, max_depth: int) -> None:
     if raw.count(b"[") + raw.count(b"{") <= max_depth:
         return
-    # Dropping escapes first leaves every quote a delimiter, so strings are the odd pieces.
-    outside_strings = b"".join(raw.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
-    steps = outside_strings.translate(_DEPTH_STEPS, _NOT_BRACKETS)
+    steps = b"".join(_outside_strings(raw)).translate(_DEPTH_STEPS, _NOT_BRACKETS)
     if steps.count(1) * 2 != len(steps):
         return  # cut short, which the parser reports
     if any(map(max_depth.__lt__, accumulate(memoryview(steps).cast("b")))):

@@ -1,9 +1,10 @@
-"""What one event or request may hold."""
+"""What one event or request may hold. docs/limits.md states each figure."""
 
 MIB = 1024 * 1024
 
 MAX_EVENT_BYTES = 32 * MIB
 MAX_DEPTH = 200
+MAX_VALUES = 4_000_000  # parsed, a value of two bytes takes about a hundred
 MAX_NAME_CHARS = 16_384
 MAX_DATASETS_PER_EVENT = 20_000
 MAX_RELATIONS_PER_EVENT = 50_000
@@ -12,6 +13,10 @@ MAX_COLUMN_MAPPINGS_PER_EVENT = 250_000
 # Above the event limit, so that an oversized event reaches us and is kept as failed.
 MAX_RECORD_BYTES = 40 * MIB
 MAX_BATCH_EVENTS = 10_000
+
+# One API process holds this many bodies over that size at once; the others wait.
+MAX_LARGE_BODIES = 4
+LARGE_BODY_BYTES = MIB
 
 # An event with more faults or warnings reports the first ones and how many follow.
 MAX_PROBLEMS = 1_000

@@ -11,13 +11,14 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from wakeline_schemas.limits import MIB
-from wakeline_schemas.messages import split_message
+from wakeline_schemas.messages import is_overlong_array, split_message
 from wakeline_schemas.settings import Settings
 from wakeline_store.events.rows import Arrival
 from wakeline_worker import metrics
 from wakeline_worker.folding import Folding
 from wakeline_worker.ingestor import Ingestor, Message
 from wakeline_worker.kafka import connection_options
+from wakeline_worker.kafka_refusals import check_access
 from wakeline_worker.reporting import Reporter
 from wakeline_worker.retrying import pause
 
@@ -28,7 +29,7 @@ _BATCH_BYTES = 8 * MIB
 # Records are inflated as they are taken. Taking a few at a time bounds memory when they turn out huge.
 _RECORDS_PER_TAKE = 8
 _POLL_MS = 200
-_REBALANCE_SECONDS = 60
+_REBALANCE_SECONDS = 30  # a join waits this long, and aiokafka gives up on any request after 40
 _REVOKE_WAIT_SECONDS = 20
 _COMMIT_SECONDS = 10
 _FAULT_SECONDS = 5  # a lasting fault comes back sooner than this
@@ -51,7 +52,9 @@ class _Batch:
             self.null_records += 1
             return
         origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
-        self.messages += [Message(raw, origin) for raw in split_message(record.value)]
+        # An array that is too long fails as one event, which keeps its bytes.
+        raws = [record.value] if is_overlong_array(record.value) else split_message(record.value)
+        self.messages += [Message(raw, origin) for raw in raws]
         self.size += len(record.value)
 
 
@@ -61,9 +64,16 @@ class _FinishBeforeRevoke(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         await self._loop.finish_write(_REVOKE_WAIT_SECONDS)
+        self._loop.is_joining = True
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        self._loop.is_joining = False
         log.info("partitions assigned", partitions=sorted(f"{p.topic}:{p.partition}" for p in assigned))
+
+
+def _has_broken_down(consumer: AIOKafkaConsumer) -> bool:
+    """aiokafka never restarts these tasks, and without its fetcher a consumer just looks idle for ever."""
+    return bool(consumer._fetcher._fetch_task.done() or consumer._coordinator._coordination_task.done())
 
 
 class KafkaLoop:
@@ -77,14 +87,21 @@ class KafkaLoop:
         self._fault, self._fault_until = "", 0.0
         self._writing: asyncio.Task[None] | None = None
         self._uncommitted: dict[TopicPartition, int] = {}
+        self.is_joining = False
         self.consumer: AIOKafkaConsumer | None = None
 
     async def run(self, stopping: asyncio.Event) -> None:
-        consumer = self.consumer = await self._connect(stopping)
-        if consumer is None:
-            return
+        while (consumer := await self._connect(stopping)) is not None:
+            self.consumer, self._reached, self._uncommitted = consumer, {}, {}
+            await self._consume(consumer, stopping)
+            if not stopping.is_set():
+                self.consumer = None
+                log.warning("the Kafka client broke down; starting another")
+                await pause(stopping, 1)
+
+    async def _consume(self, consumer: AIOKafkaConsumer, stopping: asyncio.Event) -> None:
         try:
-            while not stopping.is_set():
+            while not stopping.is_set() and not _has_broken_down(consumer):
                 batch = await self._take(consumer)
                 # The next batch is judged while the one before it is being written.
                 arrivals = await self._ingestor.judge(batch.messages)
@@ -98,6 +115,8 @@ class KafkaLoop:
                 self._writing.cancel()
             with contextlib.suppress(TimeoutError, KafkaError):
                 await asyncio.wait_for(consumer.stop(), _COMMIT_SECONDS)
+            # `stop` leaves the connections open when it meets a dead task, or is cut short.
+            await consumer._client.close()
 
     @property
     def recent_fault(self) -> str | None:
@@ -121,9 +140,11 @@ class KafkaLoop:
                 fetch_max_wait_ms=_POLL_MS,
                 metadata_max_age_ms=3_000,  # how soon a new topic or partition is noticed
                 heartbeat_interval_ms=1_000,
+                session_timeout_ms=self._settings.kafka_session_seconds * 1_000,
                 rebalance_timeout_ms=_REBALANCE_SECONDS * 1_000,
             )
             try:
+                await check_access(self._settings)
                 await consumer.start()
                 missing = set(self._settings.kafka_topics) - await consumer.topics()
             except KafkaError as error:
@@ -140,9 +161,10 @@ class KafkaLoop:
 
     async def _take(self, consumer: AIOKafkaConsumer) -> _Batch:
         batch, timeout_ms = _Batch(), _POLL_MS
+        source: TopicPartition | None = None
         while not batch.is_full:
             try:
-                taken = await self._poll(consumer, timeout_ms)
+                taken = await self._poll(consumer, source, timeout_ms)
             except TimeoutError:
                 break
             except KafkaError as error:
@@ -150,8 +172,9 @@ class KafkaLoop:
                 self._fault, self._fault_until = type(error).__name__, time.monotonic() + _FAULT_SECONDS
                 await asyncio.sleep(1)
                 break
-            if not taken:
+            if not taken and source is None:
                 break
+            source = next(iter(taken), None)
             for partition, records in taken.items():
                 for record in records:
                     batch.add(partition, record)
@@ -159,11 +182,19 @@ class KafkaLoop:
         batch.next_offsets |= await self._new_positions(consumer)
         return batch
 
-    async def _poll(self, consumer: AIOKafkaConsumer, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
+    async def _poll(
+        self, consumer: AIOKafkaConsumer, source: TopicPartition | None, timeout_ms: int
+    ) -> dict[TopicPartition, list[Any]]:
+        """More records of `source`, or else one record of any partition.
+
+        Never those of two partitions: when the second has a corrupt batch, `getmany` drops what it took
+        from the first and leaves that position past it.
+        """
+        partitions, count = ([], 1) if source is None else ([source], _RECORDS_PER_TAKE)
         try:
             # During a rebalance this waits whatever its own timeout says.
             async with asyncio.timeout(1):
-                return dict(await consumer.getmany(timeout_ms=timeout_ms, max_records=_RECORDS_PER_TAKE))
+                return dict(await consumer.getmany(*partitions, timeout_ms=timeout_ms, max_records=count))
         except NoOffsetForPartitionError as error:
             await self._restart(consumer, error.args[0], None)
         except OffsetOutOfRangeError as error:
@@ -207,7 +238,9 @@ class KafkaLoop:
         self._uncommitted = {
             p: at for p, at in (self._uncommitted | batch.next_offsets).items() if p in assigned
         }
-        if self._uncommitted:
+        # A commit would queue behind the join and arrive with the old generation. aiokafka answers that
+        # refusal by joining as a new member, which starts the next rebalance, and so on without end.
+        if self._uncommitted and not self.is_joining:
             try:
                 await asyncio.wait_for(consumer.commit(self._uncommitted), _COMMIT_SECONDS)
             except (KafkaError, TimeoutError) as error:

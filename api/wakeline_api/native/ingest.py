@@ -1,5 +1,7 @@
 """The OpenLineage HTTP API."""
 
+import asyncio
+
 from aiohttp import web
 
 from wakeline_api.errors import ApiError
@@ -7,8 +9,8 @@ from wakeline_api.inputs import read_body
 from wakeline_api.intake import INTAKE, Receipt
 from wakeline_api.native.errors import error_reply
 from wakeline_api.routing import PRINCIPAL, Route, json_reply
-from wakeline_schemas.limits import MAX_BATCH_EVENTS
-from wakeline_schemas.messages import split_message
+from wakeline_schemas.limits import LARGE_BODY_BYTES, MAX_BATCH_EVENTS
+from wakeline_schemas.messages import is_overlong_array, split_message
 from wakeline_schemas.openlineage import Event
 from wakeline_schemas.records import Accepted, BatchFailure, BatchReply
 
@@ -19,7 +21,7 @@ async def post_event(request: web.Request) -> web.Response:
     An array is taken as a batch, and answered like one.
     """
     body = await read_body(request)
-    raws = split_message(body)
+    raws = await _events_in(body)
     receipts = await _accept(request, raws)
     if raws != [body]:
         return _batch_reply(receipts)
@@ -32,12 +34,20 @@ async def post_event(request: web.Request) -> web.Response:
 
 async def post_batch(request: web.Request) -> web.Response:
     """Store an array of events durably. An invalid one is stored as failed and costs only itself."""
-    return _batch_reply(await _accept(request, split_message(await read_body(request))))
+    return _batch_reply(await _accept(request, await _events_in(await read_body(request))))
+
+
+async def _events_in(body: bytes) -> list[bytes]:
+    return await asyncio.to_thread(_split, body) if len(body) > LARGE_BODY_BYTES else _split(body)
+
+
+def _split(body: bytes) -> list[bytes]:
+    if is_overlong_array(body):
+        raise ApiError(413, f"The batch has over {MAX_BATCH_EVENTS:,} events, and none was stored. Split it.")
+    return split_message(body)
 
 
 async def _accept(request: web.Request, raws: list[bytes]) -> list[Receipt]:
-    if len(raws) > MAX_BATCH_EVENTS:
-        raise ApiError(413, f"The batch has over {MAX_BATCH_EVENTS:,} events, and none was stored. Split it.")
     return await request.app[INTAKE].accept(raws, request[PRINCIPAL].subject)
 
 

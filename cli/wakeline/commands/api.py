@@ -12,6 +12,6 @@ def api() -> None:
 
     async def main() -> None:
         service = Service(settings)
-        await serve(service.app, service.run, settings.host, settings.port, "WAKELINE_PORT")
+        await serve(service.app, service.run, settings, settings.port, "WAKELINE_PORT")
 
     uvloop.run(main())

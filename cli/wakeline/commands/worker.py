@@ -12,6 +12,6 @@ def worker() -> None:
 
     async def main() -> None:
         process = Worker(settings)
-        await serve(process.app, process.run, settings.host, settings.worker_port, "WAKELINE_WORKER_PORT")
+        await serve(process.app, process.run, settings, settings.worker_port, "WAKELINE_WORKER_PORT")
 
     uvloop.run(main())
