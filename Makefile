@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 BIN := .venv/bin
 NEW_VENV = $(or $(PYTHON),$(error Python 3.11 or newer is not on PATH. Install it, or set PYTHON)) -m venv
 
-.PHONY: help demo install check test constraints
+.PHONY: help demo install check test chaos constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -21,6 +21,11 @@ check: .venv/.dev ## Lint, and check the format, the types and the import rules
 
 test: .venv/.dev .venv-faust/.built ## Run the tests against real Kafka and MongoDB; pytest's arguments go in ARGS
 	$(BIN)/pytest -n 2 $(ARGS)
+
+SEED ?= 1
+EVENTS ?= 100000
+chaos: .venv/.dev ## Stream EVENTS events under the faults that SEED places, and compare with a calm run
+	$(BIN)/python -m tests.chaos.run --seed $(SEED) --events $(EVENTS)
 
 constraints: ## Pin the newest versions that pyproject.toml allows
 	$(NEW_VENV) --clear .venv-constraints
