@@ -1,0 +1,92 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: wakeline-api
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels: {app.kubernetes.io/name: wakeline, app.kubernetes.io/component: api}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: wakeline, app.kubernetes.io/component: api}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8080"
+    spec:
+      automountServiceAccountToken: false
+      # Service links are variables such as WAKELINE_PORT=tcp://..., which would be read as settings.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: wakeline, app.kubernetes.io/component: api}
+      containers:
+        - name: api
+          image: wakeline
+          args: [api]
+          ports:
+            - {name: http, containerPort: 8080}
+          envFrom:
+            - configMapRef: {name: wakeline}
+          env:
+            - {name: WAKELINE_MONGO_URL_FILE, value: /etc/wakeline/mongo-url}
+            - {name: WAKELINE_JWT_SECRET_FILE, value: /etc/wakeline/jwt-secret}
+          volumeMounts:
+            - {name: secrets, mountPath: /etc/wakeline, readOnly: true}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 8
+          lifecycle:
+            preStop: # the Service sends requests here for a moment longer
+              exec: {command: [sleep, "5"]}
+          resources:
+            requests: {cpu: 500m, memory: 512Mi}
+            limits: {memory: 1536Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      volumes:
+        - name: secrets
+          secret:
+            secretName: wakeline
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: wakeline-api
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow # or an outage of MongoDB would block every drain
+  selector:
+    matchLabels: {app.kubernetes.io/name: wakeline, app.kubernetes.io/component: api}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: wakeline-api
+spec:
+  selector: {app.kubernetes.io/name: wakeline, app.kubernetes.io/component: api}
+  ports:
+    - {name: http, port: 8080, targetPort: http}
