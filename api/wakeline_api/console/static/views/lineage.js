@@ -13,6 +13,7 @@ import { searchBox } from "./lineage/search.js";
 import { SidePanel } from "./lineage/side-panel.js";
 
 export async function render(root, { params, signal }) {
+  signal.throwIfAborted(); // The user may have left while the graph library loaded.
   const place = placeFrom(params);
   if (place.asset) await new Explorer(root, place, signal).load();
   else await renderLanding(root, signal);
@@ -43,6 +44,10 @@ class Explorer {
       start: (id, column) => this.#change(startAt(this.#place, id, column)),
       select: (id) => this.#select(id),
       expand: (id) => this.#toggleExpansion(id),
+      visit: (id) => {
+        this.#drawing.reveal(id);
+        this.#select(id);
+      },
       point: (id) => {
         this.#drawing.highlight(id);
         this.#drawing.reveal(id);

@@ -56,6 +56,7 @@ export async function detailsOf(node, graph, place, actions, signal) {
     ]),
     place.column && sources(node, graph, actions),
     isDataset && columns(node, asset, actions),
+    !place.column && neighbours(node, graph, actions),
     asset.aliases.length > 0 && aliases(asset, actions),
     sql && section("SQL", h("pre", null, sql)),
     schemas.length > 0 && section("Schema history", h("ol", { class: "history" }, schemas.map(schemaChange))),
@@ -92,24 +93,29 @@ function columns(node, asset, { start }) {
   return section("Columns", aside(all.length ? "Choose one to trace it." : "No schema was reported."), all.map(line));
 }
 
-function sources(node, graph, { point, select }) {
+function sources(node, graph, { visit }) {
   const incoming = graph.edges.filter(({ to }) => to === node.id);
   const lines = incoming.flatMap((edge) =>
     (edge.columns ?? []).map(({ from, to, transformations }) => {
       const how = transformations.map((step) => text(step.description) || text(step.subtype).toLowerCase());
-      const open = () => {
-        point(edge.from);
-        select(edge.from);
-      };
       return h(
         "button",
-        { class: "side-line mapping", onclick: open },
+        { class: "side-line mapping", onclick: () => visit(edge.from) },
         h("code", null, `${from} → ${to ?? "every column"}`),
         h("small", { class: "muted" }, [graph.byId.get(edge.from).name, ...how].filter(Boolean).join(" · ")),
       );
     }),
   );
   return lines.length > 0 && section("Comes from", lines);
+}
+
+/** The node's edges as lines, so that they can be followed without seeing them. */
+function neighbours(node, graph, { visit }) {
+  const line = (id) => h("button", { class: "side-line", onclick: () => visit(id) }, assetLine(graph.byId.get(id)));
+  return [["Upstream", "to", "from"], ["Downstream", "from", "to"]].map(([title, near, far]) => {
+    const edges = graph.edges.filter((edge) => edge[near] === node.id && edge.type !== "alias");
+    return edges.length > 0 && section(title, [...new Set(edges.map((edge) => edge[far]))].map(line));
+  });
 }
 
 function aliases(asset, { start }) {

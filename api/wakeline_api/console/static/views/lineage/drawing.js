@@ -28,13 +28,14 @@ export class Drawing {
       autounselectify: true,
       boxSelectionEnabled: false,
     }));
-    cy.on("add", "node", ({ target }) => target.panify());
     cy.on("tap", "node", ({ target }) => onSelect(target.id()));
     cy.on("dbltap", "node", ({ target }) => onExpand(target.id()));
     cy.on("mouseover mouseout", "node", ({ type, target }) => {
       container.title = type === "mouseover" ? titleOf(target.id()) : "";
       container.classList.toggle("pointing", type === "mouseover");
     });
+    // Cytoscape keeps a click from giving the focus, which the keys need.
+    cy.on("tapstart", () => container.focus({ preventScroll: true, focusVisible: false }));
     container.addEventListener("keydown", (event) => this.#steer(event));
 
     const repaint = () => cy.style(stylesheetFor(container));

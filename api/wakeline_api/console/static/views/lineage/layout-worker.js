@@ -2,32 +2,41 @@
 
 import { Graph, layout } from "../../vendor/dagre/dagre.js";
 
-// Above this, the ranking with the shortest edges takes three times as long as a good one.
 const MANY_NODES = 150;
+const ROOMY = { ranker: "network-simplex", nodesep: 30, ranksep: 42 };
+// This ranker takes a third of the time, and steep edges need wider gaps to be told apart.
+const DENSE = { ranker: "tight-tree", nodesep: 12, ranksep: 120 };
 
 self.onmessage = ({ data: { nodes, edges } }) => {
-  const manner = nodes.length > MANY_NODES
-    ? { ranker: "tight-tree", nodesep: 12, ranksep: 90 }
-    : { ranker: "network-simplex", nodesep: 30, ranksep: 42 };
-  const graph = new Graph().setGraph({ rankdir: "LR", edgesep: 8, ...manner });
+  const isLarge = nodes.length > MANY_NODES;
+  const graph = new Graph().setGraph({ rankdir: "LR", edgesep: 8, ...(isLarge ? DENSE : ROOMY) });
   for (const { id, width, height } of nodes) graph.setNode(id, { width, height });
   for (const { from, to, weight } of edges) if (from !== to) graph.setEdge(from, to, { weight });
   layout(graph);
 
-  // Nodes of one rank share the widest width, so that they line up as a column.
-  const widths = new Map();
-  for (const { x, width } of nodes.map(({ id }) => graph.node(id))) widths.set(x, Math.max(width, widths.get(x) ?? 0));
-  const boxes = new Map();
-  for (const { id } of nodes) {
-    const { x, y, height } = graph.node(id);
-    boxes.set(id, { x, y, height, width: widths.get(x) });
-  }
-
+  const boxes = new Map(nodes.map(({ id }) => [id, graph.node(id)]));
+  const rankOf = ({ x }) => Math.round(x);
+  const ranks = new Set([...boxes.values()].map(rankOf));
   // Where an edge passes a rank, it keeps to the lane that the layout left free for it.
   const lanes = edges.map(({ from, to }) =>
     (graph.edge(from, to)?.points.slice(1, -1) ?? [])
-      .filter(({ x }) => widths.has(x))
-      .map(({ x, y }) => ({ x, y, width: widths.get(x) })),
+      .filter((point) => ranks.has(rankOf(point)))
+      .map(({ x, y }) => ({ x, y, width: 0, height: 0 })),
   );
+  for (const column of Map.groupBy([...boxes.values(), ...lanes.flat()], rankOf).values()) {
+    const width = Math.max(...column.map((box) => box.width));
+    for (const box of column) box.width = width;
+    if (isLarge) pack(column);
+  }
   self.postMessage({ boxes, lanes });
 };
+
+/** Dagre spreads a large graph until a screen holds few nodes. This keeps its order and closes the gaps. */
+function pack(column) {
+  const room = ({ height }) => height + DENSE.nodesep;
+  let top = -column.reduce((sum, box) => sum + room(box), 0) / 2;
+  for (const box of column.sort((one, other) => one.y - other.y)) {
+    box.y = top + room(box) / 2;
+    top += room(box);
+  }
+}

@@ -24,6 +24,7 @@ export async function placedElements(graph, fontFamily, signal) {
     return {
       data: { id: node.id, label: labels[index].join("\n"), width, height, textShift: ICON_ROOM - width },
       position: { x, y },
+      pannable: true,
       classes: [node.type, kindOf(node), ...Object.keys(marks).filter((mark) => marks[mark])],
     };
   });
@@ -42,12 +43,13 @@ export async function placedElements(graph, fontFamily, signal) {
 function curve(source, target, lanes) {
   const start = { x: source.x + source.width / 2, y: source.y };
   const end = { x: target.x - target.width / 2, y: target.y };
+  const bend = lanes.length ? BEND : Math.max(BEND, (end.x - start.x) / 3);
   const points = [
-    { x: start.x + BEND, y: start.y },
+    { x: start.x + bend, y: start.y },
     ...lanes.flatMap(({ x, y, width }) =>
       [-width / 2 - BEND, -width / 2 + BEND, width / 2 - BEND, width / 2 + BEND].map((dx) => ({ x: x + dx, y })),
     ),
-    { x: end.x - BEND * 1.4, y: end.y },
+    { x: end.x - bend * 1.3, y: end.y },
   ];
   const [dx, dy] = [end.x - start.x, end.y - start.y];
   const length = Math.hypot(dx, dy);

@@ -77,7 +77,7 @@ export function stylesheetFor(container) {
     },
     "edge.backward": { "curve-style": "unbundled-bezier", "control-point-distances": 70 },
     "edge:loop": { "curve-style": "bezier", "control-point-step-size": 60 },
-    "edge.alias, edge.parent, edge.precedes": { "line-style": "dotted", width: 1.8 },
+    "edge.alias, edge.parent, edge.precedes": { "line-style": "dashed", "line-dash-pattern": [2, 3], width: 1.8 },
     "edge.alias": { "target-arrow-shape": "none" },
     "edge.lapsed": { "line-style": "dashed", "line-dash-pattern": [7, 5] },
     "edge.near": { width: 2, ...line("accent"), "z-index": 1 },

@@ -66,13 +66,14 @@ const DESTINATION_COLUMNS = [
 function failuresOf({ id, destinations }, failures, offset) {
   if (!failures.length && !offset) return empty("No failed deliveries", "An event is listed here once its retries are used up.");
   const endpoints = new Map(destinations.map((each) => [each.id, each.config.endpoint]));
+  const endpointOf = ({ failingSubscriptionId }) => h("code", null, endpoints.get(failingSubscriptionId) ?? "removed");
   const payload = (event) =>
     h("details", null, h("summary", null, event.entityFullyQualifiedName), h("pre", { class: "change-event" }, JSON.stringify(event, null, 2)));
   const columns = [
     ["Time (UTC)", ({ timestamp }) => time(timestamp), "tight"],
     ["Change", ({ changeEvent }) => changeEvent.eventType, "tight"],
     ["Entity", ({ changeEvent }) => payload(changeEvent)],
-    ["Destination", ({ failingSubscriptionId }) => h("code", null, endpoints.get(failingSubscriptionId) ?? "removed")],
+    ...(destinations.length > 1 ? [["Destination", endpointOf]] : []),
     ["Reason", ({ reason }) => reason],
   ];
   const turn = (label, to) => h("a", { class: "button", href: href(["subscriptions", id], { offset: to }) }, label);
