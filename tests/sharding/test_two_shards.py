@@ -1,7 +1,9 @@
 """Through a real mongos. The config server is one of the two shards."""
 
 import secrets
+import sys
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from pymongo import MongoClient
@@ -159,7 +161,10 @@ def test_replay_erasure_and_the_feed_work(sharded, unsharded):
     assert sorted(fed) == expected
 
 
-def test_the_corpus_and_the_cases_give_the_same_answers(sharded, unsharded, shared):
+def test_the_corpus_and_the_cases_give_the_same_answers(sharded, unsharded, shared, request):
+    # One facet holds an integer with more digits than Python reads by default.
+    request.addfinalizer(partial(sys.set_int_max_str_digits, sys.get_int_max_str_digits()))
+    sys.set_int_max_str_digits(0)
     cases = load_cases()
     corpus = [line for path in CASES_FOLDER.with_name("corpus").glob("*.jsonl") for line in lines_of(path)]
     assert cases
