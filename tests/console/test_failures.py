@@ -4,6 +4,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.events import encode, run_event
+from wakeline_api.tokens import issue_token
 
 EXACT_NUMBERS = b"[9007199254740993,1.10,123456789012345678901234567890]"
 
@@ -117,8 +118,8 @@ def test_markup_stays_text_in_the_overview_the_events_and_the_failures(page, sta
     good["run"]["facets"] = {"errorMessage": {"message": markup, "stackTrace": markup}}
     bad = run_event(markup, markup, producer=markup)
     processed, failed, not_json = post(stack, encode(good), encode(bad), markup.encode())
-    patch = [{"op": "remove", "path": f"/{markup}"}]
-    replay = stack.request("POST", f"events/{failed}/replay", json={"patch": patch, "dryRun": True}).json()
+    token = issue_token(stack.settings, ["admin"], 3600, subject=markup)
+    replay = stack.request("POST", f"events/{failed}/replay", token, json={"dryRun": True}).json()
 
     for address in (
         "overview",
