@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from wakeline_api.routing import Dialect, Route
 
-_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 
 def openapi_document(dialects: list[Dialect]) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def openapi_document(dialects: list[Dialect]) -> dict[str, Any]:
 
 def _operation(dialect: Dialect, route: Route, path: str, schemas: dict[Any, Any]) -> dict[str, Any]:
     def content(kind: Any, media_type: str = "application/json") -> dict[str, Any]:
-        return _BINARY if kind is bytes else {media_type: {"schema": schemas[kind]}}
+        return {route.bytes_media_type: _BINARY} if kind is bytes else {media_type: {"schema": schemas[kind]}}
 
     responses: dict[str, Any] = {
         str(status): {"description": HTTPStatus(status).phrase}

@@ -37,7 +37,7 @@ PROBES = Dialect(
     routes=[
         Route("GET", "/healthz", healthz, None, Health),
         Route("GET", "/readyz", readyz, None, Health),
-        Route("GET", "/metrics", get_metrics, None),
+        Route("GET", "/metrics", get_metrics, None, bytes_media_type="text/plain"),
         Route("GET", "/openapi.json", openapi, None, dict[str, Any]),
     ],
     render_error=render_error,

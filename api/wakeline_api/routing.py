@@ -32,6 +32,7 @@ class Route:
     body: Any = None
     statuses: tuple[int, ...] = (200,)
     body_media_type: str = "application/json"
+    bytes_media_type: str = "application/octet-stream"  # of a reply that is `bytes`
 
 
 async def by_bearer_token(request: web.Request) -> Principal:

@@ -12,13 +12,14 @@ from wakeline_schemas.lines import line_of
 from wakeline_schemas.replays import ExportQuery
 
 _WRITE_BYTES = 256 * 1024
+_MEDIA_TYPE = "application/x-ndjson"
 
 
 async def export_events(request: web.Request) -> web.StreamResponse:
     """Every event that matches, oldest first, as JSON Lines that `wakeline send` reads back."""
     query, store = read_query(request, ExportQuery), request.app[STORE]
     selection = await store.events.select(query, await store.active())
-    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
+    response = web.StreamResponse(headers={"Content-Type": _MEDIA_TYPE})
 
     async def write(lines: list[bytes]) -> None:
         # Not earlier, so that a query that fails at once still gets a proper error.
@@ -40,4 +41,13 @@ async def export_events(request: web.Request) -> web.StreamResponse:
     return response
 
 
-ROUTES = [Route("GET", f"{PREFIX}/events/export", export_events, "read", query=ExportQuery)]
+ROUTES = [
+    Route(
+        "GET",
+        f"{PREFIX}/events/export",
+        export_events,
+        "read",
+        query=ExportQuery,
+        bytes_media_type=_MEDIA_TYPE,
+    )
+]
