@@ -2,11 +2,12 @@
 
 import random
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import NamedTuple
 
 import psutil
-from pymongo.errors import NotPrimaryError, PyMongoError
+from pymongo.errors import ConnectionFailure, NotPrimaryError, PyMongoError
 
 from tests.chaos.rig import SESSION_SECONDS
 from tests.support.deployment import Process
@@ -19,6 +20,7 @@ STEPS = {
     "fold's commit": ("commitTransaction", None),
 }
 _HOLD_MS = 1_000
+_HOLD_UNTIL_KILLED_MS = 30_000
 _FREEZE_SECONDS = SESSION_SECONDS + 3  # outlasts the fold's lease too
 _PRIMARY_AWAY_SECONDS = 3
 
@@ -26,7 +28,6 @@ _PRIMARY_AWAY_SECONDS = 3
 class Write(NamedTuple):
     process: Process
     port: int  # of the primary
-    operation: int
 
 
 class Fault(NamedTuple):
@@ -60,12 +61,12 @@ def plan_faults(seed, length):
 def inject(rig, fault):
     """Returns how many events were stored when it struck."""
     command, collection = STEPS[fault.step]
-    hold = {
-        "failCommands": [command],
-        "appName": "wakeline",
-        "blockConnection": True,
-        "blockTimeMS": _HOLD_MS,
-    }
+    is_fatal = fault.strike in (kill_worker, kill_api)
+    if (fault.strike, fault.step) == (kill_worker, "events insert"):
+        # This fault exposes an offset that is committed too early, so commits must be getting through.
+        rig.wait_for("the group to catch up", lambda: rig.senders.are_idle() and rig.is_committed(), 0.25)
+    hold = {"failCommands": [command], "appName": "wakeline", "blockConnection": True}
+    hold["blockTimeMS"] = _HOLD_UNTIL_KILLED_MS if is_fatal else _HOLD_MS
     if collection:
         hold["namespace"] = f"{rig.database.name}.{collection}"
     holding = set()
@@ -86,41 +87,55 @@ def inject(rig, fault):
         lambda: (write := _held_write(rig, fault, hold_on_primary())) and (rig.stored(), write),
         pause=0.03,
     )
-    for port in holding:  # writes that are held already stay so
-        with suppress(PyMongoError):
-            rig.replica_set.members[port].admin.command("configureFailPoint", "failCommand", mode="off")
-    fault.strike(rig, write)
+    # Switching a failpoint off returns only when its writes are through, too late for the strike.
+    with ThreadPoolExecutor() as pool:
+        releases = {port: pool.submit(_stop_holding, rig, port) for port in holding}
+        fault.strike(rig, write)
+        for port, release in releases.items():
+            # MongoDB would else finish the write for the dead. Living processes repeat theirs.
+            while is_fatal and not release.done():
+                _kill_held_operations(rig, fault, port)
+                wait([release], timeout=0.1)
     return stored
 
 
-def _held_write(rig, fault, port):
+def _stop_holding(rig, port):
+    with suppress(ConnectionFailure):
+        rig.replica_set.members[port].admin.command("configureFailPoint", "failCommand", mode="off")
+
+
+def _kill_held_operations(rig, fault, port):
+    with suppress(PyMongoError):
+        for operation in _held_operations(rig, fault, port):
+            rig.replica_set.members[port].admin.command("killOp", op=operation["opid"])
+
+
+def _held_operations(rig, fault, port):
     command, collection = STEPS[fault.step]
     match = {"appName": "wakeline", f"command.{command}": collection or 1}
     pipeline = [{"$currentOp": {}}, {"$match": match}, {"$sort": {"microsecs_running": 1}}]
-    for operation in rig.replica_set.members[port].admin.aggregate(pipeline):
+    return rig.replica_set.members[port].admin.aggregate(pipeline)
+
+
+def _held_write(rig, fault, port):
+    for operation in _held_operations(rig, fault, port):
         client_port = int(operation["client"].rpartition(":")[2])
         for process in rig.apis if fault.strike is kill_api else set(rig.workers) - rig.frozen:
             connections = psutil.Process(process.popen.pid).net_connections("tcp4")
             if any(connection.laddr.port == client_port for connection in connections):
-                return Write(process, port, operation["opid"])
+                return Write(process, port)
     return None
 
 
 def kill_worker(rig, write):
-    _kill_with_its_write(rig, write)
+    write.process.kill()
     rig.workers.remove(write.process)
     rig.workers.append(rig.deployment.start_worker(wait=False))
 
 
 def kill_api(rig, write):
-    _kill_with_its_write(rig, write)
-    rig.apis[:] = [rig.deployment.start_api(wait=False)]
-
-
-def _kill_with_its_write(rig, write):
-    """As if the request had never left the machine; MongoDB would else finish it for the dead."""
     write.process.kill()
-    rig.replica_set.members[write.port].admin.command("killOp", op=write.operation)
+    rig.apis[:] = [rig.deployment.start_api(wait=False)]
 
 
 def freeze_worker(rig, write):

@@ -70,7 +70,7 @@ class Rig:
         return (
             self.senders.are_idle()
             and self._has_empty_queues()  # the cheaper question
-            and self._is_committed()
+            and self.is_committed()
             and self._has_empty_queues()
         )
 
@@ -78,7 +78,7 @@ class Rig:
         pending = self.database.events.find_one({"claimableAt": {"$exists": True}}, ["_id"])
         return not pending and not self.database.outbox1.find_one({}, ["_id"])
 
-    def _is_committed(self):
+    def is_committed(self):
         partitions = [TopicPartition(self.deployment.topic, number) for number in range(self.partitions)]
         # It reads the offsets without joining the group. An old one would not know added partitions.
         group = {"group.id": self.deployment.settings.kafka_group, "enable.auto.commit": False}
