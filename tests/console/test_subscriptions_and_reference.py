@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 from playwright.sync_api import expect
 
@@ -43,7 +45,8 @@ def test_a_subscription_is_tested_created_and_then_delivers(page, stack):
         expect(page.get_by_role("heading", level=1)).to_have_text("failed-runs")
         expect(page.get_by_role("region", name="Filters")).to_contain_text("Failed")
 
-        post_events(stack, [run_event("healthy"), run_event("broken", "FAIL")])
+        now = datetime.now(UTC).isoformat()  # A run that ended long ago is not announced.
+        post_events(stack, [run_event("healthy", time=now), run_event("broken", "FAIL", time=now)])
         delivery = receiver.wait_for(3)
         assert "broken" in delivery.json["entityFullyQualifiedName"]
         assert delivery.headers["X-OM-Signature"]
