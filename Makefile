@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 BIN := .venv/bin
 NEW_VENV = $(or $(PYTHON),$(error Python 3.11 or newer is not on PATH. Install it, or set PYTHON)) -m venv
 
-.PHONY: help demo install check test chaos constraints
+.PHONY: help demo install check test chaos bench constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -26,6 +26,9 @@ SEED ?= 1
 EVENTS ?= 100000
 chaos: .venv/.dev ## Stream EVENTS events under the faults that SEED places, and compare with a calm run
 	$(BIN)/python -m tests.chaos.run --seed $(SEED) --events $(EVENTS)
+
+bench: .venv/.dev ## Measure speed, memory and disk; flags such as --peer go in ARGS
+	$(BIN)/python -m bench $(ARGS)
 
 constraints: ## Pin the newest versions that pyproject.toml allows
 	$(NEW_VENV) --clear .venv-constraints

@@ -1,0 +1,46 @@
+"""The least that any durable ingest does: parse, hash, compress, insert, commit."""
+
+from hashlib import sha256
+
+import orjson
+import uvloop
+from aiokafka import AIOKafkaConsumer
+
+from wakeline_schemas.limits import MIB
+from wakeline_schemas.settings import Settings
+from wakeline_store.connection import connect
+from wakeline_store.encoding import compress
+
+
+async def main() -> None:
+    settings = Settings()
+    events = connect(settings.required_mongo_url())[settings.mongo_db]["events"]
+    async with AIOKafkaConsumer(
+        *settings.kafka_topics,
+        bootstrap_servers=settings.kafka_bootstrap,
+        group_id=settings.kafka_group,
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+        fetch_max_wait_ms=200,
+        max_partition_fetch_bytes=4 * MIB,
+    ) as consumer:
+        while True:
+            batch = await consumer.getmany(timeout_ms=200, max_records=1_000)
+            rows = [
+                {
+                    "_id": sha256(
+                        orjson.dumps(orjson.loads(record.value), option=orjson.OPT_SORT_KEYS)
+                    ).digest()[:16],
+                    "payload": compress(record.value),
+                }
+                for records in batch.values()
+                for record in records
+            ]
+            if rows:
+                await events.insert_many(rows, ordered=False)
+                await consumer.commit()
+
+
+if __name__ == "__main__":
+    uvloop.run(main())
