@@ -20,7 +20,7 @@ check: .venv/.dev ## Lint, and check the format, the types and the import rules
 	$(BIN)/lint-imports
 
 test: .venv/.dev .venv-faust/.built ## Run the tests against real Kafka and MongoDB; pytest's arguments go in ARGS
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 SEED ?= 1
 EVENTS ?= 100000

@@ -5,6 +5,7 @@ import os
 import statistics
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,8 @@ from bench.harness import Drain, Floor, Servers, Wakeline, real_servers
 from bench.peer import PACKAGE, Peer
 from bench.workload import Workload
 from wakeline_schemas.limits import MIB
+
+Part = Callable[[Servers, argparse.Namespace], None]
 
 _FILL_STEP = 100_000
 _EVENTS_PER_SECOND = 200
@@ -49,23 +52,19 @@ def drain_table(title: str) -> None:
     table(title, "", "Events/s (each run)", "Consumer µs/event", "Database µs/event", "Peak MiB", "Disk/raw")
 
 
-def ingest(servers: Servers, options: argparse.Namespace) -> None:
-    for title, workload in (("Ingest", Workload()), ("Ingest, cold", Workload(cold=True))):
-        events = list(workload.events(0, options.events))
-        drain_table(
-            f"{title}: {len(events):,} events of {statistics.mean(len(e) for _, e in events):,.0f} bytes"
-        )
-        results: dict[type[Floor | Wakeline], list[tuple[Drain, float]]] = {Floor: [], Wakeline: []}
-        for _ in range(options.runs):  # in turn, so that a drift of the machine hits both
-            for kind, measured in results.items():
-                with kind(servers) as contender:
-                    measured.append((contender.drain(events), contender.disk_bytes() / contender.sent_bytes))
-                    if isinstance(contender, Wakeline):
-                        contender.check()
-        floor, ours = (
-            report_drains(k.__name__.lower(), *zip(*each, strict=True)) for k, each in results.items()
-        )
-        print(f"\nwakeline is at {ours / floor:.2f} of the floor.")
+def ingest(servers: Servers, options: argparse.Namespace, *, cold: bool = False) -> None:
+    title, workload = "Ingest, cold" if cold else "Ingest", Workload(cold=cold)
+    events = list(workload.events(0, options.events))
+    drain_table(f"{title}: {len(events):,} events of {statistics.mean(len(e) for _, e in events):,.0f} bytes")
+    results: dict[type[Floor | Wakeline], list[tuple[Drain, float]]] = {Floor: [], Wakeline: []}
+    for _ in range(options.runs):  # in turn, so that a drift of the machine hits both
+        for kind, measured in results.items():
+            with kind(servers) as contender:
+                measured.append((contender.drain(events), contender.disk_bytes() / contender.sent_bytes))
+                if isinstance(contender, Wakeline):
+                    contender.check()
+    floor, ours = (report_drains(k.__name__.lower(), *zip(*each, strict=True)) for k, each in results.items())
+    print(f"\nwakeline is at {ours / floor:.2f} of the floor.")
 
 
 def peer(servers: Servers, options: argparse.Namespace) -> None:
@@ -145,7 +144,12 @@ def scale(servers: Servers, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"ingest": ingest, "live": live, "scale": scale}
+    parts: dict[str, Part] = {
+        "ingest": ingest,
+        "cold": partial(ingest, cold=True),
+        "live": live,
+        "scale": scale,
+    }
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--only", nargs="*", choices=parts, default=list(parts), help="the parts to run")
     parser.add_argument("--peer", action="store_true", help="also measure Data.Rentgen")

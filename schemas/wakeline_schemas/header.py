@@ -12,6 +12,10 @@ from wakeline_schemas.masking import clean_namespace, mask_text
 from wakeline_schemas.openlineage import EVENT_TYPES, DatasetEvent, Event, JobEvent, RunEvent, kind_of
 from wakeline_schemas.times import parse_event_time
 
+# Left unparsed at first, since any of these fields may be the huge or deep part.
+_NULL = msgspec.Raw(b"null")
+_LONGEST_FIELD_BYTES = 12 * MAX_NAME_CHARS
+
 
 @dataclass(slots=True)
 class Header:
@@ -25,18 +29,18 @@ class Header:
 
 
 class _Run(msgspec.Struct, rename="camel"):
-    run_id: Any = None
+    run_id: msgspec.Raw = _NULL
 
 
 class _Job(msgspec.Struct):
-    namespace: Any = None
-    name: Any = None
+    namespace: msgspec.Raw = _NULL
+    name: msgspec.Raw = _NULL
 
 
 class _Skim(msgspec.Struct, rename="camel"):
-    event_time: Any = None
-    event_type: Any = None
-    producer: Any = None
+    event_time: msgspec.Raw = _NULL
+    event_type: msgspec.Raw = _NULL
+    producer: msgspec.Raw = _NULL
     run: _Run | None = None
     job: _Job | None = None
 
@@ -80,9 +84,18 @@ def read_header(value: Any) -> Header:
 def skim_header(raw: bytes) -> Header:
     """The header of a message that is too large or too deep to load whole."""
     try:
-        return read_header(msgspec.to_builtins(msgspec.json.decode(raw.removeprefix(BOM), type=_Skim)))
+        return read_header(_texts_in(msgspec.json.decode(raw.removeprefix(BOM), type=_Skim)))
     except (ValueError, RecursionError):
         return Header()
+
+
+def _texts_in(part: Any) -> Any:
+    if isinstance(part, msgspec.Struct):
+        return {
+            field.encode_name: _texts_in(getattr(part, field.name)) for field in msgspec.structs.fields(part)
+        }
+    is_short_text = part is not None and len(part) <= _LONGEST_FIELD_BYTES and bytes(part).startswith(b'"')
+    return msgspec.json.decode(part) if is_short_text else None
 
 
 def _text(holder: Any, key: str) -> str | None:

@@ -135,7 +135,11 @@ class Deployment:
             print(f"----- {process.log_file} -----\n{process.log[-_SHOWN_LOG_CHARS:]}")
         with ExitStack() as cleanup:
             cleanup.callback(self._delete_topics)
-            cleanup.enter_context(self.database.client).drop_database(self.database)
+            client = cleanup.enter_context(self.database.client)
+            # A transaction that a killed process left open would hold up the drop for a minute.
+            if sessions := (self.database.leases.find_one({"_id": "fold"}) or {}).get("notes"):
+                client.admin.command("killSessions", sessions)
+            client.drop_database(self.database)
 
     @property
     def settings(self) -> Settings:
