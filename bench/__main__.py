@@ -164,7 +164,10 @@ def main() -> None:
         real_servers(Path(folder)) as servers,
     ):
         for part in [*(parts[name] for name in options.only), *([peer] if options.peer else [])]:
+            psutil.cpu_times_percent()
             part(servers, options)
+            stolen = getattr(psutil.cpu_times_percent(), "steal", 0)
+            print(f"\nOther machines on the same host took {stolen:.0f}% of the CPU time meanwhile.")
 
 
 main()

@@ -47,7 +47,7 @@ class Peer(Contender):
         self._start_postgres()
         self.create_topic(f"{self.name}-malformed")
         settings = {
-            "DATABASE__URL": f"postgresql+asyncpg://postgres@{LOOPBACK}:{self._database_port}/postgres",
+            "DATABASE__URL": f"postgresql+asyncpg://postgres:unused@{LOOPBACK}:{self._database_port}/postgres",
             "KAFKA__BOOTSTRAP_SERVERS": f'["{servers.kafka_bootstrap}"]',
             "CONSUMER__TOPICS_LIST": f'["{self.name}"]',
             "CONSUMER__GROUP_ID": self.name,
@@ -58,6 +58,7 @@ class Peer(Contender):
             "CONSUMER__SESSION_TIMEOUT_MS": "120000",  # a large batch blocks its heartbeats
             "PRODUCER__MALFORMED_TOPIC": f"{self.name}-malformed",
             "AUTH__ACCESS_TOKEN__SECRET_KEY": secrets.token_hex(32),
+            "SERVER__STATIC_FILES__ENABLED": "false",
             "AUTH__PERSONAL_TOKENS__ENABLED": "false",
         }
         self._variables = {f"DATA_RENTGEN__{name}": value for name, value in settings.items()}

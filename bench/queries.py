@@ -146,7 +146,7 @@ def time_to_visible(wakeline: Wakeline, events: list[tuple[str, bytes]], per_sec
     sender.start()
     waiting, due, delays = {}, 0, []
     while len(delays) < len(events):
-        time.sleep(0.01)
+        time.sleep(0.02)
         while due < len(events) and started + due / per_second <= time.perf_counter():
             waiting[ids[due]], due = started + due / per_second, due + 1
         reply = wakeline.http.post(f"{wakeline.url}/events/statuses", json={"ids": list(waiting)[:1_000]})

@@ -41,6 +41,7 @@ class _Batch:
     next_offsets: dict[TopicPartition, int] = field(default_factory=dict)
     size: int = 0
     null_records: int = 0
+    has_backlog: bool = False
 
     @property
     def is_full(self) -> bool:
@@ -108,6 +109,8 @@ class KafkaLoop:
                 if self._writing is not None:
                     await self._writing
                 self._writing = asyncio.create_task(self._write_and_commit(consumer, batch, arrivals))
+                if not batch.has_backlog:
+                    await self._writing  # so the next batch has all that arrives meanwhile
             if self._writing is not None:
                 await self._writing
         finally:
@@ -180,6 +183,10 @@ class KafkaLoop:
                     batch.add(partition, record)
             timeout_ms = 0
         batch.next_offsets |= await self._new_positions(consumer)
+        # A batch also ends early when the next fetch is still on its way.
+        assigned = consumer.assignment()
+        lag = sum((consumer.highwater(p) or at) - at for p, at in self._reached.items() if p in assigned)
+        batch.has_backlog = batch.is_full or (bool(batch.messages) and lag >= _BATCH_EVENTS)
         return batch
 
     async def _poll(
@@ -230,7 +237,7 @@ class KafkaLoop:
             with metrics.BATCH_SECONDS.labels("kafka").time():
                 stored = await self._ingestor.write(arrivals[start : start + 2 * _BATCH_EVENTS])
             self._reporter.count_batch("kafka", stored)
-            await self._folding.after_write(more_is_waiting=batch.is_full)
+            await self._folding.after_write(more_is_waiting=batch.has_backlog)
         if batch.null_records:
             self._reporter.count_null_records(batch.null_records)
         # A partition that went to another worker is left uncommitted; that worker repeats the events.

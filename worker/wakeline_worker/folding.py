@@ -8,10 +8,10 @@ from wakeline_worker import metrics
 from wakeline_worker.retrying import pause, until_stored
 
 _IDLE_SECONDS = 1.0  # other processes may have left entries behind
-_GATHER_SECONDS = 0.25
+_GATHER_SECONDS = 0.5
 # One fold of many batches costs little more than a fold of one, so a backlog is folded in large steps.
 _BACKLOG_SECONDS = 5.0
-_BACKLOG_WRITES = 20
+_BACKLOG_WRITES = 25
 
 
 class Folding:

@@ -8,6 +8,7 @@ from wakeline_store.connection import Collection, Document, Session
 from wakeline_store.paging import find_page
 
 INDEXES = [IndexModel([("from", 1), ("permanent", 1)]), IndexModel([("to", 1), ("permanent", 1)])]
+FIELDS = ["type", "from", "to", "first", "last", "lastPermanent", "holders"]
 
 
 def to_document(relation: RelationState) -> Document:
@@ -70,6 +71,11 @@ async def permanent_links(
     collection: Collection, into: list[Key], out_of: list[Key], limit: int = 0
 ) -> list[RelationState]:
     """The always-current relations into and out of these assets. An alias counts from either end."""
+    cursor = collection.find(links_match(into, out_of), limit=limit, batch_size=10_000)
+    return [from_document(document) for document in await cursor.to_list(None)]
+
+
+def links_match(into: list[Key], out_of: list[Key]) -> Document:
     clauses = [
         {end: {"$in": keys}, "permanent": True, **only}
         for end, keys, only in (
@@ -80,8 +86,7 @@ async def permanent_links(
         )
         if keys
     ]
-    cursor = collection.find({"$or": clauses}, limit=limit, batch_size=10_000)
-    return [from_document(document) for document in await cursor.to_list(None)]
+    return {"$or": clauses}
 
 
 async def currently_written(collection: Collection, datasets: list[Key], session: Session) -> set[Key]:

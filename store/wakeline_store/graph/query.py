@@ -14,6 +14,7 @@ from wakeline_store.derived.generation import Generation
 from wakeline_store.graph.sources import Lane, Past, Present
 from wakeline_store.graph.steps import Node, lane_steps
 from wakeline_store.graph.walk import Trail, Walk
+from wakeline_store.paging import Part, find_in_two
 from wakeline_store.views import past
 from wakeline_store.views.relation_lists import Edge, is_current_without
 
@@ -115,10 +116,13 @@ async def _result(generation: Generation, query: GraphQuery, walk: Walk, retired
     }
     if query.as_of is None:
         needed = (trails.keys() - grounds.keys()).union(*grounds.values())
-        states, stored = await asyncio.gather(
-            assets.load(generation.assets, list(walk.halves), assets.SUMMARY_FIELDS),
-            relations.load(generation.relations, list(needed)),
+        asset_rows, relation_rows = await find_in_two(
+            Part(generation.assets, {"_id": {"$in": list(walk.halves)}}, assets.SUMMARY_FIELDS),
+            Part(generation.relations, {"_id": {"$in": list(needed)}}, relations.FIELDS),
+            len(walk.halves) + len(needed) + 1,
         )
+        states = {row["_id"]: assets.from_document(row) for row in asset_rows}
+        stored = {row["_id"]: relations.from_document(row) for row in relation_rows}
     else:
         states, stored = await past.states_of(generation, walk.halves, past.known_by(query))
         await past.add_latest_runs(generation, states, past.known_by(query))

@@ -13,6 +13,7 @@ from wakeline_store.derived import relations, runs
 from wakeline_store.derived.generation import Generation
 from wakeline_store.events import history
 from wakeline_store.fold.writers import last_writers
+from wakeline_store.paging import Part, find_in_two
 from wakeline_store.views import past
 
 
@@ -50,14 +51,12 @@ class Present:
 
     async def around(self, into: list[Key], out_of: list[Key]) -> Surroundings:
         clauses = [{end: {"$in": keys}} for end, keys in (("targets", into), ("sources", out_of)) if keys]
-        fields = ["subject", "shapes", "current", "keeps"]
-        cursor = self._generation.flows.find(
-            {"$or": clauses}, fields, limit=self._most, batch_size=self._most
+        documents, link_rows = await find_in_two(
+            Part(self._generation.flows, {"$or": clauses}, ["subject", "shapes", "current", "keeps"]),
+            Part(self._generation.relations, relations.links_match(into, out_of), relations.FIELDS),
+            self._most,
         )
-        documents, links = await asyncio.gather(
-            cursor.to_list(None),
-            relations.permanent_links(self._generation.relations, into, out_of, self._most),
-        )
+        links = [relations.from_document(row) for row in link_rows]
         is_cut = self._most in (len(documents), len(links))
         documents = [document for document in documents if document["subject"] not in self._retired]
         unseen = [document for document in documents if document["_id"] not in self._lanes]
