@@ -43,7 +43,7 @@ def report_drains(name: str, drains: Sequence[Drain], disk_shares: Sequence[floa
         f"{median(lambda d: d.worker_cpu_seconds / d.events) * 1e6:,.0f}",
         f"{median(lambda d: d.database_cpu_seconds / d.events) * 1e6:,.0f}",
         f"{median(lambda d: d.peak_memory_bytes) / MIB:,.0f}",
-        f"{statistics.median(disk_shares):.2f}",
+        f"{statistics.median(disk_shares):.3f}",
     )
     return median(lambda d: d.rate)
 
