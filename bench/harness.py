@@ -55,6 +55,10 @@ def real_servers(directory: Path) -> Iterator[Servers]:
     stack = Stack(directory)
     try:
         settings = stack.up(Options(api_port=0, services_only=True))
+        # The local stack is frugal; a server of its own would take half the memory.
+        with MongoClient[dict[str, Any]](settings.required_mongo_url()) as client:
+            cache = f"cache_size={psutil.virtual_memory().total // 3}"
+            client.admin.command("setParameter", wiredTigerEngineRuntimeConfig=cache)
         yield Servers(directory, settings.required_mongo_url(), settings.kafka_bootstrap)
     finally:
         stack.down()

@@ -1,6 +1,5 @@
 """The one module that imports the driver, and what the driver's errors mean."""
 
-import contextlib
 from typing import Any
 
 from bson.errors import BSONError
@@ -59,14 +58,6 @@ def connect(url: str) -> Client:
         raise WakelineError(
             f"Cannot load a TLS file that WAKELINE_MONGO_URL names: {error.strerror}."
         ) from None
-
-
-async def create_compact(collection: Collection) -> None:
-    """Create it with zstd blocks, which pack the repeated fields of its rows tighter than the default."""
-    # It may exist, or a hosted MongoDB may refuse the option; it is then created by its first use.
-    with contextlib.suppress(OperationFailure):
-        options = {"wiredTiger": {"configString": "block_compressor=zstd"}}
-        await collection.database.command("create", collection.name, storageEngine=options)
 
 
 async def insert_absent(collection: Collection, documents: list[Document]) -> list[Document]:

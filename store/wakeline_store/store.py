@@ -8,7 +8,7 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.times import HOUR
 from wakeline_store.changes import ChangeLog
-from wakeline_store.connection import DatabaseError, connect, create_compact, describe, is_refusal
+from wakeline_store.connection import DatabaseError, connect, describe, is_refusal
 from wakeline_store.derived.generation import Generation
 from wakeline_store.derived.shapes import ShapeCache
 from wakeline_store.events import rows
@@ -77,7 +77,6 @@ class Store:
                 "MongoDB is not a replica set. Start mongod with --replSet; one node is enough."
             )
         state = await self.meta.initialize()
-        await create_compact(self.database["events"])
         await self.database["events"].create_indexes(rows.INDEXES)
         await self.payloads.create_indexes()
         await self.changes.create_indexes()

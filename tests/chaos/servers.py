@@ -50,7 +50,7 @@ class ReplicaSet:
     def start_member(self, port):
         name = self._daemon(port).name
         mongodb.start_mongod(
-            self._directory, port, name=name, replica_set=self._name, cache_gb=0.5, options=_MONGOD_OPTIONS
+            self._directory, port, name=name, replica_set=self._name, cache_gb=4, options=_MONGOD_OPTIONS
         )
 
     def kill_member(self, port):

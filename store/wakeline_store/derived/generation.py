@@ -2,7 +2,7 @@
 
 from pymongo.read_concern import ReadConcern
 
-from wakeline_store.connection import Database, create_compact
+from wakeline_store.connection import Database
 from wakeline_store.derived import assets, flows, relations, runs
 from wakeline_store.derived.outbox import Outbox
 from wakeline_store.derived.shapes import ShapeCache, Shapes
@@ -25,8 +25,6 @@ class Generation:
         self.flows = database[f"flows{number}"]
 
     async def create_indexes(self) -> None:
-        for collection in (self.runs, self.assets, self.relations):
-            await create_compact(collection)
         await self.shapes.create_indexes()
         await self.runs.create_indexes(runs.INDEXES)
         await self.assets.create_indexes(assets.INDEXES)
