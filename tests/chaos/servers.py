@@ -15,6 +15,7 @@ _QUICK_ELECTIONS = {"electionTimeoutMillis": 2_000, "heartbeatIntervalMillis": 3
 _MONGOD_OPTIONS = [
     *("--setParameter", "enableTestCommands=1"),  # for the failpoint that holds a write
     *("--setParameter", "diagnosticDataCollectionEnabled=false"),
+    *("--setParameter", "replWriterThreadCount=2"),  # three nodes share one machine
 ]
 _QUICK_BROKER = {
     "group.min.session.timeout.ms": "1000",
