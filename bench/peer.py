@@ -41,6 +41,13 @@ def _install() -> tuple[Path, Path]:
 class Peer(Contender):
     def __init__(self, servers: Servers, workload: Workload, batch_mib: int) -> None:
         super().__init__(servers)
+        try:
+            self._set_up(servers, workload, batch_mib)
+        except BaseException:
+            self.close()  # no `with` has begun yet that would stop PostgreSQL
+            raise
+
+    def _set_up(self, servers: Servers, workload: Workload, batch_mib: int) -> None:
         python, self._programs = _install()
         self._python = str(python / "python")
         self._database_port, self._api_port = free_port(), free_port()
