@@ -48,7 +48,7 @@ async def serve(
         log.info("listening", host=host, port=runner.addresses[0][1])
         # Batches allocate many short-lived objects and few cycles, so frequent collections only cost time.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 20)
+        gc.set_threshold(200_000, 20, 20)
         await run(stopping)
     finally:
         await runner.cleanup()

@@ -1,6 +1,5 @@
 """The fields of an event that lists show and filter on, read from good and broken events alike."""
 
-from dataclasses import dataclass
 from typing import Any, cast
 
 import msgspec
@@ -17,8 +16,7 @@ _NULL = msgspec.Raw(b"null")
 _LONGEST_FIELD_BYTES = 12 * MAX_NAME_CHARS
 
 
-@dataclass(slots=True)
-class Header:
+class Header(msgspec.Struct, gc=False):
     event_time: int | None = None
     event_type: str | None = None
     producer: str | None = None

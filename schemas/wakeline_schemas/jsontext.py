@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 # orjson refuses to write more than 254 levels, so padding a value makes it check our limit for free.
 _DEPTH_PADDING = 254 - MAX_DEPTH
+_PADDED = reduce(lambda inner, _: [inner], range(_DEPTH_PADDING - 1), list[Any]([...]))
 
 
 class NotJsonError(ValueError):
@@ -79,10 +81,12 @@ def loads(raw: bytes | str) -> Any:
 def parse(raw: bytes) -> Parsed:
     """Read one message, along with the canonical text that its id is made from."""
     try:
-        value = padded = _fast_decoder.decode(raw)
-        for _ in range(_DEPTH_PADDING):
-            padded = [padded]
-        text = orjson.dumps(padded, default=_canonical_fragment, option=orjson.OPT_SORT_KEYS)
+        value = _fast_decoder.decode(raw)
+        text = orjson.dumps(
+            _PADDED,
+            default=lambda item: value if item is ... else _canonical_fragment(item),
+            option=orjson.OPT_SORT_KEYS,
+        )
         return Parsed(value, text[_DEPTH_PADDING:-_DEPTH_PADDING])
     except (ValueError, TypeError, RecursionError):
         value, has_non_finite = _load_exactly(raw, MAX_DEPTH)

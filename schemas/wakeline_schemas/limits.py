@@ -14,6 +14,10 @@ MAX_COLUMN_MAPPINGS_PER_EVENT = 250_000
 MAX_RECORD_BYTES = 40 * MIB
 MAX_BATCH_EVENTS = 10_000
 
+# What a worker takes on at once.
+BATCH_EVENTS = 1_000
+BATCH_BYTES = 8 * MIB
+
 # One API process holds this many bodies over that size at once; the others wait.
 MAX_LARGE_BODIES = 4
 LARGE_BODY_BYTES = MIB

@@ -1,12 +1,12 @@
 """From bytes to a verdict. A failure is a value here, never an exception that could end a batch."""
 
 import traceback
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
 from pydantic import ValidationError
 
-from wakeline_schemas import ids, jsontext
+from wakeline_schemas import frames, ids, jsontext
 from wakeline_schemas.cache import WeightedCache
 from wakeline_schemas.derive.build import Derived, derive
 from wakeline_schemas.derive.draft import Respell
@@ -16,23 +16,23 @@ from wakeline_schemas.derive.reading import Reader, check_length
 from wakeline_schemas.header import Header, header_of, read_header, skim_header
 from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_DATASETS_PER_EVENT, MAX_EVENT_BYTES, MAX_VALUES, MIB
 from wakeline_schemas.messages import is_overlong_array
-from wakeline_schemas.openlineage import Event, JobEvent, RunEvent, faults_of, kind_of
+from wakeline_schemas.openlineage import EVENT_TYPES, Event, JobEvent, RunEvent, faults_of, kind_of
 from wakeline_schemas.problems import Failure, LimitExceededError, Problem, capped, failure_of
-from wakeline_schemas.times import DAY
+from wakeline_schemas.times import DAY, parse_event_time
 
 # "lenient" is JSON but for NaN or Infinity; "opaque" is not JSON, or too large or deep to serve as JSON.
 PayloadForm = Literal["json", "lenient", "opaque"]
 
 _CACHE_BYTES = 24 * MIB
+_FRAME_CACHE_BYTES = 32 * MIB  # counts the shapes that its frames keep alive, too
 _AHEAD_OF_CLOCK = Problem("/eventTime", "is more than a day ahead of the clock")
 
 
-@dataclass(slots=True)
-class Verdict:
+class Verdict(msgspec.Struct, gc=False):
     key: ids.Key
     raw: bytes
     form: PayloadForm
-    header: Header = field(default_factory=Header)
+    header: Header = msgspec.field(default_factory=Header)
     failure: Failure | None = None
     warnings: tuple[Problem, ...] = ()
     derived: Derived | None = None  # set exactly when there is no failure
@@ -41,19 +41,60 @@ class Verdict:
     trace: str | None = None  # where a bug of ours struck, for the log
 
 
+class _Precedent(msgspec.Struct, gc=False):
+    """What holds for every flawless event with one frame."""
+
+    header: Header
+    derived: Derived
+    parent_jobs: object
+    frame: frames.Frame | None = None  # made when a second event needs it
+
+
 def event_id_of(raw: bytes) -> str:
     return ids.event_id(_parse(raw)[0].key)
 
 
+def internal_failure(error: Exception) -> tuple[Failure, str]:
+    """For a bug of ours: the failure, and the trace for the log."""
+    message = f"A fault in wakeline ({type(error).__name__}) stopped this event. Replay it after a fix."
+    return Failure("INTERNAL", message), "".join(traceback.format_tb(error.__traceback__))
+
+
 class Judge:
-    """Gives verdicts under one set of naming rules, and derives each distinct outline once."""
+    """Gives verdicts under one set of naming rules.
+
+    It derives each distinct outline once, and of a frame that recurs it reads only the gaps.
+    """
 
     def __init__(self, *, strict: bool = False, respell: Respell | None = None) -> None:
         self._strict = strict
         self._respell = respell
         self._derived: WeightedCache[ids.Key, Derived] = WeightedCache(_CACHE_BYTES)
+        self._precedents: WeightedCache[ids.Key, _Precedent] = WeightedCache(_FRAME_CACHE_BYTES)
 
     def verdict(self, raw: bytes, now: int) -> Verdict:
+        event = frames.cut(raw)
+        gaps = None if event is None else frames.read_gaps(event)
+        if event is None or gaps is None or (run := _read_flawless(event, gaps, now)) is None:
+            return self._in_full(raw, now)
+        time, parent = run
+        parent_jobs = parent and (parent.job, parent.root_job)
+        precedent = self._precedents.get(event.frame_key)
+        if precedent is None or precedent.parent_jobs != parent_jobs:
+            verdict = self._in_full(raw, now)
+            if verdict.derived is not None:
+                precedent = _Precedent(verdict.header, verdict.derived, parent_jobs)
+                self._precedents.put(event.frame_key, precedent, len(event.frame) + verdict.derived.weight)
+            return verdict
+        precedent.frame = precedent.frame or frames.Frame(event)
+        key = ids.event_key(precedent.frame.canonical(gaps))
+        like, derived, run_id = precedent.header, precedent.derived, gaps.run_id
+        header = Header(
+            time, gaps.event_type, like.producer, run_id.lower(), run_id, like.job_namespace, like.job_name
+        )
+        return Verdict(key, raw, "json", header, None, derived.warnings, derived, parent, self._respell)
+
+    def _in_full(self, raw: bytes, now: int) -> Verdict:
         verdict, value = _parse(raw)
         if verdict.failure is None:
             try:
@@ -63,11 +104,7 @@ class Judge:
             except LimitExceededError as error:
                 verdict.failure = failure_of("TOO_LARGE", [error.problem])
             except Exception as error:
-                message = (
-                    f"A fault in wakeline ({type(error).__name__}) stopped this event. Replay it after a fix."
-                )
-                verdict.failure = Failure("INTERNAL", message)
-                verdict.trace = "".join(traceback.format_tb(error.__traceback__))
+                verdict.failure, verdict.trace = internal_failure(error)
             if verdict.failure is not None:
                 verdict.header = read_header(value)
         return verdict
@@ -83,7 +120,11 @@ class Judge:
         event: Event = kind.model_validate(value)
         reader = Reader()
         _warn_of_envelope(event, verdict.form, reader)
-        parent, unreadable = read_run_facets(event, reader) if isinstance(event, RunEvent) else (None, [])
+        parent, unreadable = (
+            read_run_facets(event.run.facets, (event.job.namespace, event.job.name), reader)
+            if isinstance(event, RunEvent)
+            else (None, [])
+        )
         derived = self._derive(outline_of(event, parent, unreadable))
         warnings = [*reader.warnings, *derived.warnings]
         if strict and warnings:
@@ -100,9 +141,22 @@ class Judge:
         derived = self._derived.get(fingerprint)
         if derived is None:
             derived = derive(outline, self._respell)
-            weight = derived.shape.weight + len(derived.encoded) + 200 * len(derived.warnings)
-            self._derived.put(fingerprint, derived, weight)
+            self._derived.put(fingerprint, derived, derived.weight)
         return derived
+
+
+def _read_flawless(event: frames.Cut, gaps: frames.Gaps, now: int) -> tuple[int, Parent | None] | None:
+    """The time and the parent; None when anything in the gaps deserves a warning or a failure."""
+    if type(gaps.event_time) is not str or type(gaps.run_id) is not str or gaps.event_type not in EVENT_TYPES:
+        return None
+    time, reader = parse_event_time(gaps.event_time), Reader()
+    if not time or time.flaw or time.micros > now + DAY or not ids.is_uuid(gaps.run_id):
+        return None
+    try:
+        parent, _ = read_run_facets(gaps.run_facets, event.job, reader)
+    except LimitExceededError:
+        return None
+    return None if reader.flaws else (time.micros, parent)
 
 
 def _parse(raw: bytes) -> tuple[Verdict, Any]:

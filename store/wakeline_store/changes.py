@@ -1,32 +1,42 @@
 """The change log. Only a fold appends to it, inside its transaction, so offsets have no gaps."""
 
 import asyncio
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import contextlib
+from collections.abc import AsyncGenerator, Awaitable, Iterable, Set
+from functools import partial
+from typing import NamedTuple
 
 from pymongo import IndexModel, UpdateOne
-from pymongo.results import InsertManyResult
 
 from wakeline_schemas.changes.announcing import Change
 from wakeline_schemas.changes.blanking import Blanker
-from wakeline_schemas.changes.naming import uuid_text
 from wakeline_schemas.ids import Key
-from wakeline_schemas.limits import MIB
+from wakeline_store import change_blocks
+from wakeline_store.change_blocks import Entry, entries_of, holding
 from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document, Session
-from wakeline_store.encoding import compress, compress_all, decompress, now
+from wakeline_store.encoding import compress, now
+from wakeline_store.transaction import Transaction
 
-_BYTES_PER_INSERT = 2 * MIB
+_BLOCKS_PER_READ = 100
+_OFFSETS_PER_QUERY = 500
+_NO_END = 2**62
+_FIRST = {"$ifNull": ["$first", "$_id"]}
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Head(NamedTuple):
     offset: int
     timestamp_ms: int
-    event_type: str
-    entity_type: str
-    subject: Key  # the asset, or the failed event
-    body: bytes  # the ChangeEvent's JSON
+
+
+class Stretch(NamedTuple):
+    """The entries in a range of offsets whose `eventType` and `entityType` fit a query."""
+
+    after: int
+    up_to: int = _NO_END
+    kinds: Document | None = None
+
+    def match(self) -> Document:
+        return {"$and": [holding(self.after, self.up_to), self.kinds or {}]}
 
 
 class ChangeLog:
@@ -46,26 +56,58 @@ class ChangeLog:
         return int(head["offset"]) if head else 0
 
     async def read(self, after: int, limit: int) -> list[Entry]:
-        return await self.find({"_id": {"$gt": after}}, limit)
+        return await self.find(Stretch(after), limit)
 
-    async def find(
-        self, match: Document, limit: int, *, skip: int = 0, newest_first: bool = False
-    ) -> list[Entry]:
-        order = [("_id", -1 if newest_first else 1)]
+    async def read_bytes(self, after: int, enough: int) -> list[Entry]:
+        found: list[Entry] = []
+        async with contextlib.aclosing(self.scan(Stretch(after))) as blocks:
+            while enough > 0 and (entries := await anext(blocks, None)) is not None:
+                found += entries
+                enough -= sum(len(entry.body) for entry in entries)
+        return found
+
+    async def find(self, stretch: Stretch, limit: int, *, newest_first: bool = False) -> list[Entry]:
+        found: list[Entry] = []
+        async with contextlib.aclosing(self.scan(stretch, limit, newest_first=newest_first)) as blocks:
+            while len(found) < limit and (entries := await anext(blocks, None)) is not None:
+                found += entries
+        return found[:limit]
+
+    async def scan(
+        self, stretch: Stretch, most_blocks: int = 0, *, newest_first: bool = False
+    ) -> AsyncGenerator[list[Entry]]:
+        """A block at a time."""
+        step = -1 if newest_first else 1
         cursor = self.collection.find(
-            match, sort=order, skip=skip, limit=limit, batch_size=limit, max_time_ms=QUERY_TIMEOUT_MS
+            stretch.match(),
+            sort=[("_id", step)],
+            limit=most_blocks,
+            batch_size=_BLOCKS_PER_READ,
+            max_time_ms=QUERY_TIMEOUT_MS,
         )
-        return [
-            Entry(
-                row["_id"],
-                row["timestamp"],
-                row["eventType"],
-                row["entityType"],
-                row["subject"],
-                decompress(row["body"]),
-            )
-            for row in (await cursor.to_list(None) if limit else ())
-        ]
+        try:
+            async for block in cursor:
+                yield [e for e in entries_of(block)[::step] if stretch.after < e.offset <= stretch.up_to]
+        finally:
+            await cursor.close()
+
+    async def at(self, offsets: Set[int]) -> dict[int, Entry]:
+        """Those that are not pruned."""
+        wanted = sorted(offsets)
+        found: dict[int, Entry] = {}
+        for start in range(0, len(wanted), _OFFSETS_PER_QUERY):
+            clauses = [holding(offset - 1, offset) for offset in wanted[start : start + _OFFSETS_PER_QUERY]]
+            async for block in self.collection.find({"$or": clauses}, max_time_ms=QUERY_TIMEOUT_MS):
+                found |= {entry.offset: entry for entry in entries_of(block) if entry.offset in offsets}
+        return found
+
+    async def count(self, stretch: Stretch) -> int:
+        ends = [{"$min": [{"$add": ["$_id", 1]}, stretch.up_to + 1]}, {"$max": [_FIRST, stretch.after + 1]}]
+        total = {"_id": None, "entries": {"$sum": {"$max": [0, {"$subtract": ends}]}}}
+        cursor = self.collection.aggregate(
+            [{"$match": stretch.match()}, {"$group": total}], maxTimeMS=QUERY_TIMEOUT_MS
+        )
+        return sum(row["entries"] for row in await cursor.to_list(None))
 
     async def page(
         self, entity_types: dict[str, list[str]], start_ms: int, end_ms: int | None, after: int, limit: int
@@ -79,9 +121,8 @@ class ChangeLog:
         last = await self.latest_offset() if end_ms is None else await self._nearest({"$lte": end_ms}, -1)
         if not (kinds and first and last):
             return [], 0
-        match = {"$or": kinds, "_id": {"$gte": first, "$lte": last}}
-        total = await self.collection.count_documents(match, maxTimeMS=QUERY_TIMEOUT_MS)
-        return await self.find(match | {"_id": {"$gte": max(first, after + 1), "$lte": last}}, limit), total
+        total = await self.count(Stretch(first - 1, last, {"$or": kinds}))
+        return await self.find(Stretch(max(first - 1, after), last, {"$or": kinds}), limit), total
 
     async def _nearest(self, bound: Document, direction: int) -> int | None:
         """The lowest offset within a bound on time, or with -1 the highest."""
@@ -89,34 +130,31 @@ class ChangeLog:
             {"timestamp": bound}, {"timestamp": 1}, sort=[("timestamp", direction)]
         )
         tied = row and await self.collection.find_one(
-            {"timestamp": row["timestamp"]}, {"_id": 1}, sort=[("_id", direction)], hint=[("timestamp", 1)]
+            {"timestamp": row["timestamp"]}, ["first"], sort=[("_id", direction)], hint=[("timestamp", 1)]
         )
-        return int(tied["_id"]) if tied else None
+        if not tied:
+            return None
+        return change_blocks.first_offset(tied) if direction == 1 else int(tied["_id"])
 
-    async def append(self, changes: Iterable[Change], session: Session) -> None:
-        head = await self._meta.find_one({"_id": "changes"}, session=session) or {"offset": 0, "timestamp": 0}
+    async def head(self, session: Session) -> Head:
+        head = await self._meta.find_one({"_id": "changes"}, session=session)
+        return Head(head["offset"], head["timestamp"]) if head else Head(0, 0)
+
+    async def append(self, changes: Iterable[Change], head: Head, transaction: Transaction) -> None:
         # Timestamps never fall, although each fold may run on another machine's clock.
-        timestamp = max(now() // 1_000, head["timestamp"])
-        offset = head["offset"]
-        writing: asyncio.Future[InsertManyResult] | None = None
-        try:
-            # Each part is written while the next is rendered.
-            for part in _rendered_parts(changes, timestamp):
-                packed = await compress_all([body for _, body in part])
-                rows = [
-                    _row(offset + at + 1, timestamp, change, packed[at])
-                    for at, (change, _) in enumerate(part)
-                ]
-                offset += len(rows)
-                if writing is not None:
-                    await writing
-                writing = asyncio.ensure_future(self.collection.insert_many(rows, session=session))
-        finally:
-            if writing is not None:
-                await writing
-        if offset > head["offset"]:
-            head = {"offset": offset, "timestamp": timestamp}
-            await self._meta.update_one({"_id": "changes"}, {"$set": head}, upsert=True, session=session)
+        offset, timestamp = head.offset, max(now() // 1_000, head.timestamp_ms)
+        async for blocks in change_blocks.rendered(changes, offset, timestamp):
+            packing = asyncio.ensure_future(change_blocks.packed(blocks))
+            await transaction.write(partial(self._insert, packing))
+            offset = blocks[-1]["_id"]
+        if offset > head.offset:
+            moved = {"$set": {"offset": offset, "timestamp": timestamp}}
+            await transaction.write(
+                lambda s: self._meta.update_one({"_id": "changes"}, moved, True, session=s)
+            )
+
+    async def _insert(self, blocks: Awaitable[list[Document]], session: Session) -> None:
+        await self.collection.insert_many(await blocks, session=session)
 
     async def mentioned(self, subjects: list[Key], session: Session) -> set[Key]:
         return set(await self.collection.distinct("subject", {"subject": {"$in": subjects}}, session=session))
@@ -126,53 +164,37 @@ class ChangeLog:
         cursor = self._versions.find({"_id": {"$in": assets}}, batch_size=len(assets) + 1, session=session)
         return {row["_id"]: row["version"] for row in await cursor.to_list(None)}
 
-    async def save_versions(self, versions: dict[Key, int], session: Session) -> None:
+    async def save_versions(self, versions: dict[Key, int], transaction: Transaction) -> None:
         updates = [
             UpdateOne({"_id": key}, {"$set": {"version": v}}, upsert=True) for key, v in versions.items()
         ]
         if updates:
-            await self._versions.bulk_write(updates, session=session)
+            await transaction.write(lambda session: self._versions.bulk_write(updates, session=session))
 
     async def forget_versions(self, assets: set[Key], session: Session) -> None:
         await self._versions.delete_many({"_id": {"$in": list(assets)}}, session=session)
 
     async def blank(self, subjects: set[Key], erased: set[Key], blanker: Blanker) -> None:
-        match: Document = {"subject": {"$in": list(subjects | erased)}}
-        if not blanker:
-            match["cause"] = {"$in": list(erased)}
-        caused = {"cause": {"$in": list(erased)}, "indirect": True}
-        async for row in self.collection.find({"$or": [match, caused]}, batch_size=200):
-            body = decompress(row["body"])
-            if (blanked := blanker.blank(body, was_the_cause=row["cause"] in erased)) != body:
-                await self.collection.update_one({"_id": row["_id"]}, {"$set": {"body": compress(blanked)}})
+        about = subjects | erased
+        match = {
+            "$or": [{"subject": {"$in": list(about)}}, {"cause": {"$in": list(erased)}, "indirect": True}]
+        }
+        async for block in self.collection.find(match, batch_size=_BLOCKS_PER_READ):
+            items = change_blocks.items_of(block)
+            blanked = [
+                (subject, cause, blanker.blank(body, was_the_cause=cause in erased))
+                if cause in erased or (blanker and subject in about)
+                else (subject, cause, body)
+                for subject, cause, body in items
+            ]
+            if blanked != items:
+                change = {"$set": {"body": compress(change_blocks.body_of(blanked))}}
+                await self.collection.update_one({"_id": block["_id"]}, change)
 
     async def prune(self, before_ms: int, up_to_offset: int, *, dry_run: bool = False) -> int:
-        old = {"timestamp": {"$lt": before_ms}, "_id": {"$lte": up_to_offset}}
-        if dry_run:
-            return await self.collection.count_documents(old)
-        return (await self.collection.delete_many(old)).deleted_count
-
-
-def _rendered_parts(changes: Iterable[Change], timestamp: int) -> Iterator[list[tuple[Change, bytes]]]:
-    part, size = [], 0
-    for change in changes:
-        part.append((change, body := change.render(uuid_text(os.urandom(16), "4"), timestamp)))
-        size += len(body)
-        if size >= _BYTES_PER_INSERT:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
-
-
-def _row(offset: int, timestamp: int, change: Change, body: bytes) -> Document:
-    row = {
-        "_id": offset,
-        "timestamp": timestamp,
-        "eventType": change.type,
-        "entityType": change.entity_type,
-        "subject": change.subject,
-        "cause": change.cause.event,
-        "body": body,
-    }
-    return row | {"indirect": True} if change.cause.is_indirect else row
+        last = min(await self._nearest({"$lt": before_ms}, -1) or 0, up_to_offset)
+        count = await self.count(Stretch(0, last))
+        if not dry_run:
+            await self.collection.delete_many({"_id": {"$lte": last}})
+            await self.collection.update_one(holding(last, last), {"$max": {"first": last + 1}})
+        return count

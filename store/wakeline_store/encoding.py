@@ -5,6 +5,7 @@ import time
 from importlib.resources import files
 from typing import overload
 
+import msgspec
 import zstandard
 
 # The words that all events and change events share, so that none has to spell them out. It is part of
@@ -43,6 +44,10 @@ def loaded_text(value: str | bytes) -> str: ...
 def loaded_text(value: str | bytes | None) -> str | None: ...
 def loaded_text(value: str | bytes | None) -> str | None:
     return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+
+
+def as_list(value: msgspec.Struct) -> list[object]:
+    return list(msgspec.structs.astuple(value))
 
 
 def compress(data: bytes) -> bytes:

@@ -7,7 +7,8 @@ from bson import Timestamp
 from wakeline_schemas.errors import WakelineError
 from wakeline_store.connection import Database, insert_absent
 
-FORMAT_VERSION = 1
+# Format 1 had only blocks of one in the change log, so it opens as it is.
+FORMAT_VERSION = 2
 # Raise it when the same events would give another graph: `wakeline status` then asks for a rebuild.
 DERIVATION_VERSION = 1
 
@@ -42,6 +43,7 @@ class Meta:
             {"_id": "feed", "since": Timestamp(0, 0)},  # MongoDB fills in its own time
         ]
         await insert_absent(self.collection, initial)
+        await self.collection.update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}})
         return await self.read()
 
     async def read(self) -> State:

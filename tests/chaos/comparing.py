@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from tests.support.changes import entries_in
 from wakeline_schemas import jsontext
-from wakeline_store.encoding import decompress
 
 DERIVED = ("assets", "relations", "flows", "runs")
 
@@ -20,26 +20,26 @@ class Outcome:
 
 
 def read_outcome(database):
-    changes = list(database.changes.find({}, ["entityType", "subject", "body"], sort=[("_id", 1)]))
+    changes = entries_in(database)
     results = Counter(
         (field["newValue"]["executionId"], field["newValue"]["executionStatus"])
         for change in changes
-        if change["entityType"] == "pipeline"
+        if change.entity_type == "pipeline"
         for field in _updated_fields(change)
         if field["name"] == "pipelineStatus"
     )
     return Outcome(
         {row["_id"]: row["status"] for row in database.events.find({}, ["status"])},
         {name: {row["_id"]: row for row in database[f"{name}1"].find()} for name in DERIVED},
-        [change["_id"] for change in changes],
+        [change.offset for change in changes],
         (database.meta.find_one({"_id": "changes"}) or {}).get("offset", 0),
         results,
-        Counter(change["subject"] for change in changes if change["entityType"] == "lineageEvent"),
+        Counter(change.subject for change in changes if change.entity_type == "lineageEvent"),
     )
 
 
 def _updated_fields(change):
-    return jsontext.loads(decompress(change["body"])).get("changeDescription", {}).get("fieldsUpdated", [])
+    return jsontext.loads(change.body).get("changeDescription", {}).get("fieldsUpdated", [])
 
 
 def compare(stream, calm, chaotic):

@@ -1,10 +1,10 @@
 import time
 from datetime import UTC, datetime
 
+from tests.support.changes import entries_in
 from tests.support.events import new_run_id, parent_facet, run_event
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.announcing import MAX_CHANGE_BYTES
-from wakeline_store.encoding import decompress
 from wakeline_store.fold.folder import Pace
 
 
@@ -31,8 +31,8 @@ def test_thousands_of_mapped_tasks_each_announce_their_result(running):
     running.drain()
     assert running.get("relations", limit=1)["total"] == 3_001
     results = 0
-    for row in running.database.changes.find({"entityType": "pipeline", "eventType": "entityUpdated"}):
-        body = decompress(row["body"])
-        assert len(body) < MAX_CHANGE_BYTES
-        results += len(jsontext.loads(body)["changeDescription"]["fieldsUpdated"])
+    for entry in entries_in(running.database):
+        assert len(entry.body) < MAX_CHANGE_BYTES
+        if (entry.entity_type, entry.event_type) == ("pipeline", "entityUpdated"):
+            results += len(jsontext.loads(entry.body)["changeDescription"]["fieldsUpdated"])
     assert results == 1_500

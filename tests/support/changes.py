@@ -10,7 +10,7 @@ from confluent_kafka import Consumer
 from tests.support.events import encode
 from tests.support.in_process import InProcess
 from tests.support.waiting import eventually
-from wakeline_store.encoding import decompress
+from wakeline_store.change_blocks import entries_of
 from wakeline_worker.ingestor import Ingestor, Message
 
 
@@ -20,9 +20,11 @@ def hours_ago(hours=0):
 
 def logged(deployment):
     """Each entry's bytes, by offset."""
-    return {
-        row["_id"]: decompress(row["body"]) for row in deployment.database["changes"].find(sort=[("_id", 1)])
-    }
+    return {entry.offset: entry.body for entry in entries_in(deployment.database)}
+
+
+def entries_in(database):
+    return [entry for block in database["changes"].find(sort=[("_id", 1)]) for entry in entries_of(block)]
 
 
 def published(deployment, count):

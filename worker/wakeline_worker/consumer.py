@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
-from wakeline_schemas.limits import MIB
+from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.messages import is_overlong_array, split_message
 from wakeline_schemas.settings import Settings
 from wakeline_store.events.rows import Arrival
@@ -24,10 +25,9 @@ from wakeline_worker.retrying import pause
 
 log = structlog.get_logger()
 
-_BATCH_EVENTS = 1_000
-_BATCH_BYTES = 8 * MIB
 # Records are inflated as they are taken. Taking a few at a time bounds memory when they turn out huge.
 _RECORDS_PER_TAKE = 8
+_WRITES_AT_ONCE = 2
 _POLL_MS = 200
 _REBALANCE_SECONDS = 30  # a join waits this long, and aiokafka gives up on any request after 40
 _REVOKE_WAIT_SECONDS = 20
@@ -45,7 +45,7 @@ class _Batch:
 
     @property
     def is_full(self) -> bool:
-        return len(self.messages) + self.null_records >= _BATCH_EVENTS or self.size >= _BATCH_BYTES
+        return len(self.messages) + self.null_records >= BATCH_EVENTS or self.size >= BATCH_BYTES
 
     def add(self, partition: TopicPartition, record: Any) -> None:
         self.next_offsets[partition] = record.offset + 1
@@ -54,8 +54,10 @@ class _Batch:
             return
         origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
         # An array that is too long fails as one event, which keeps its bytes.
-        raws = [record.value] if is_overlong_array(record.value) else split_message(record.value)
-        self.messages += [Message(raw, origin) for raw in raws]
+        if record.value.startswith(b"{") or is_overlong_array(record.value):
+            self.messages.append(Message(record.value, origin))
+        else:
+            self.messages += [Message(raw, origin) for raw in split_message(record.value)]
         self.size += len(record.value)
 
 
@@ -85,8 +87,9 @@ class KafkaLoop:
         self._folding = folding
         self._reporter = reporter
         self._reached: dict[TopicPartition, int] = {}
+        self._had_backlog = False
         self._fault, self._fault_until = "", 0.0
-        self._writing: asyncio.Task[None] | None = None
+        self._writing: deque[asyncio.Task[None]] = deque()
         self._uncommitted: dict[TopicPartition, int] = {}
         self.is_joining = False
         self.consumer: AIOKafkaConsumer | None = None
@@ -101,33 +104,40 @@ class KafkaLoop:
                 await pause(stopping, 1)
 
     async def _consume(self, consumer: AIOKafkaConsumer, stopping: asyncio.Event) -> None:
+        writing = self._writing
         try:
             while not stopping.is_set() and not _has_broken_down(consumer):
                 batch = await self._take(consumer)
-                # The next batch is judged while the one before it is being written.
+                # The next batch is judged while those before it are being written.
                 arrivals = await self._ingestor.judge(batch.messages)
-                if self._writing is not None:
-                    await self._writing
-                self._writing = asyncio.create_task(self._write_and_commit(consumer, batch, arrivals))
+                await self._finish_writes(but=_WRITES_AT_ONCE - 1 if batch.size < 2 * BATCH_BYTES else 0)
+                earlier = writing[-1] if writing else None
+                writing.append(
+                    asyncio.create_task(self._write_and_commit(consumer, batch, arrivals, earlier))
+                )
                 if not batch.has_backlog:
-                    await self._writing  # so the next batch has all that arrives meanwhile
-            if self._writing is not None:
-                await self._writing
+                    await self._finish_writes()  # so the next batch has all that arrives meanwhile
+            await self._finish_writes()
         finally:
-            if self._writing is not None:
-                self._writing.cancel()
+            while writing:
+                writing.pop().cancel()
             with contextlib.suppress(TimeoutError, KafkaError):
                 await asyncio.wait_for(consumer.stop(), _COMMIT_SECONDS)
             # `stop` leaves the connections open when it meets a dead task, or is cut short.
             await consumer._client.close()
+
+    async def _finish_writes(self, *, but: int = 0) -> None:
+        while len(self._writing) > but:
+            await self._writing[0]
+            self._writing.popleft()
 
     @property
     def recent_fault(self) -> str | None:
         return self._fault if time.monotonic() < self._fault_until else None
 
     async def finish_write(self, seconds: float) -> None:
-        if self._writing is not None:
-            await asyncio.wait([self._writing], timeout=seconds)
+        if self._writing:
+            await asyncio.wait(self._writing, timeout=seconds)
 
     async def _connect(self, stopping: asyncio.Event) -> AIOKafkaConsumer | None:
         while not stopping.is_set():
@@ -138,8 +148,8 @@ class KafkaLoop:
                 auto_offset_reset="none",  # "earliest" would skip removed offsets in silence
                 isolation_level="read_committed",
                 # The broker sends a larger record all the same, if it comes first.
-                fetch_max_bytes=2 * _BATCH_BYTES,
-                max_partition_fetch_bytes=_BATCH_BYTES // 2,
+                fetch_max_bytes=2 * BATCH_BYTES,
+                max_partition_fetch_bytes=BATCH_BYTES // 2,
                 fetch_max_wait_ms=_POLL_MS,
                 metadata_max_age_ms=3_000,  # how soon a new topic or partition is noticed
                 heartbeat_interval_ms=1_000,
@@ -183,10 +193,14 @@ class KafkaLoop:
                     batch.add(partition, record)
             timeout_ms = 0
         batch.next_offsets |= await self._new_positions(consumer)
-        # A batch also ends early when the next fetch is still on its way.
         assigned = consumer.assignment()
-        lag = sum((consumer.highwater(p) or at) - at for p, at in self._reached.items() if p in assigned)
-        batch.has_backlog = batch.is_full or (bool(batch.messages) and lag >= _BATCH_EVENTS)
+        lag = sum(
+            (consumer.last_stable_offset(p) or at) - at for p, at in self._reached.items() if p in assigned
+        )
+        # A batch also ends early when the next fetch is still on its way. Markers are no backlog.
+        least = len(assigned) + 1 if batch.is_full or self._had_backlog else BATCH_EVENTS
+        if batch.messages:
+            self._had_backlog = batch.has_backlog = lag >= least
         return batch
 
     async def _poll(
@@ -231,13 +245,21 @@ class KafkaLoop:
         return moved
 
     async def _write_and_commit(
-        self, consumer: AIOKafkaConsumer, batch: _Batch, arrivals: list[Arrival]
+        self,
+        consumer: AIOKafkaConsumer,
+        batch: _Batch,
+        arrivals: list[Arrival],
+        earlier: asyncio.Task[None] | None,
     ) -> None:
-        for start in range(0, len(arrivals), 2 * _BATCH_EVENTS):  # one record can be an array of very many
+        for start in range(0, len(arrivals), 2 * BATCH_EVENTS):  # one record can be an array of very many
             with metrics.BATCH_SECONDS.labels("kafka").time():
-                stored = await self._ingestor.write(arrivals[start : start + 2 * _BATCH_EVENTS])
+                stored = await self._ingestor.write(arrivals[start : start + 2 * BATCH_EVENTS])
             self._reporter.count_batch("kafka", stored)
-            await self._folding.after_write(more_is_waiting=batch.has_backlog)
+            if earlier is not None:
+                await earlier
+            await self._folding.after_write(stored, more_is_waiting=batch.has_backlog)
+        if earlier is not None:
+            await earlier  # committing this batch would commit that one too
         if batch.null_records:
             self._reporter.count_null_records(batch.null_records)
         # A partition that went to another worker is left uncommitted; that worker repeats the events.

@@ -8,7 +8,7 @@ import structlog
 from wakeline_delivery.outcome import Outcome
 from wakeline_delivery.sender import Sender
 from wakeline_schemas.subscriptions.model import Destination, Subscription
-from wakeline_store.changes import Entry
+from wakeline_store.change_blocks import Entry
 from wakeline_store.connection import DatabaseError, Document
 from wakeline_store.encoding import now
 from wakeline_store.leases import Lease

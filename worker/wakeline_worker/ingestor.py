@@ -1,18 +1,16 @@
 """Takes messages, from Kafka or anywhere else, to their stored verdicts."""
 
 import asyncio
-import dataclasses
 import time
-import traceback
-from dataclasses import dataclass
 
+import msgspec
 import structlog
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
 from wakeline_schemas.rules import Speller
-from wakeline_schemas.verdict import Judge
+from wakeline_schemas.verdict import Judge, internal_failure
 from wakeline_store.connection import Document, is_too_large
 from wakeline_store.encoding import now
 from wakeline_store.events.rows import Arrival
@@ -27,8 +25,7 @@ log = structlog.get_logger()
 _SLICE_SECONDS = 0.002
 
 
-@dataclass(slots=True)
-class Message:
+class Message(msgspec.Struct, gc=False):
     """The bytes of one event, and where they came from."""
 
     raw: bytes
@@ -99,12 +96,9 @@ class Ingestor:
         if is_too_large(error):
             failure, trace = Failure("TOO_LARGE", "The event's lineage is too large to store."), None
         else:
-            message = (
-                f"A fault in wakeline ({type(error).__name__}) stopped this event. Replay it after a fix."
-            )
-            failure, trace = Failure("INTERNAL", message), "".join(traceback.format_tb(error.__traceback__))
-        failed = dataclasses.replace(verdict, failure=failure, derived=None, warnings=(), trace=trace)
-        return await self.write([dataclasses.replace(arrivals[0], verdict=failed)])
+            failure, trace = internal_failure(error)
+        failed = msgspec.structs.replace(verdict, failure=failure, derived=None, warnings=(), trace=trace)
+        return await self.write([msgspec.structs.replace(arrivals[0], verdict=failed)])
 
 
 def _log_failures(arrivals: list[Arrival]) -> None:

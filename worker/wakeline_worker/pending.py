@@ -32,7 +32,8 @@ class PendingLoop:
         events = await self._store.events.with_payloads(keys)
         arrivals = await self._ingestor.judge([Message(event.raw, sender=event.sender) for event in events])
         with metrics.BATCH_SECONDS.labels("http").time():
-            self._reporter.count_batch("http", await self._ingestor.write(arrivals))
+            stored = await self._ingestor.write(arrivals)
+        self._reporter.count_batch("http", stored)
         await self._store.pending.finish(keys)
-        await self._folding.after_write(more_is_waiting=len(keys) >= _BACKLOG_EVENTS)
+        await self._folding.after_write(stored, more_is_waiting=len(keys) >= _BACKLOG_EVENTS)
         return True

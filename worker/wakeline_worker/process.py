@@ -33,7 +33,7 @@ class Worker:
         self._janitor = Janitor(self._store, settings.retention_days)
         self._dispatcher = Dispatcher(settings, self._store)
         self._reporter = Reporter(settings, self._store)
-        self._publisher = Publisher(settings, self._store)
+        self._publisher = Publisher(settings, self._store, self._folding.folded)
         self._kafka = (
             KafkaLoop(settings, self._ingestor, self._folding, self._reporter)
             if settings.kafka_bootstrap

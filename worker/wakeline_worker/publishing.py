@@ -2,23 +2,28 @@
 
 import asyncio
 import contextlib
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
+from aiokafka.partitioner import murmur2
 
+from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Settings
-from wakeline_store.changes import Entry
+from wakeline_store.change_blocks import Entry
 from wakeline_store.connection import DatabaseError, describe
 from wakeline_store.leases import Lease
 from wakeline_store.store import Store
 from wakeline_worker.kafka import connection_options
-from wakeline_worker.retrying import until_stored
+from wakeline_worker.retrying import pause, until_stored
 
 log = structlog.get_logger()
 
 _LEASE_SECONDS = 10
-_BATCH_ENTRIES = 1_000
+_BYTES_AT_ONCE = 4 * MIB
 _IDLE_SECONDS = 0.2
 _FIRST_WAIT_SECONDS = 2.0
 _LONGEST_WAIT_SECONDS = 30.0
@@ -29,10 +34,11 @@ _PRODUCER_BATCH_BYTES = 256 * 1024
 
 
 class Publisher:
-    def __init__(self, settings: Settings, store: Store) -> None:
+    def __init__(self, settings: Settings, store: Store, folded: asyncio.Event) -> None:
         self._settings = settings
         self._topic = settings.changes_topic
         self._store = store
+        self._folded = folded
         self._producer: AIOKafkaProducer | None = None
         self._wait = _FIRST_WAIT_SECONDS
 
@@ -64,34 +70,33 @@ class Publisher:
 
     async def _publish_while_held(self, lease: Lease) -> None:
         position = await self._store.topic.take_up()
+        producer = await self._connect()
         while not lease.is_lost:
-            entries = await self._store.changes.read(position, _BATCH_ENTRIES)
-            if entries:
-                await self._send(entries)
+            self._folded.clear()
+            if entries := await self._store.changes.read_bytes(position, _BYTES_AT_ONCE):
+                await self._send(producer, entries)
                 position, self._wait = entries[-1].offset, _FIRST_WAIT_SECONDS
                 await self._store.topic.advance(position)
-            if len(entries) < _BATCH_ENTRIES:
-                await asyncio.sleep(_IDLE_SECONDS)
+            else:
+                await pause(self._folded, _IDLE_SECONDS)
 
-    async def _send(self, entries: list[Entry]) -> None:
-        if self._producer is None:
-            # An idempotent producer retries by itself, in order, for as long as the broker is away.
-            self._producer = AIOKafkaProducer(
-                **connection_options(self._settings),
-                enable_idempotence=True,
-                max_batch_size=_PRODUCER_BATCH_BYTES,
-                request_timeout_ms=10_000,
-                retry_backoff_ms=1_000,
-            )
-            await asyncio.wait_for(self._producer.start(), _STALL_SECONDS)
+    async def _connect(self) -> AIOKafkaProducer:
+        # An idempotent producer retries by itself, in order, for as long as the broker is away.
+        self._producer = AIOKafkaProducer(
+            **connection_options(self._settings),
+            enable_idempotence=True,
+            max_batch_size=_PRODUCER_BATCH_BYTES,
+            request_timeout_ms=10_000,
+            retry_backoff_ms=1_000,
+        )
+        await asyncio.wait_for(self._producer.start(), _STALL_SECONDS)
+        return self._producer
+
+    async def _send(self, producer: AIOKafkaProducer, entries: list[Entry]) -> None:
+        partitions = sorted(await producer.partitions_for(self._topic))
         receipts = [
-            await self._producer.send(
-                self._topic,
-                entry.body,
-                key=_entity_id(entry.body),
-                headers=[("offset", str(entry.offset).encode())],
-            )
-            for entry in entries
+            await producer.send_batch(batch, self._topic, partition=partition)
+            for partition, batch in _batches(producer, entries, partitions)
         ]
         acknowledged = asyncio.gather(*receipts)
         while not (await asyncio.wait([acknowledged], timeout=_STALL_SECONDS))[0]:
@@ -106,6 +111,28 @@ class Publisher:
             # Stopping flushes, which has no end while the broker is away.
             with contextlib.suppress(TimeoutError, KafkaError):
                 await asyncio.wait_for(producer.stop(), _STOP_SECONDS)
+
+
+def _batches(
+    producer: AIOKafkaProducer, entries: list[Entry], partitions: list[int]
+) -> Iterator[tuple[int, Any]]:
+    """Sending each record by itself would cost several times as much."""
+    filling: dict[int, Any] = {}
+    for entry in entries:
+        key, headers = _entity_id(entry.body), [("offset", b"%d" % entry.offset)]
+        partition = partitions[_hash_as_java_does(key) % len(partitions)]
+        batch = filling.get(partition)
+        if batch is None or not batch.append(timestamp=None, key=key, value=entry.body, headers=headers):
+            if batch is not None:
+                yield partition, batch
+            batch = filling[partition] = producer.create_batch()
+            batch.append(timestamp=None, key=key, value=entry.body, headers=headers)  # the first always fits
+    yield from filling.items()
+
+
+@lru_cache(10_000)
+def _hash_as_java_does(key: bytes) -> int:
+    return int(murmur2(key)) & 0x7FFFFFFF
 
 
 def _entity_id(body: bytes) -> bytes:

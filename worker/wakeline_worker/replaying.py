@@ -77,7 +77,7 @@ class ReplayLoop:
             await replays.count_batch(replay, await self._run_batch(replay))
             is_ingesting, spent = self._folding.writes > writes, time.monotonic() - started
             if not replay.dry_run:
-                await self._folding.after_write(more_is_waiting=replay.matched > len(replay.batch))
+                await self._folding.after_write([], more_is_waiting=replay.matched > len(replay.batch))
             if is_ingesting and replay.event is None:
                 await pause(stopping, min(_REST_FACTOR * spent, _LONGEST_REST_SECONDS))
         elif not await replays.take_batch(replay, await self._store.active()):

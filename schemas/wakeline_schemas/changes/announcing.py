@@ -1,8 +1,9 @@
 """From what happened to an entity to its change events."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+import msgspec
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.entity import Difference, Json, Traits, compare
@@ -19,13 +20,13 @@ _SHORTEST_NAME = 200
 _REPEATED_EDGES = 100
 
 
-class Cause(NamedTuple):
+class Cause(msgspec.Struct, frozen=True, gc=False):
     event: Key
     producer: str | None
     is_indirect: bool = False  # the event does not name the entity, but took an edge from it
 
 
-class RunResult(NamedTuple):
+class RunResult(msgspec.Struct, frozen=True, gc=False):
     run_id: str
     state: RunState
     ended: int
@@ -45,8 +46,7 @@ class Rejection(NamedTuple):
     origin: Json | None
 
 
-@dataclass(slots=True)
-class Story:
+class Story(msgspec.Struct, gc=False):
     """All that one fold did to one asset."""
 
     key: Key
@@ -56,17 +56,16 @@ class Story:
     old: Traits | None  # None at first sight
     new: Traits
     cause: Cause
-    edge_changes: Difference = field(default_factory=Difference)
-    results: list[RunResult] = field(default_factory=list)
-    upstream: list[Json] = field(default_factory=list)
-    downstream: list[Json] = field(default_factory=list)
+    edge_changes: Difference = msgspec.field(default_factory=Difference)
+    results: list[RunResult] = []
+    upstream: list[Json] = []
+    downstream: list[Json] = []
     last_status: Json | None = None
     is_truncated: bool = False
     version: int = FIRST_VERSION
 
 
-@dataclass(slots=True)
-class Change:
+class Change(msgspec.Struct, gc=False):
     subject: Key  # the asset, or the failed event
     cause: Cause
     type: ChangeType

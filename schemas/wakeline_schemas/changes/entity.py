@@ -1,8 +1,9 @@
 """What change events say of an asset, and how two such states differ."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+import msgspec
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.naming import quote
@@ -11,13 +12,12 @@ Json = dict[str, Any]
 Item = TypeVar("Item", bound=Hashable)
 
 
-@dataclass(slots=True)
-class Traits:
+class Traits(msgspec.Struct, gc=False):
     is_deleted: bool = False
     schema_text: str | None = None
     description: str | None = None
-    owners: list[tuple[str, str | None]] = field(default_factory=list)
-    tags: list[tuple[str, str | None]] = field(default_factory=list)
+    owners: list[tuple[str, str | None]] = []
+    tags: list[tuple[str, str | None]] = []
 
     def as_json(self, *, is_table: bool) -> Json:
         fields: Json = {"deleted": self.is_deleted}
@@ -30,13 +30,12 @@ class Traits:
         return fields
 
 
-@dataclass(slots=True)
-class Difference:
+class Difference(msgspec.Struct, gc=False):
     """Each entry is a FieldChange. A list value is written as JSON text only when the event is."""
 
-    added: list[Json] = field(default_factory=list)
-    updated: list[Json] = field(default_factory=list)
-    deleted: list[Json] = field(default_factory=list)
+    added: list[Json] = []
+    updated: list[Json] = []
+    deleted: list[Json] = []
     is_breaking: bool = False
 
     def __bool__(self) -> bool:

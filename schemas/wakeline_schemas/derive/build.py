@@ -39,6 +39,10 @@ class Derived:
     encoded: bytes
     warnings: tuple[Problem, ...]
 
+    @property
+    def weight(self) -> int:
+        return self.shape.weight + len(self.encoded) + 200 * len(self.warnings)
+
 
 def derive(outline: Outline, respell: Respell | None = None) -> Derived:
     draft = Draft(respell)

@@ -1,5 +1,6 @@
 """Facets that describe one asset. Each reader says whether it found anything to use."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -12,47 +13,49 @@ from wakeline_schemas.masking import may_hold_credentials
 from wakeline_schemas.problems import LimitExceededError, Path
 
 
-class _PlainField(msgspec.Struct):
+class _PlainField(msgspec.Struct, gc=False):
     name: str
     type: str | None = None
     description: str | None = None
     fields: tuple[()] | None = None
 
 
+class _PlainSchema(msgspec.Struct, gc=False):
+    fields: list[_PlainField]
+
+
 def read_schema(draft: Draft, dataset: Mention, facet: dict[str, Any], path: Path) -> bool:
-    rows: list[tuple[str, str | None, str | None, int]] = []
-    flaws_before, name_chars = draft.flaws, 0
-
-    def add_fields(holder: dict[str, Any], holder_path: Path, prefix: str, depth: int) -> None:
-        nonlocal name_chars
-        for field, field_path in draft.objects(holder, "fields", holder_path):
-            name = draft.text(field, "name", field_path, required=True)
-            if name is None:
-                continue
-            name = prefix + name
-            # Each nested name repeats its parents, so a small event could otherwise fill the memory.
-            name_chars += len(name)
-            if name_chars > MAX_EVENT_BYTES:
-                raise LimitExceededError(path, f"has over {MAX_EVENT_BYTES} characters of column names")
-            column_type = draft.text(field, "type", field_path)
-            rows.append((name, column_type, draft.text(field, "description", field_path), depth))
-            if field.get("fields"):
-                add_fields(field, field_path, f"{name}.", depth + 1)
-
-    if (plain := _plain_schema_text(facet.get("fields"))) is not None:
+    if (plain := _plain_schema_text(facet)) is not None:
         dataset.schema_text = plain
         return True
-    add_fields(facet, path, "", 0)
+    flaws_before, rows, name_chars = draft.flaws, [], 0
+    for row in _columns(draft, facet, path, "", 0):
+        # Each nested name repeats its parents, so a small event could otherwise fill the memory.
+        name_chars += len(row[0])
+        if name_chars > MAX_EVENT_BYTES:
+            raise LimitExceededError(path, f"has over {MAX_EVENT_BYTES} characters of column names")
+        rows.append(row)
     if not rows and draft.flaws > flaws_before:
         return False
     dataset.schema_text = jsontext.dumps(rows).decode()
     return True
 
 
-def _plain_schema_text(fields: Any) -> str | None:
+def _columns(
+    draft: Draft, holder: dict[str, Any], path: Path, prefix: str, depth: int
+) -> Iterator[tuple[str, str | None, str | None, int]]:
+    for field, field_path in draft.objects(holder, "fields", path):
+        if (name := draft.text(field, "name", field_path, required=True)) is not None:
+            name, column_type = prefix + name, draft.text(field, "type", field_path)
+            yield name, column_type, draft.text(field, "description", field_path), depth
+            if field.get("fields"):
+                yield from _columns(draft, field, field_path, f"{name}.", depth + 1)
+
+
+def _plain_schema_text(facet: dict[str, Any]) -> str | None:
     """The usual schema, read in one step: flat, flawless, and with no URI to mask."""
     try:
-        columns = msgspec.convert(fields, list[_PlainField])
+        columns = msgspec.convert(facet, _PlainSchema).fields
     except (msgspec.ValidationError, UnicodeError):
         return None
     text = jsontext.dumps([(column.name, column.type, column.description, 0) for column in columns]).decode()

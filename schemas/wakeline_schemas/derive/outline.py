@@ -17,9 +17,9 @@ from wakeline_schemas.openlineage import Dataset, DatasetEvent, Event, RunEvent
 RETIRED_FACET = "wakeline_retired"
 
 _COMMON_FACETS = frozenset({"lineage", "ownership", "tags", "documentation"})
-_DATASET_FACETS = _COMMON_FACETS | {"schema", "columnLineage", "symlinks", "lifecycleStateChange"}
-_JOB_FACETS = _COMMON_FACETS | {"jobType"}
-_RUN_FACETS = frozenset({"jobDependencies"})
+DATASET_FACETS = _COMMON_FACETS | {"schema", "columnLineage", "symlinks", "lifecycleStateChange"}
+JOB_FACETS = _COMMON_FACETS | {"jobType"}
+RUN_FACETS = frozenset({"jobDependencies"})
 _NO_FACETS: frozenset[str] = frozenset()
 _PRESENT: dict[str, bool] = {}
 _DELETED = {"_deleted": True}
@@ -70,17 +70,17 @@ def outline_of(event: Event, parent: Parent | None, unreadable_run_facets: list[
             position,
             dataset.namespace,
             dataset.name,
-            _slim(dataset.facets, _DATASET_FACETS),
+            _slim(dataset.facets, DATASET_FACETS),
             _slim(io_facets_of(role, dataset), _NO_FACETS),
         )
         for role, position, dataset in sorted_datasets(event)
     ]
     if isinstance(event, DatasetEvent):
         return Outline("dataset", None, datasets, None, None, None)
-    job = Entry("job", None, event.job.namespace, event.job.name, _slim(event.job.facets, _JOB_FACETS), None)
+    job = Entry("job", None, event.job.namespace, event.job.name, _slim(event.job.facets, JOB_FACETS), None)
     if not isinstance(event, RunEvent):
         return Outline("job", job, datasets, None, None, None)
-    run_facets = _slim(event.run.facets, _RUN_FACETS)
+    run_facets = _slim(event.run.facets, RUN_FACETS)
     for name in unreadable_run_facets:
         del run_facets[name]
     if parent is None:

@@ -1,31 +1,29 @@
 """The run facets that differ in every run, and so are read for each event."""
 
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from wakeline_schemas.derive.reading import Reader, check_length
 from wakeline_schemas.ids import comparable_run_id
-from wakeline_schemas.openlineage import RunEvent
 from wakeline_schemas.problems import Path
 
 
-@dataclass(slots=True)
-class Parent:
+class Parent(msgspec.Struct, gc=False):
     job: tuple[str, str] | None = None
     run_id: str | None = None
     root_job: tuple[str, str] | None = None
     root_run_id: str | None = None
 
 
-def read_run_facets(event: RunEvent, reader: Reader) -> tuple[Parent | None, list[str]]:
+def read_run_facets(facets: Any, job: tuple[str, str], reader: Reader) -> tuple[Parent | None, list[str]]:
     """The parent, and the names of the facets that were wholly unreadable."""
-    facets = event.run.facets
     if type(facets) is not dict:
         return None, []
     parent, unreadable = None, []
     for name in ("parent", "parentRun"):
         if parent is None and facets.get(name) is not None:
-            parent = _read_parent(facets[name], event, reader, ("run", "facets", name))
+            parent = _read_parent(facets[name], job, reader, ("run", "facets", name))
             if parent is None:
                 unreadable.append(name)
     if (error := facets.get("errorMessage")) is not None:
@@ -37,11 +35,11 @@ def read_run_facets(event: RunEvent, reader: Reader) -> tuple[Parent | None, lis
     return parent, unreadable
 
 
-def _read_parent(facet: Any, event: RunEvent, reader: Reader, path: Path) -> Parent | None:
+def _read_parent(facet: Any, job: tuple[str, str], reader: Reader, path: Path) -> Parent | None:
     if reader.object(facet, path) is None:
         return None
     parent = Parent(reader.name(facet.get("job"), (*path, "job")), _run_id(facet, reader, path))
-    if parent.job == (event.job.namespace, event.job.name):
+    if parent.job == job:
         reader.warn((*path, "job"), "names the job itself as its parent, and was ignored")
         parent = Parent()
     root = facet.get("root")

@@ -4,9 +4,10 @@ A nightly job repeats its shape, so the shape is derived and stored once. It nam
 but holds only the few that lineage needs; the rest are read from the payload when someone asks.
 """
 
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, asset_key, content_key, relation_key
@@ -39,8 +40,7 @@ class Mapping(NamedTuple):
     transformations: list[dict[str, Any]]
 
 
-@dataclass(slots=True)
-class Mention:
+class Mention(msgspec.Struct, gc=False):
     """What one event says about one asset."""
 
     key: Key
@@ -48,9 +48,9 @@ class Mention:
     namespace: str
     name: str
     # Facet name to the position, among the event's sorted datasets, of the entry that holds it.
-    facets: dict[str, int] = field(default_factory=dict)
+    facets: dict[str, int] = {}
     # Position to the names of the input or output facets there.
-    listings: dict[int, list[str]] = field(default_factory=dict)
+    listings: dict[int, list[str]] = {}
     # Bulky parts stay JSON text until they are needed.
     schema_text: str | None = None
     owners: list[tuple[str, str | None]] | None = None
@@ -67,8 +67,7 @@ class Mention:
         return [Column(*row) for row in jsontext.loads(self.schema_text or "[]")]
 
 
-@dataclass(slots=True)
-class Assertion:
+class Assertion(msgspec.Struct, gc=False):
     """One relation, as one event asserts it."""
 
     key: Key
@@ -83,8 +82,7 @@ class Assertion:
         return [Mapping(*row) for row in jsontext.loads(self.mappings_text)] if self.mappings_text else []
 
 
-@dataclass(slots=True)
-class Shape:
+class Shape(msgspec.Struct, gc=False):
     kind: EventKind
     subject: Key | None  # the event's job or dataset; None when a rule ignores it
     mentions: dict[Key, Mention]
@@ -94,6 +92,11 @@ class Shape:
     key: Key = b""
     weight: int = 0  # about the bytes it takes in memory
     tier: Tier = Tier.NOTHING
+
+    @property
+    def work(self) -> int:
+        """How many assets and relations a fold has to handle for it."""
+        return len(self.mentions) + len(self.assertions)
 
     def seal(self, encoded: bytes) -> None:
         self.key = content_key(encoded)

@@ -1,7 +1,6 @@
 """A sighting is all that lineage needs of one event besides its shape."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import msgspec
 
 from wakeline_schemas.derive.shape import Shape
 from wakeline_schemas.ids import Key, run_key
@@ -11,7 +10,9 @@ from wakeline_schemas.times import Stamp, event_of
 Act = tuple[Stamp, Key]
 
 
-class Sighting(NamedTuple):
+class Sighting(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The outbox stores the fields in this order."""
+
     shape: Key
     stamp: Stamp
     event_type: str | None
@@ -27,22 +28,26 @@ class Sighting(NamedTuple):
         return run_key(shape.subject, self.run_id)
 
 
-@dataclass(slots=True)
-class Span:
+class Span(msgspec.Struct, gc=False):
     """A summary of the sightings of one shape."""
 
     first: Stamp
     last: Stamp
     last_unit: Key = b""
-    successes: list[Act] = field(default_factory=list)
+    successes: list[Act] = []
 
     def absorb(self, sighting: Sighting, unit: Key) -> None:
-        if sighting.stamp < self.first:
-            self.first = sighting.stamp
-        if sighting.stamp >= self.last:
-            self.last, self.last_unit = sighting.stamp, unit
-        if sighting.event_type not in ("FAIL", "ABORT"):
-            self.successes = latest_of_two_units([*self.successes, (sighting.stamp, unit)])
+        stamp, successes = sighting.stamp, self.successes
+        if stamp < self.first:
+            self.first = stamp
+        if stamp >= self.last:
+            self.last, self.last_unit = stamp, unit
+        if sighting.event_type in ("FAIL", "ABORT"):
+            return
+        if successes and stamp > successes[0][0] and unit != successes[0][1]:  # the job's next run
+            self.successes = [(stamp, unit), successes[0]]
+        else:
+            self.successes = latest_of_two_units([*successes, (stamp, unit)])
 
 
 def latest_of_two_units(acts: list[Act]) -> list[Act]:

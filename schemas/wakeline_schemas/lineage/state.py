@@ -1,7 +1,8 @@
 """What is known of an asset or a relation."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
+
+import msgspec
 
 from wakeline_schemas.derive.shape import DELETED_FACET, Assertion, AssetType, Mention, RelationType, Shape
 from wakeline_schemas.ids import Key
@@ -13,7 +14,7 @@ from wakeline_schemas.times import Stamp
 _NEVER = b"\xff"
 
 
-class FacetSource(NamedTuple):
+class FacetSource(msgspec.Struct, frozen=True, order=True, gc=False):
     """Where the latest value of a facet lies."""
 
     stamp: Stamp
@@ -21,15 +22,14 @@ class FacetSource(NamedTuple):
     position: int
 
 
-class Writer(NamedTuple):
+class Writer(msgspec.Struct, frozen=True, order=True, gc=False):
     rank: bytes
     unit: Key
     subject: Key
     shapes: list[Key]
 
 
-@dataclass(slots=True)
-class AssetState:
+class AssetState(msgspec.Struct, gc=False):
     key: Key
     type: AssetType
     namespace: str
@@ -37,11 +37,11 @@ class AssetState:
     first: Stamp = _NEVER
     last: Stamp = b""
     is_retired: bool = False
-    facets: dict[str, FacetSource] = field(default_factory=dict)
-    owners: list[tuple[str, str | None]] = field(default_factory=list)
-    tags: list[tuple[str, str | None]] = field(default_factory=list)
+    facets: dict[str, FacetSource] = {}
+    owners: list[tuple[str, str | None]] = []
+    tags: list[tuple[str, str | None]] = []
     drop: Act | None = None
-    writes: list[Act] = field(default_factory=list)
+    writes: list[Act] = []
 
     # The rest depends on whole runs, and a late event can take it back.
     baseline: Baseline | None = None
@@ -91,8 +91,7 @@ class AssetState:
         self.facets = dict(newest[-MAX_FACETS_PER_ASSET:])
 
 
-@dataclass(slots=True)
-class RelationState:
+class RelationState(msgspec.Struct, gc=False):
     key: Key
     type: RelationType
     source: Key
@@ -100,7 +99,9 @@ class RelationState:
     first: Stamp = _NEVER
     last: Stamp = b""
     last_permanent: Stamp | None = None
-    holders: set[Key] = field(default_factory=set)  # the jobs and datasets whose current lineage has it
+    holders: set[Key] = msgspec.field(
+        default_factory=set
+    )  # the jobs and datasets whose current lineage has it
 
     @classmethod
     def named_by(cls, assertion: Assertion) -> Self:

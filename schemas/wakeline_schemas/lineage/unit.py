@@ -1,8 +1,9 @@
 """A unit is what asserts lineage as a whole: a run, a JobEvent or a DatasetEvent."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 from wakeline_schemas.derive.shape import Shape, Tier
 from wakeline_schemas.ids import Key
@@ -16,19 +17,19 @@ _SEVERITY: dict[str | None, int] = {"COMPLETE": 1, "ABORT": 2, "FAIL": 3}
 _ENDINGS: dict[int, RunState] = {1: "COMPLETE", 2: "ABORT", 3: "FAIL"}
 
 
-class Ending(NamedTuple):
+class Ending(msgspec.Struct, frozen=True, order=True, gc=False):
     time: int
     severity: int
     stamp: Stamp
 
 
-class ParentRun(NamedTuple):
+class ParentRun(msgspec.Struct, frozen=True, order=True, gc=False):
     stamp: Stamp
     run_id: str | None
     root_run_id: str | None
 
 
-class Baseline(NamedTuple):
+class Baseline(msgspec.Struct, frozen=True, order=True, gc=False):
     """Baselines compare by rank: tier first, then time."""
 
     rank: bytes
@@ -37,7 +38,7 @@ class Baseline(NamedTuple):
     parent_run_id: str | None
 
 
-class RunSummary(NamedTuple):
+class RunSummary(msgspec.Struct, frozen=True, order=True, gc=False):
     last: Stamp
     unit: Key
     run_id: str
@@ -46,8 +47,7 @@ class RunSummary(NamedTuple):
     ended: int | None
 
 
-@dataclass(slots=True)
-class Unit:
+class Unit(msgspec.Struct, gc=False):
     key: Key
     subject: Key
     run_id: str | None
@@ -59,15 +59,19 @@ class Unit:
     parent: ParentRun | None = None
     streaming: tuple[Stamp, bool] | None = None
     tier: int = Tier.NOTHING
-    shapes: set[Key] = field(default_factory=set)  # only those that assert data flow
+    shapes: set[Key] = msgspec.field(default_factory=set)  # only those that assert data flow
     endings_had: int = 0  # a bit for each ending that has been its state, so that each is announced once
 
     def absorb(self, sighting: Sighting, shape: Shape) -> None:
         stamp, event_type = sighting.stamp, sighting.event_type if self.run_id else "COMPLETE"
-        self.first, self.last = min(self.first, stamp), max(self.last, stamp)
+        if stamp > self.last:
+            self.last = stamp
+        elif stamp < self.first:
+            self.first = stamp
         if severity := _SEVERITY.get(event_type):
             ending = Ending(time_of(stamp), severity, stamp)
-            self.ending = max(self.ending or ending, ending)
+            if self.ending is None or ending > self.ending:
+                self.ending = ending
             self.endings_had |= 1 << self.ending.severity
         elif event_type in ("START", "RUNNING"):
             self.is_active = True
@@ -81,8 +85,9 @@ class Unit:
             self.streaming = (stamp, shape.is_streaming)
         if shape.tier:
             self.shapes.add(shape.key)
-            # A dataset's declarations compete by time alone.
-            self.tier = max(self.tier, Tier.READS if shape.kind == "dataset" else shape.tier)
+            if shape.tier > self.tier:
+                # A dataset's declarations compete by time alone.
+                self.tier = Tier.READS if shape.kind == "dataset" else shape.tier
 
     @property
     def state(self) -> RunState:
@@ -118,12 +123,16 @@ class Unit:
         return RunSummary(self.last, self.key, self.run_id, self.state, self.started, ended)
 
 
-def absorb_into_units(units: dict[Key, Unit], key: Key, sighting: Sighting, shape: Shape) -> None:
+def absorb_into_units(units: dict[Key, Unit], key: Key, sighting: Sighting, shape: Shape) -> Unit | None:
+    """Returns the unit if this gave it an ending that it never had."""
     if shape.subject is None or (sighting.run_id is None and not shape.tier):
-        return
-    if key not in units:
-        units[key] = Unit(key, shape.subject, sighting.run_id, sighting.stamp, sighting.stamp)
-    units[key].absorb(sighting, shape)
+        return None
+    unit = units.get(key)
+    if unit is None:
+        unit = units[key] = Unit(key, shape.subject, sighting.run_id, sighting.stamp, sighting.stamp)
+    endings_had = unit.endings_had
+    unit.absorb(sighting, shape)
+    return None if unit.endings_had == endings_had else unit
 
 
 def best_baseline(units: Iterable[Unit]) -> Baseline | None:

@@ -10,7 +10,7 @@ from wakeline_schemas.lineage.unit import Baseline, RunSummary
 from wakeline_schemas.masking import clean_namespace, mask_text
 from wakeline_schemas.queries import AssetQuery
 from wakeline_store.connection import QUERY_TIMEOUT_MS, Collection, Document
-from wakeline_store.encoding import loaded_text, stored_text
+from wakeline_store.encoding import as_list, loaded_text, stored_text
 from wakeline_store.paging import find_page
 
 INDEXES = [
@@ -49,7 +49,9 @@ def to_document(asset: AssetState) -> Document:
     if asset.is_retired:
         document["retired"] = True
     if asset.facets:
-        document["facets"] = [[stored_text(name), *source] for name, source in sorted(asset.facets.items())]
+        document["facets"] = [
+            [stored_text(name), s.stamp, s.shape, s.position] for name, s in sorted(asset.facets.items())
+        ]
     if asset.owners:
         document["owners"] = [
             {"name": stored_text(name), "type": stored_text(kind)} for name, kind in asset.owners
@@ -62,8 +64,13 @@ def to_document(asset: AssetState) -> Document:
         document["drop"] = list(asset.drop)
     if asset.writes:
         document["writes"] = [list(act) for act in asset.writes]
-    if asset.baseline:
-        document["baseline"] = [*asset.baseline[:3], stored_text(asset.baseline.parent_run_id)]
+    if baseline := asset.baseline:
+        document["baseline"] = [
+            baseline.rank,
+            baseline.unit,
+            baseline.began,
+            stored_text(baseline.parent_run_id),
+        ]
     if run := asset.latest_run:
         document["latestRun"] = [
             run.last,
@@ -74,7 +81,7 @@ def to_document(asset: AssetState) -> Document:
             run.ended,
         ]
     if asset.writer:
-        document["writer"] = list(asset.writer)
+        document["writer"] = as_list(asset.writer)
     if asset.attached_flow:
         document["attachedFlow"] = asset.attached_flow
     return document

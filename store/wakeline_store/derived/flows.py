@@ -4,8 +4,7 @@ A flow is here while it is current, or while it keeps a dataset that has no curr
 So a walk never looks at runs.
 """
 
-from dataclasses import dataclass, field
-
+import msgspec
 from pymongo import IndexModel
 
 from wakeline_schemas.ids import Key
@@ -15,15 +14,14 @@ from wakeline_store.connection import Document
 INDEXES = [IndexModel("sources"), IndexModel("targets"), IndexModel([("subject", 1), ("current", 1)])]
 
 
-@dataclass(slots=True)
-class LiveFlow:
+class LiveFlow(msgspec.Struct, gc=False):
     key: Key
     subject: Key
     shapes: list[Key]
     is_current: bool = False
-    keeps: dict[Key, bool] = field(default_factory=dict)  # attached dataset: whether it is deleted
-    sources: list[Key] = field(default_factory=list)
-    targets: list[Key] = field(default_factory=list)
+    keeps: dict[Key, bool] = {}  # attached dataset: whether it is deleted
+    sources: list[Key] = []
+    targets: list[Key] = []
 
     def index_ends(self, flow: Flow) -> None:
         self.targets = sorted(flow.into if self.is_current else self.keeps)

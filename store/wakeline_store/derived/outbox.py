@@ -1,6 +1,7 @@
 """The `outbox` collection: events that are durable but not yet folded into the graph or announced."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 from bson import ObjectId
@@ -12,12 +13,15 @@ from wakeline_schemas.lineage.sighting import Sighting
 from wakeline_store.connection import Collection, Document, Session
 from wakeline_store.encoding import compress, decompress, loaded_text, stored_text
 
-# These bound one fold, and so its transaction and its memory. Work counts assets and relations.
-_SIGHTINGS_PER_FOLD = 20_000
-_WORK_PER_FOLD = 20_000
+# These bound one fold, and so its transaction and its memory.
+SIGHTINGS_PER_FOLD = 20_000
+WORK_PER_FOLD = 20_000
 _SIGHTINGS_PER_ENTRY = 500
 _WORK_PER_ENTRY = 4_000
 _ENTRIES_PER_FOLD = 500
+
+_Body = tuple[list[Sighting], dict[Key, int], list[Any]]
+_body_decoder = msgspec.msgpack.Decoder(_Body)
 
 
 @dataclass(slots=True)
@@ -33,18 +37,17 @@ class Outbox:
 
     async def add(self, sightings: list[tuple[Sighting, Shape]], rejections: list[Rejection]) -> None:
         entries = []
-        rows: list[tuple[object, ...]] = []
+        rows: list[Sighting] = []
         work: dict[Key, int] = {}
         total_work = 0
-        for (key, stamp, event_type, run_id, parent_run_id, root_run_id, producer), shape in sightings:
+        for sighting, shape in sightings:
             if len(rows) >= _SIGHTINGS_PER_ENTRY or total_work >= _WORK_PER_ENTRY:
                 entries.append(_entry(rows, work, []))
                 rows, work, total_work = [], {}, 0
-            run_ids = (stored_text(run_id), stored_text(parent_run_id), stored_text(root_run_id))
-            rows.append((key, stamp, event_type, *run_ids, stored_text(producer)))
-            if key not in work:
-                work[key] = len(shape.mentions) + len(shape.assertions)
-                total_work += work[key]
+            rows.append(sighting)
+            if shape.key not in work:
+                work[shape.key] = shape.work
+                total_work += shape.work
         if rows or rejections:
             await self._collection.insert_many([*entries, _entry(rows, work, rejections)])
 
@@ -66,26 +69,15 @@ class Outbox:
             {}, sort=[("_id", 1)], limit=_ENTRIES_PER_FOLD, batch_size=50, session=session
         )
         async for entry in cursor:
-            rows, entry_work, rejections = msgspec.msgpack.decode(decompress(entry["body"]))
+            sightings, entry_work, rejections = _decode(decompress(entry["body"]))
             backlog.rejections += [
                 Rejection(key, code, loaded_text(why), at) for key, code, why, at in rejections
             ]
             backlog.entries.append(entry["_id"])
-            backlog.sightings += [
-                Sighting(
-                    key,
-                    stamp,
-                    event_type,
-                    loaded_text(run),
-                    loaded_text(parent),
-                    loaded_text(root),
-                    loaded_text(by),
-                )
-                for key, stamp, event_type, run, parent, root, by in rows
-            ]
+            backlog.sightings += sightings
             work |= entry_work
             events = len(backlog.sightings) + len(backlog.rejections)
-            if events >= share * _SIGHTINGS_PER_FOLD or sum(work.values()) >= share * _WORK_PER_FOLD:
+            if events >= share * SIGHTINGS_PER_FOLD or sum(work.values()) >= share * WORK_PER_FOLD:
                 await cursor.close()
                 break
         return backlog
@@ -94,6 +86,19 @@ class Outbox:
         await self._collection.delete_many({"_id": {"$in": backlog.entries}}, session=session)
 
 
-def _entry(rows: list[tuple[object, ...]], work: dict[Key, int], rejections: list[Rejection]) -> Document:
+def _entry(sightings: list[Sighting], work: dict[Key, int], rejections: list[Rejection]) -> Document:
     rejected = [(key, code, stored_text(reason), origin) for key, code, reason, origin in rejections]
-    return {"body": compress(msgspec.msgpack.encode((rows, work, rejected)))}
+    try:
+        body = msgspec.msgpack.encode((sightings, work, rejected))
+    except UnicodeEncodeError:
+        rows = [(*row[:2], *map(stored_text, row[2:])) for row in map(msgspec.structs.astuple, sightings)]
+        body = msgspec.msgpack.encode((rows, work, rejected))
+    return {"body": compress(body)}
+
+
+def _decode(body: bytes) -> _Body:
+    try:
+        return _body_decoder.decode(body)
+    except msgspec.ValidationError:  # some text is stored as bytes
+        rows, work, rejected = msgspec.msgpack.decode(body)
+        return [Sighting(*row[:2], *map(loaded_text, row[2:])) for row in rows], work, rejected

@@ -8,7 +8,7 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.lineage.unit import Baseline, Ending, ParentRun, Unit
 from wakeline_schemas.times import Stamp, stamp_of
 from wakeline_store.connection import QUERY_TIMEOUT_MS, Collection, Document, Session
-from wakeline_store.encoding import loaded_text, stored_text
+from wakeline_store.encoding import as_list, loaded_text, stored_text
 
 INDEXES = [
     IndexModel([("subject", 1), ("last", 1)]),
@@ -37,7 +37,7 @@ def to_document(unit: Unit) -> Document:
     if unit.is_active:
         document["active"] = True
     if unit.ending:
-        document["ending"], document["endingsHad"] = list(unit.ending), unit.endings_had
+        document["ending"], document["endingsHad"] = as_list(unit.ending), unit.endings_had
     if unit.parent:
         document["parent"] = [unit.parent.stamp, stored_text(unit.parent.root_run_id)]
         if unit.parent.run_id is not None:

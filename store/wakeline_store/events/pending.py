@@ -3,7 +3,7 @@
 import uuid
 
 from wakeline_schemas.ids import Key
-from wakeline_schemas.limits import MIB
+from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.times import SECOND
 from wakeline_store.connection import Database, Document, insert_absent
 from wakeline_store.encoding import now
@@ -13,8 +13,6 @@ from wakeline_store.events.rows import Arrival, new_row, outcome_fields
 
 # A claim only spares work: if two workers take one event, both get the same result.
 _CLAIM_TIME = 10 * SECOND
-_BATCH_EVENTS = 1_000
-_BATCH_BYTES = 8 * MIB
 
 
 class PendingQueue:
@@ -47,11 +45,11 @@ class PendingQueue:
         moment = now()
         free: Document = {"claimableAt": {"$lte": moment}}
         keys, size = [], 0
-        cursor = self._events.find(free, ["size"], sort=[("claimableAt", 1)], limit=_BATCH_EVENTS)
+        cursor = self._events.find(free, ["size"], sort=[("claimableAt", 1)], limit=BATCH_EVENTS)
         for row in await cursor.to_list(None):
             keys.append(row["_id"])
             size += row["size"]
-            if size >= _BATCH_BYTES:
+            if size >= BATCH_BYTES:
                 break
         if not keys:
             return []

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 from pymongo import IndexModel
 
 from wakeline_schemas import jsontext
@@ -29,8 +30,7 @@ class Correction(NamedTuple):
     replay: Key
 
 
-@dataclass(slots=True)
-class Arrival:
+class Arrival(msgspec.Struct, gc=False):
     verdict: Verdict
     origin: Document | None = None  # topic, partition and offset
     sender: str = "kafka"
@@ -104,20 +104,24 @@ def new_row(arrival: Arrival, now: int) -> Document:
     }
     if header.event_time is None:
         row["time"], row["timeless"] = now, True
-    for field, text in (
-        ("eventType", header.event_type),
-        ("producer", header.producer),
-        ("runId", header.run_id),
-        ("writtenRunId", None if header.written_run_id == header.run_id else header.written_run_id),
-        ("jobNamespace", header.job_namespace),
-        ("jobName", header.job_name),
-        ("form", None if verdict.form == "json" else verdict.form),
-        ("sender", None if arrival.origin else arrival.sender),
-    ):
-        if text is not None:
-            row[field] = stored_text(text)
+    if header.event_type is not None:
+        row["eventType"] = header.event_type
+    if header.producer is not None:
+        row["producer"] = stored_text(header.producer)
+    if header.run_id is not None:
+        row["runId"] = stored_text(header.run_id)
+    if header.written_run_id != header.run_id:
+        row["writtenRunId"] = stored_text(header.written_run_id)
+    if header.job_namespace is not None:
+        row["jobNamespace"] = stored_text(header.job_namespace)
+    if header.job_name is not None:
+        row["jobName"] = stored_text(header.job_name)
+    if verdict.form != "json":
+        row["form"] = verdict.form
     if arrival.origin:
         row["origin"] = arrival.origin
+    else:
+        row["sender"] = stored_text(arrival.sender)
     if arrival.correction:
         row["replayOf"], row["madeBy"] = arrival.correction
     return row

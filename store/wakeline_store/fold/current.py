@@ -1,6 +1,7 @@
 """The part of a fold that a late event can take back: each job's baseline, current flows and latest run."""
 
 from collections import defaultdict
+from operator import attrgetter
 
 from wakeline_schemas.ids import Key
 from wakeline_schemas.lineage.flow import Flow, flow_key
@@ -10,6 +11,8 @@ from wakeline_store.derived import runs
 from wakeline_store.derived.flows import LiveFlow
 from wakeline_store.fold.workspace import Workspace
 
+_LAST = attrgetter("last")
+
 
 async def refresh_subjects(work: Workspace) -> None:
     """The units must be saved first, because the queries here have to see them."""
@@ -17,7 +20,9 @@ async def refresh_subjects(work: Workspace) -> None:
     with_flow = set()
     for key, subject in work.touched.items():
         unit = work.units.states.get(key)
-        touched[subject] += [unit] if unit else []
+        own = touched[subject]
+        if unit:
+            own.append(unit)
         if (unit and unit.tier) or ((before := work.units.before(key)) and before.tier):
             with_flow.add(subject)
     assets = work.assets.states
@@ -34,11 +39,14 @@ async def _refresh_latest_runs(work: Workspace, touched: dict[Key, list[Unit]]) 
             continue
         known = job.latest_run
         untouched = [known] if known and known.unit not in work.touched else []
-        job.latest_run = max([*untouched, *filter(None, map(Unit.summary, units))], default=None)
+        latest = max((unit for unit in units if unit.run_id is not None), key=_LAST, default=None)
+        job.latest_run = max(filter(None, (*untouched, latest.summary() if latest else None)), default=None)
         if known and (job.latest_run is None or job.latest_run.last < known.last):
             lost.append(subject)
     if lost:
-        for unit in await runs.latest_of_each(work.generation.runs, lost, session=work.session):
+        for unit in await runs.latest_of_each(
+            work.generation.runs, lost, session=await work.transaction.session()
+        ):
             work.assets.states[unit.subject].latest_run = unit.summary()
 
 
@@ -56,7 +64,7 @@ async def _refresh_baselines(
             demoted[subject.key] = []
     if demoted:
         # The one case that reads a job's whole history: any older run may now be the best.
-        for unit in await runs.with_flow(work.generation.runs, demoted, work.session):
+        for unit in await runs.with_flow(work.generation.runs, demoted, await work.transaction.session()):
             demoted[unit.subject].append(unit)
         for key, units in demoted.items():
             work.assets.states[key].baseline = best_baseline(units)
@@ -69,8 +77,10 @@ async def _current_units(work: Workspace, subjects: set[Key], touched: dict[Key,
         if (asset := work.assets.states.get(key)) and not asset.is_retired
     }
     with_history = {key: baseline for key, baseline in baselines.items() if work.assets.existed(key)}
-    candidates = await runs.around_baselines(work.generation.runs, with_history, work.session)
-    candidates += [unit for key in baselines.keys() - with_history.keys() for unit in touched.get(key, ())]
+    candidates = [unit for key in baselines.keys() - with_history.keys() for unit in touched.get(key, ())]
+    if with_history:
+        session = await work.transaction.session()
+        candidates += await runs.around_baselines(work.generation.runs, with_history, session)
     return [unit for unit in candidates if unit.tier and is_current(unit, baselines[unit.subject])]
 
 
@@ -86,7 +96,7 @@ async def _refresh_flows(work: Workspace, subjects: set[Key], current_units: lis
     for live in ended.values():
         live.is_current = False
 
-    flows = await work.generation.shapes.flows(live.shapes for live in work.flows.states.values())
+    flows = await work.flows_of(live.shapes for live in work.flows.states.values())
     changed = [*ended, *(key for key in current if not work.flows.was(key, "current"))]
     await work.relations.load(relation for key in changed for relation in flows[key].assertions)
     for key, live in ended.items():

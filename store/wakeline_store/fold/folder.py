@@ -18,6 +18,7 @@ from wakeline_store.fold.news import announce
 from wakeline_store.fold.workspace import Workspace
 from wakeline_store.fold.writers import refresh_writers
 from wakeline_store.leases import Lease, Leases
+from wakeline_store.transaction import Transaction
 
 _LEASE_SECONDS = 5
 _SLOW_SECONDS = 5
@@ -59,7 +60,7 @@ class Turn:
         self._lease = lease
 
     @contextlib.asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Session]:
+    async def transaction(self) -> AsyncIterator[Transaction]:
         durable = WriteConcern("majority", j=True)
         async with self._session.start_transaction(ReadConcern("snapshot"), durable, ReadPreference.PRIMARY):
             # Every fold writes this document first, so no two overlap, whatever became of the lease.
@@ -70,7 +71,12 @@ class Turn:
             )
             if not fence.matched_count:
                 raise _FencedError
-            yield self._session
+            transaction = Transaction(self._session)
+            try:
+                yield transaction
+                await transaction.session()
+            finally:
+                await transaction.abandon()
 
     async def fold(self, generation: Generation) -> None:
         """Fold the oldest part of the outbox."""
@@ -78,23 +84,25 @@ class Turn:
             await self._fold(generation)
 
     async def _fold(self, generation: Generation) -> None:
-        async with self.transaction() as session:
+        async with self.transaction() as transaction:
+            session = await transaction.session()
             backlog = await generation.outbox.oldest(session, self._pace.share)
-            work = Workspace(generation, session)
+            # A generation that is being built only catches up with what was announced already.
+            in_use = {"_id": "state", "generation": generation.number}
+            is_in_use = await self._meta.find_one(in_use, ["_id"], session=session)
+            head = await self.changes.head(session)
+            work = Workspace(generation, transaction)
             await work.absorb(backlog.sightings)
             await finish(work)
-            # A generation that is being built only catches up with what was announced already.
-            if await self._meta.find_one(
-                {"_id": "state", "generation": generation.number}, ["_id"], session=session
-            ):
-                await announce(work, self.changes, backlog.rejections, now() - self._result_age)
-            await generation.outbox.remove(backlog, session)
+            if is_in_use:
+                await announce(work, self.changes, head, backlog.rejections, now() - self._result_age)
+            await generation.outbox.remove(backlog, await transaction.session())
 
     async def pause_writers(self, paused: bool) -> None:
         """A writer that finds this set takes a turn itself, and so ends a pause whose owner died."""
-        async with self.transaction() as session:
+        async with self.transaction() as transaction:
             change = {"$set": {"paused": paused}, "$inc": {"epoch": 1}}
-            await self._meta.update_one({"_id": "state"}, change, session=session)
+            await self._meta.update_one({"_id": "state"}, change, session=await transaction.session())
 
     async def drain(self, generation: Generation) -> None:
         newest = await generation.outbox.newest()
@@ -103,8 +111,7 @@ class Turn:
 
 
 async def finish(work: Workspace) -> None:
-    """Work out what follows from the touched units, and save everything."""
-    await work.units.save()
+    """Work out what follows from the touched units, which must be saved, and save the rest."""
     await refresh_subjects(work)
     await work.relations.save()
     await refresh_writers(work)

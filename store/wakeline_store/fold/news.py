@@ -19,7 +19,7 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.lineage.sighting import Sighting
 from wakeline_schemas.lineage.state import AssetState
 from wakeline_schemas.times import event_of
-from wakeline_store.changes import ChangeLog
+from wakeline_store.changes import ChangeLog, Head
 from wakeline_store.fold.workspace import Workspace
 
 _EDGE_TYPES = ("reads", "writes")
@@ -30,22 +30,29 @@ _TOLD_FACETS = ("schema", "documentation")
 Sides = dict[tuple[Key, str], list[Key]]
 
 
-async def announce(work: Workspace, log: ChangeLog, rejections: list[Rejection], results_since: int) -> None:
+async def announce(
+    work: Workspace, log: ChangeLog, head: Head, rejections: list[Rejection], results_since: int
+) -> None:
     """Everything must be saved first, because a query here has to see it."""
     stories = await _Newsroom(work).stories(results_since)
     known = [story.key for story in stories if story.old is not None]
-    versions = await log.versions(known, work.session) if known else {}
+    versions = await log.versions(known, await work.transaction.session()) if known else {}
     for story in stories:
         story.version = versions.get(story.key, FIRST_VERSION)
-    told = await log.mentioned([r.event for r in rejections], work.session) if rejections else set()
+    told = (
+        await log.mentioned([r.event for r in rejections], await work.transaction.session())
+        if rejections
+        else set()
+    )
     untold = {rejection.event: rejection for rejection in rejections if rejection.event not in told}
     if stories or untold:
         await log.append(
             chain(chain.from_iterable(map(tell, stories)), map(tell_of_rejection, untold.values())),
-            work.session,
+            head,
+            work.transaction,
         )
         raised = {s.key: s.version for s in stories if s.version != versions.get(s.key, FIRST_VERSION)}
-        await log.save_versions(raised, work.session)
+        await log.save_versions(raised, work.transaction)
 
 
 class _Newsroom:
@@ -113,7 +120,7 @@ class _Newsroom:
                 {"_id": False, "from": True, "to": True},
                 limit=_MOST_EDGES,
                 batch_size=_MOST_EDGES,
-                session=work.session,
+                session=await work.transaction.session(),
             )
             rows = await cursor.to_list(None)
             for row in rows:
@@ -183,7 +190,8 @@ def _add_edge(sides: Sides, source: Key, target: Key) -> None:
 
 def _indirect_cause(key: Key, lost: Sides, causes: dict[Key, Cause]) -> Cause:
     neighbours = (other for side in ("upstream", "downstream") for other in lost.get((key, side), ()))
-    return next((causes[k] for k in neighbours if k in causes), Cause(b"", None))._replace(is_indirect=True)
+    cause = next((causes[k] for k in neighbours if k in causes), Cause(b"", None))
+    return Cause(cause.event, cause.producer, is_indirect=True)
 
 
 def _differ(old: Traits, new: Traits) -> bool:

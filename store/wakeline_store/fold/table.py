@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from pymongo import DeleteOne, UpdateOne
+from pymongo import DeleteMany, UpdateMany, UpdateOne
 
 from wakeline_schemas.ids import Key
-from wakeline_store.connection import Collection, Document, Session
+from wakeline_store.connection import Collection, Document
+from wakeline_store.transaction import Transaction
 
 State = TypeVar("State")
 
 _KEYS_PER_QUERY = 20_000
+_STATES_PER_WRITE = 2_500
 
 
 class Table(Generic[State]):
@@ -19,13 +21,13 @@ class Table(Generic[State]):
     def __init__(
         self,
         collection: Collection,
-        session: Session,
+        transaction: Transaction,
         from_document: Callable[[Document], State],
         to_document: Callable[[State], Document],
     ) -> None:
         self.states: dict[Key, State] = {}
         self._collection = collection
-        self._session = session
+        self._transaction = transaction
         self._from_document = from_document
         self._to_document = to_document
         self._stored: dict[Key, Document | None] = {}
@@ -38,7 +40,8 @@ class Table(Generic[State]):
             self._stored.setdefault(key, None)
 
     async def load_matching(self, match: Document) -> None:
-        cursor = self._collection.find(match, batch_size=_KEYS_PER_QUERY, session=self._session)
+        session = await self._transaction.session()
+        cursor = self._collection.find(match, batch_size=_KEYS_PER_QUERY, session=session)
         for document in await cursor.to_list(None):
             if document["_id"] not in self._stored:
                 self._stored[document["_id"]] = document
@@ -59,26 +62,45 @@ class Table(Generic[State]):
 
     async def save(self) -> None:
         """Once per fold."""
+        keys = sorted(self.states)
+        for start in range(0, len(keys), _STATES_PER_WRITE):
+            await self._save(keys[start : start + _STATES_PER_WRITE])
+        if gone := [key for key, old in self._stored.items() if old and key not in self.states]:
+            await self._change([DeleteMany({"_id": {"$in": gone}})])
+
+    async def _save(self, keys: list[Key]) -> None:
         inserts: list[Document] = []
-        changes: list[UpdateOne | DeleteOne] = []
-        for key, state in sorted(self.states.items()):
-            old, new = self._stored.get(key), self._to_document(state)
+        changes: list[UpdateOne | UpdateMany | DeleteMany] = []
+        only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
+        for key in keys:
+            old, new = self._stored.get(key), self._to_document(self.states[key])
             if old is None:
                 inserts.append(new)
             elif old != new:
-                changes.append(UpdateOne({"_id": key}, _difference(old, new)))
+                update = _difference(old, new)
+                if update == {"$set": {"last": new.get("last")}}:
+                    only_seen_again.setdefault(new["last"], []).append(key)
+                else:
+                    changes.append(UpdateOne({"_id": key}, update))
         changes += [
-            DeleteOne({"_id": key}) for key, old in self._stored.items() if old and key not in self.states
+            UpdateMany({"_id": {"$in": seen}}, {"$set": {"last": last}})
+            for last, seen in only_seen_again.items()
         ]
         if inserts:
-            await self._collection.insert_many(inserts, session=self._session)
+            await self._transaction.write(
+                lambda session: self._collection.insert_many(inserts, session=session)
+            )
         if changes:
-            await self._collection.bulk_write(changes, session=self._session)
+            await self._change(changes)
+
+    async def _change(self, changes: list[UpdateOne | UpdateMany | DeleteMany]) -> None:
+        await self._transaction.write(lambda session: self._collection.bulk_write(changes, session=session))
 
 
 def _difference(old: Document, new: Document) -> Document:
-    update = {
-        "$set": {field: value for field, value in new.items() if old.get(field) != value},
-        "$unset": {field: "" for field in old if field not in new},
-    }
-    return {operator: fields for operator, fields in update.items() if fields}
+    update = {}
+    if changed := {field: value for field, value in new.items() if old.get(field) != value}:
+        update["$set"] = changed
+    if dropped := old.keys() - new.keys():
+        update["$unset"] = dict.fromkeys(dropped, "")
+    return update

@@ -1,18 +1,19 @@
 """Each dataset's last writer, and the flows that keep datasets with no current writer attached."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from wakeline_schemas.ids import Key
-from wakeline_schemas.lineage.flow import flow_key
+from wakeline_schemas.lineage.flow import Flow, flow_key
 from wakeline_schemas.lineage.state import AssetState, Writer
 from wakeline_schemas.lineage.unit import Unit
 from wakeline_store.derived import relations, runs
 from wakeline_store.derived.flows import LiveFlow
-from wakeline_store.derived.generation import Generation
 from wakeline_store.fold.workspace import Workspace
 
+FlowLoader = Callable[[Iterable[Iterable[Key]]], Awaitable[dict[Key, Flow]]]
 
-async def last_writers(generation: Generation, units: Iterable[Unit]) -> dict[Key, Writer]:
+
+async def last_writers(flows_of: FlowLoader, units: Iterable[Unit]) -> dict[Key, Writer]:
     """The best of these units for each dataset that they write."""
     best_of_flow: dict[frozenset[Key], tuple[bytes, Unit]] = {}
     for unit in units:
@@ -20,7 +21,7 @@ async def last_writers(generation: Generation, units: Iterable[Unit]) -> dict[Ke
             shapes, rank = frozenset(unit.shapes), unit.writer_rank()
             if shapes not in best_of_flow or rank > best_of_flow[shapes][0]:
                 best_of_flow[shapes] = (rank, unit)
-    flows = await generation.shapes.flows(best_of_flow)
+    flows = await flows_of(best_of_flow)
     writers: dict[Key, Writer] = {}
     for rank, unit in sorted(best_of_flow.values(), key=lambda best: best[0]):
         writer = Writer(rank, unit.key, unit.subject, sorted(unit.shapes))
@@ -30,7 +31,7 @@ async def last_writers(generation: Generation, units: Iterable[Unit]) -> dict[Ke
 
 async def refresh_writers(work: Workspace) -> None:
     """The relations must be saved first, because a query here has to see them."""
-    candidates = await last_writers(work.generation, work.units.states.values())
+    candidates = await last_writers(work.flows_of, work.units.states.values())
     written = {r.target for r in work.relations.states.values() if r.type == "writes"}
     await work.assets.load(candidates.keys() | written)
     datasets = [asset for asset in work.assets.states.values() if asset.writer or asset.key in candidates]
@@ -45,7 +46,7 @@ async def refresh_writers(work: Workspace) -> None:
     if demoted:
         jobs = await work.generation.shapes.subjects_with_end("targets", [dataset.key for dataset in demoted])
         writers = await last_writers(
-            work.generation, await runs.with_flow(work.generation.runs, jobs, work.session)
+            work.flows_of, await runs.with_flow(work.generation.runs, jobs, await work.transaction.session())
         )
         for dataset in demoted:
             dataset.writer = writers.get(dataset.key)
@@ -57,7 +58,9 @@ async def refresh_writers(work: Workspace) -> None:
 async def _attach(work: Workspace, datasets: list[AssetState]) -> None:
     has_writer = {r.target for r in work.relations.states.values() if r.type == "writes" and r.is_current}
     if unsure := [dataset.key for dataset in datasets if dataset.key not in has_writer]:
-        has_writer |= await relations.currently_written(work.generation.relations, unsure, work.session)
+        has_writer |= await relations.currently_written(
+            work.generation.relations, unsure, await work.transaction.session()
+        )
     orphans = {d.key: d.writer for d in datasets if d.writer and d.key not in has_writer}
     await work.flows.load(flow_key(writer.shapes) for writer in orphans.values())
     await work.flows.load(dataset.attached_flow for dataset in datasets if dataset.attached_flow)
@@ -74,6 +77,6 @@ async def _attach(work: Workspace, datasets: list[AssetState]) -> None:
 
     for key in [key for key, live in live_flows.items() if not live.is_current and not live.keeps]:
         del live_flows[key]
-    flows = await work.generation.shapes.flows(live.shapes for live in live_flows.values())
+    flows = await work.flows_of(live.shapes for live in live_flows.values())
     for key, live in live_flows.items():
         live.index_ends(flows[key])

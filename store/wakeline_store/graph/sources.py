@@ -146,7 +146,7 @@ class Past:
             for lane in self._lanes[subject].values():
                 datasets -= lane.flow.written
         writers = await last_writers(
-            self._generation, (unit for key in subjects for unit in self._units[key])
+            self._generation.shapes.flows, (unit for key in subjects for unit in self._units[key])
         )
         orphans = {
             d: writers[d] for d in datasets if d in writers and writers[d].subject not in self._retired

@@ -9,7 +9,7 @@ from wakeline_schemas.changes.naming import ENTITY_TYPES, split_qualified_name
 from wakeline_schemas.ids import Key, asset_key
 from wakeline_schemas.subscriptions.filters import RULES, UPSTREAM_OF
 from wakeline_schemas.subscriptions.model import Rule, Subscription
-from wakeline_store.changes import Entry
+from wakeline_store.change_blocks import Entry
 from wakeline_store.graph.upstream import upstream_of
 
 if TYPE_CHECKING:

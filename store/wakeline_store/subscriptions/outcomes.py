@@ -5,7 +5,8 @@ from typing import Literal
 
 from pymongo import IndexModel
 
-from wakeline_store.changes import ChangeLog, Entry
+from wakeline_store.change_blocks import Entry
+from wakeline_store.changes import ChangeLog
 from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document
 
 Source = Literal["SUBSCRIBER", "PUBLISHER"]
@@ -118,8 +119,7 @@ class Outcomes:
             {"$limit": limit},
         ]
         rows = await self._collection.aggregate(stages, maxTimeMS=QUERY_TIMEOUT_MS).to_list(None)
-        found = await self._changes.find({"_id": {"$in": [row["offset"] for row in rows]}}, len(rows))
-        entries = {entry.offset: entry for entry in found}
+        entries = await self._changes.at({row["offset"] for row in rows})
         return [
             Record(entries[row["offset"]], Failure(**row["failures"]) if row["failed"] else None)
             for row in rows

@@ -9,7 +9,7 @@ from pymongo import UpdateOne
 from pymongo.errors import OperationFailure
 
 from wakeline_schemas.ids import Key
-from wakeline_schemas.limits import MIB
+from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.records import RebuildReport
 from wakeline_schemas.verdict import Verdict
 from wakeline_store.derived.generation import COLLECTIONS
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 3
 
 _LAST_BATCH_SECONDS = 0.5
-_BATCH_EVENTS = 1_000
-_BATCH_BYTES = 8 * MIB
 _COLLECTION = re.compile(rf"(?:{'|'.join(COLLECTIONS)})(\d+)")
 _INDEX = re.compile(r"shape(\d+)")
 
@@ -67,7 +65,7 @@ class Generations:
     async def next_events(self, after: Key) -> tuple[list[Key], list[Key]]:
         """The next keys, and those of them that are processed."""
         cursor = self._events.find(
-            {"_id": {"$gt": after}}, ["status", "size"], sort=[("_id", 1)], limit=_BATCH_EVENTS
+            {"_id": {"$gt": after}}, ["status", "size"], sort=[("_id", 1)], limit=BATCH_EVENTS
         )
         passed, processed, size = [], [], 0
         for row in await cursor.to_list(None):
@@ -75,7 +73,7 @@ class Generations:
             if row["status"] == "processed":
                 processed.append(row["_id"])
                 size += row["size"]
-                if size >= _BATCH_BYTES:
+                if size >= BATCH_BYTES:
                     break
         return passed, processed
 
@@ -114,11 +112,11 @@ class Generations:
                 "builtWith": "$buildingWith",
                 "switchedAt": now(),
             }
-            async with turn.transaction() as session:
+            async with turn.transaction() as transaction:
                 await self._meta.update_one(
                     {"_id": "state", "building": building},
                     [{"$set": switched | {"epoch": {"$add": ["$epoch", 1]}}}],
-                    session=session,
+                    session=await transaction.session(),
                 )
             await turn.pause_writers(False)
 

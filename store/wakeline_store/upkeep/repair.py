@@ -27,8 +27,8 @@ async def repair(
     old_units = await runs.find(generation.runs, {"_id": {"$in": list(unit_keys)}})
     units = await past.units_from_events(generation, {u.key: u.run_id for u in old_units if u.run_id}, ALWAYS)
 
-    async with turn.transaction() as session:
-        work = Workspace(generation, session)
+    async with turn.transaction() as transaction:
+        work = Workspace(generation, transaction)
         await work.load_shapes(set(shapes))
         await work.units.load(unit.key for unit in old_units)
         work.units.states = units
@@ -47,7 +47,9 @@ async def repair(
                 del work.relations.states[key]
         work.repaired = named
         work.gone = named - assets.keys()
+        await work.units.save()
         await finish(work)
+        session = await transaction.session()
         await turn.changes.forget_versions(work.gone, session)
         await generation.shapes.delete(list(unused), session)
 

@@ -1,0 +1,113 @@
+"""A judge that knows an event's frame must give the verdict of one that has never seen it."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bench.workload import Workload
+from tests.support.sample import SAMPLE
+from wakeline_schemas import frames, jsontext
+from wakeline_schemas.limits import MAX_DEPTH
+from wakeline_schemas.verdict import Judge
+
+NOW = 4 * 10**15
+EVENT = next(raw for _, raw in Workload().events(0, 2) if b"outputStatistics" in raw)
+PARENT = json.loads(EVENT)["run"]["facets"]["parent"]
+GAPS = [
+    ("eventTime",),
+    ("eventType",),
+    ("run", "runId"),
+    ("run", "facets", "parent"),
+    ("run", "facets", "parent", "job", "name"),
+    ("run", "facets", "parent", "run", "runId"),
+    ("run", "facets", "parent", "root"),
+    ("run", "facets", "errorMessage"),
+    ("job", "facets", "sql"),
+    ("outputs", 0, "facets", "version"),
+    ("outputs", 0, "outputFacets", "outputStatistics"),
+]
+TEXTS = [
+    *[
+        "null",
+        "true",
+        "1",
+        "1.50",
+        "1e400",
+        "NaN",
+        "9" * 30,
+        '""',
+        '"x"',
+        '"\\ud800"',
+        '"\\u00e9\\/"',
+        "[]",
+        "{}",
+    ],
+    *['"FAIL"', '"fail"', '"2026-03-02T08:15:00Z"', '"2026-03-02 08:15:00"', '"9999-01-01T00:00:00Z"'],
+    *['"0B9D6A52-4F0E-4C61-9D57-3A1F7E2C8B10"', json.dumps("x" * 20_000), json.dumps(PARENT)],
+    *['{"_deleted": true}', '{"\\u005fdeleted": true}', '{"_deleted": false}', '{"message": 1}'],
+    *['{"b": 1, "a": [2.0], "b": 3}', '"\udcff"'],
+    *("[" * depth + "]" * depth for depth in range(MAX_DEPTH - 6, MAX_DEPTH + 1)),
+]
+
+
+def with_text(path, text):
+    holder = event = json.loads(EVENT)
+    for step in path[:-1]:
+        holder = holder[step]
+    holder[path[-1]] = "the gap"
+    return json.dumps(event).replace('"the gap"', text).encode(errors="surrogateescape")
+
+
+def assert_memory_changes_nothing(raws, **options):
+    judge = Judge(**options)
+    for raw in raws:
+        assert judge.verdict(raw, NOW) == Judge(**options).verdict(raw, NOW)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("path", GAPS, ids=str)
+def test_whatever_fills_a_gap_and_whichever_came_first(path, strict):
+    raws = [with_text(path, text) for text in TEXTS]
+    usual = (
+        with_text(path, '{"message": "usual"}')
+        if "errorMessage" in path
+        else json.dumps(json.loads(EVENT)).encode()
+    )
+    for first in raws:
+        assert_memory_changes_nothing([first, first, usual, first], strict=strict)
+    assert_memory_changes_nothing(raws * 2, strict=strict)
+
+
+@settings(max_examples=300, deadline=None)
+@given(
+    st.integers(0, len(EVENT) - 1),
+    st.integers(0, 3),
+    st.sampled_from([b"", *(bytes([b]) for b in b' ",:[]{}\\0\xff')]),
+)
+def test_damage_anywhere(position, removed, inserted):
+    damaged = EVENT[:position] + inserted + EVENT[position + removed :]
+    assert_memory_changes_nothing([EVENT, damaged, damaged, EVENT])
+
+
+def test_a_repeated_key_hides_nothing_from_the_check_for_utf8():
+    hidden = EVENT.replace(b'"schema":', b'"schema":"\xff","schema":', 1)
+    assert_memory_changes_nothing([EVENT, EVENT, hidden])
+
+
+def test_the_sample():
+    raws = [message if isinstance(message, bytes) else jsontext.dumps(message) for message in SAMPLE]
+    assert_memory_changes_nothing(raws * 2)
+
+
+def test_later_runs_of_a_job_are_parsed_only_in_their_gaps(monkeypatch):
+    workload, judge = Workload(), Judge()
+    nights = [next(workload.events(2 * night * len(workload.jobs), 2))[1] for night in range(3)]
+    assert len({frames.cut(raw).frame_key for raw in nights}) == 1
+    for raw in nights[:2]:
+        judge.verdict(raw, NOW)
+    parsed, parse = [], jsontext.parse
+    monkeypatch.setattr(jsontext, "parse", lambda raw: parsed.append(raw) or parse(raw))
+    assert judge.verdict(nights[2], NOW).failure is None
+    assert 0 < sum(map(len, parsed)) < len(nights[2]) / 5
