@@ -91,9 +91,19 @@ def peer(servers: Servers, options: argparse.Namespace) -> None:
 
 
 def report_graphs(title: str, graphs: dict[str, dict[int, queries.GraphTiming]]) -> None:
-    table(title, "", *(f"Depth {depth}: median ms (datasets of each walk)" for depth in queries.GRAPH_DEPTHS))
+    table(
+        title,
+        "",
+        *(f"Depth {depth}: median ms, first walks (datasets of each walk)" for depth in queries.GRAPH_DEPTHS),
+    )
     for name, timings in graphs.items():
-        row(name, *(f"{timing.median_ms:.1f} {timing.datasets}" for timing in timings.values()))
+        row(
+            name,
+            *(
+                f"{timing.median_ms:.1f}, {timing.first_ms:.1f} {timing.datasets}"
+                for timing in timings.values()
+            ),
+        )
 
 
 def live(servers: Servers, options: argparse.Namespace) -> None:

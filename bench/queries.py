@@ -20,7 +20,7 @@ GRAPH_DEPTHS = (3, 10)
 
 _SAMPLES = 40
 _GRAPH_STARTS = 5
-_GRAPH_SAMPLES = 5
+_GRAPH_SAMPLES = 20
 _MOST_COUNTED = 10_000
 
 
@@ -33,6 +33,7 @@ class Timing:
 @dataclass(frozen=True)
 class GraphTiming:
     median_ms: float
+    first_ms: float  # the median of the walks that came first
     datasets: list[int]
 
 
@@ -118,13 +119,16 @@ def time_peer_graphs(peer: Peer, workload: Workload, *, with_columns: bool) -> d
 def _time_walks(http: requests.Session, url: str, queries: list[dict[str, Any]]) -> dict[int, GraphTiming]:
     timings = {}
     for depth in GRAPH_DEPTHS:
-        # The first, untimed, round warms either side's caches and counts the datasets.
-        nodes = [_timed(http, url, query | {"depth": depth})[1].json()["nodes"] for query in queries]
+        # The first round warms either side's caches and counts the datasets.
+        firsts = [_timed(http, url, query | {"depth": depth}) for query in queries]
+        nodes = [reply.json()["nodes"] for _, reply in firsts]
         times = [
             _timed(http, url, query | {"depth": depth})[0] for _ in range(_GRAPH_SAMPLES) for query in queries
         ]
         sizes = [len(each["datasets"] if isinstance(each, dict) else each) for each in nodes]
-        timings[depth] = GraphTiming(statistics.median(times), sizes)
+        timings[depth] = GraphTiming(
+            statistics.median(times), statistics.median(ms for ms, _ in firsts), sizes
+        )
     return timings
 
 

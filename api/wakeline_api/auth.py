@@ -10,7 +10,9 @@ import structlog
 
 from wakeline_api.jwks import PROVIDER_ALGORITHMS, KeysUnavailable, ProviderKeys
 from wakeline_api.tokens import SECRET_ALGORITHM, signing_secret
+from wakeline_schemas.cache import WeightedCache
 from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Scope, Settings
 
 __all__ = ["Authenticator", "KeysUnavailable", "Principal", "TokenRefused"]
@@ -51,20 +53,26 @@ class Authenticator:
             value: [scopes] if isinstance(scopes, str) else scopes
             for value, scopes in settings.jwt_scope_map.items()
         }
+        self._own_tokens: WeightedCache[str, tuple[Principal, float]] = WeightedCache(MIB)
         self._own_grants = plain | mapped
         # A provider's "admin" role may be meant for another application, so a map is the whole list.
         self._provider_grants = mapped or plain
 
     async def authenticate(self, authorization_header: str | None) -> Principal:
         token = _bearer_token(authorization_header)
+        if (known := self._own_tokens.get(token)) and time.time() < known[1]:
+            return known[0]
         algorithm, key_id = _algorithm_and_key_id(token)
         claims = self._verified_claims(token, algorithm, await self._keys_for(algorithm, key_id))
         grants = self._own_grants if algorithm == SECRET_ALGORITHM else self._provider_grants
         values = _scope_values(_claim(claims, self._settings.jwt_scope_claim))
-        return Principal(
+        principal = Principal(
             subject=str(claims.get("sub") or ""),
             scopes=frozenset(scope for value in values for scope in grants.get(value, ())),
         )
+        if algorithm == SECRET_ALGORITHM:  # a provider may withdraw its key, but our secret stays
+            self._own_tokens.put(token, (principal, claims["exp"]), 500 + len(token))
+        return principal
 
     async def close(self) -> None:
         if self._provider is not None:

@@ -20,6 +20,10 @@ class WeightedCache(Generic[K, V]):
         self._entries.move_to_end(key)
         return entry[0]
 
+    def discard(self, key: K) -> None:
+        if entry := self._entries.pop(key, None):
+            self._weight -= entry[1]
+
     def put(self, key: K, value: V, weight: int = 1) -> None:
         if key in self._entries or weight > self._capacity:
             return

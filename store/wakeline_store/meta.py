@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from bson import Timestamp
 
 from wakeline_schemas.errors import WakelineError
-from wakeline_store.connection import Database, insert_absent
+from wakeline_store.connection import Collection, Database, Document, insert_absent
+from wakeline_store.touches import Fence
 
 # Format 1 had only blocks of one in the change log, so it opens as it is.
 FORMAT_VERSION = 2
@@ -48,8 +49,21 @@ class Meta:
 
     async def read(self) -> State:
         cursor = self.collection.find({"_id": {"$in": ["format", "state"]}}, {"rulesText": False})
+        return self._state_in({document["_id"]: document for document in await cursor.to_list(None)})
+
+    async def read_after_outbox(self, outbox: Collection) -> tuple[State, Fence, bool]:
+        """Also whether the outbox had an entry. If not, the fence is past every fold of an earlier event."""
+        ours = [
+            {"$match": {"_id": {"$in": ["format", "state", "fence"]}}},
+            {"$project": {"rulesText": False}},
+        ]
+        union = {"$unionWith": {"coll": self.collection.name, "pipeline": ours}}
+        cursor = outbox.aggregate([{"$limit": 1}, {"$project": {"_id": {"$literal": "entry"}}}, union])
         documents = {document["_id"]: document for document in await cursor.to_list(None)}
-        if len(documents) < 2:
+        return self._state_in(documents), Fence.of(documents["fence"]), "entry" in documents
+
+    def _state_in(self, documents: dict[str, Document]) -> State:
+        if "format" not in documents or "state" not in documents:
             raise WakelineError(
                 "The database has lost its `meta` collection. Restore it, then start wakeline again."
             )

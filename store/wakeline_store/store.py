@@ -19,6 +19,7 @@ from wakeline_store.events.pending import PendingQueue
 from wakeline_store.events.reading import EventReader
 from wakeline_store.events.writing import EventWriter
 from wakeline_store.fold.folder import Folder
+from wakeline_store.graph.memory import Memory, Recall
 from wakeline_store.leases import Leases
 from wakeline_store.meta import Meta
 from wakeline_store.monitoring.activity import Activity
@@ -28,6 +29,7 @@ from wakeline_store.replays import Replays
 from wakeline_store.subscriptions.definitions import Subscriptions
 from wakeline_store.subscriptions.progress import Deliveries
 from wakeline_store.topic import TopicPosition
+from wakeline_store.touches import Fence, Touches
 from wakeline_store.upkeep.generations import Generations
 from wakeline_store.upkeep.naming import Naming
 from wakeline_store.upkeep.removals import Removals
@@ -65,6 +67,8 @@ class Store:
         self.offsets = Offsets(self.database)
         self.is_open = False
         self.is_sharded = False
+        self._touches = Touches(self.database)
+        self._memory = Memory(self._touches)
         self._shape_cache = ShapeCache()
         self._generations: dict[int, Generation] = {}
 
@@ -80,6 +84,7 @@ class Store:
         await self.database["events"].create_indexes(rows.INDEXES)
         await self.payloads.create_indexes()
         await self.changes.create_indexes()
+        await self._touches.create()
         await self.subscriptions.create_indexes()
         await self.deliveries.outcomes.create_indexes()
         await self.replays.create_indexes()
@@ -127,11 +132,25 @@ class Store:
 
     async def settled(self) -> Generation:
         """The generation in use, holding the lineage of every event that is processed by now."""
-        # The generation hardly ever changes, so both questions can be asked at once.
+        return (await self._settle())[0]
+
+    async def settled_with_recall(self) -> tuple[Generation, Recall]:
+        """Also what this process remembers of that generation's graph."""
+        revision = self._memory.revision
+        generation, fence = await self._settle()
+        if fence is None:
+            state, fence, _ = await self.meta.read_after_outbox(generation.outbox.collection)
+            generation = self.generation(state.generation)
+        return generation, await self._memory.as_of(generation.number, fence, revision)
+
+    async def _settle(self) -> tuple[Generation, Fence | None]:
+        """With the fence, unless there was something to fold."""
+        # The generation hardly ever changes, so all can be asked at once.
         guess = self.generation(self.meta.last_seen_generation)
-        generation, unfolded = await asyncio.gather(self.active(), guess.outbox.newest())
-        if generation is guess and unfolded is None:
-            return generation
+        state, fence, has_unfolded = await self.meta.read_after_outbox(guess.outbox.collection)
+        generation = self.generation(state.generation)
+        if generation is guess and not has_unfolded:
+            return generation, fence
         # A reader may run out of time, but a fold must not be cancelled in the middle of its transaction.
         await asyncio.shield(self.folder.catch_up(generation))
-        return generation
+        return generation, None

@@ -37,11 +37,13 @@ def cost_of(catalog):
     catalog.deployment.worker.stop()
     database = catalog.deployment.database
 
-    def measure(name, **params):
+    def measure(name, from_memory=False, **params):
         params |= {"asset": catalog.id_of(name), "direction": "downstream"}
         database.drop_collection("system.profile")
         database.create_collection("system.profile", capped=True, size=32 << 20)
         catalog.get("graph", **params)  # fills the cache of shapes, so that the order of tests is irrelevant
+        if not from_memory:
+            database.meta.update_one({"_id": "fence"}, {"$inc": {"folds": 1}})  # as if anything had changed
         database.command("profile", 2)
         try:
             nodes = catalog.get("graph", **params)["nodes"]
@@ -71,3 +73,10 @@ def test_current_lineage_costs_the_same_after_a_hundred_runs_as_after_one(cost_o
     # Where an index scan stops depends on the neighbouring keys.
     assert young.nodes < aged.examined <= 1.2 * young.examined
     assert cost_of("aged", view=view, depth=LEVELS, scope="all").examined > 5 * aged.examined
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_walk_over_known_ground_only_asks_whether_anything_changed(cost_of, view):
+    first, again = (cost_of("wide", from_memory, view=view, depth=LEVELS) for from_memory in (False, True))
+    assert again.nodes == first.nodes
+    assert again.queries == 1

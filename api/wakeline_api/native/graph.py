@@ -20,8 +20,8 @@ from wakeline_store.views.relation_lists import Edge
 async def get_graph(request: web.Request) -> web.Response:
     """Walk the lineage of an asset or a run."""
     query = read_query(request, GraphQuery)
-    generation = await request.app[STORE].settled()
-    graph = await walk_graph(generation, query, await _start(generation, query))
+    generation, recall = await request.app[STORE].settled_with_recall()
+    graph = await walk_graph(generation, recall, query, await _start(generation, query))
     if graph is None:
         raise not_found("asset")
     nodes, edges = [_node(node, query) for node in graph.nodes], [_edge(edge) for edge in graph.edges]

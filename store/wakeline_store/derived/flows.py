@@ -4,6 +4,8 @@ A flow is here while it is current, or while it keeps a dataset that has no curr
 So a walk never looks at runs.
 """
 
+from collections.abc import Iterable
+
 import msgspec
 from pymongo import IndexModel
 
@@ -23,10 +25,14 @@ class LiveFlow(msgspec.Struct, gc=False):
     sources: list[Key] = []
     targets: list[Key] = []
 
-    def index_ends(self, flow: Flow) -> None:
-        self.targets = sorted(flow.into if self.is_current else self.keeps)
+    def ends(self, flow: Flow) -> tuple[Iterable[Key], Iterable[Key]]:
+        """The assets from which a walk enters it: going downstream, and going upstream."""
         # No walk goes downstream into a deleted dataset, so dropped temporary tables cost it nothing.
-        self.sources = sorted(flow.out_of) if self.is_current or not all(self.keeps.values()) else []
+        sources = flow.out_of if self.is_current or not all(self.keeps.values()) else ()
+        return sources, flow.into if self.is_current else self.keeps
+
+    def index_ends(self, flow: Flow) -> None:
+        self.sources, self.targets = map(sorted, self.ends(flow))
 
 
 def to_document(live: LiveFlow) -> Document:

@@ -33,7 +33,7 @@ class Backlog:
 
 class Outbox:
     def __init__(self, collection: Collection) -> None:
-        self._collection = collection
+        self.collection = collection
 
     async def add(self, sightings: list[tuple[Sighting, Shape]], rejections: list[Rejection]) -> None:
         entries = []
@@ -49,23 +49,23 @@ class Outbox:
                 work[shape.key] = shape.work
                 total_work += shape.work
         if rows or rejections:
-            await self._collection.insert_many([*entries, _entry(rows, work, rejections)])
+            await self.collection.insert_many([*entries, _entry(rows, work, rejections)])
 
     async def newest(self) -> ObjectId | None:
-        entry = await self._collection.find_one({}, ["_id"], sort=[("_id", -1)])
+        entry = await self.collection.find_one({}, ["_id"], sort=[("_id", -1)])
         return None if entry is None else ObjectId(entry["_id"])
 
     async def holds_up_to(self, newest: ObjectId) -> bool:
-        return await self._collection.find_one({"_id": {"$lte": newest}}, ["_id"]) is not None
+        return await self.collection.find_one({"_id": {"$lte": newest}}, ["_id"]) is not None
 
     async def length(self) -> int:
-        return await self._collection.count_documents({})
+        return await self.collection.count_documents({})
 
     async def oldest(self, session: Session, share: float = 1) -> Backlog:
         """As much as one fold takes, or a share of that, and at least one entry."""
         backlog = Backlog([], [], [])
         work: dict[Key, int] = {}
-        cursor = self._collection.find(
+        cursor = self.collection.find(
             {}, sort=[("_id", 1)], limit=_ENTRIES_PER_FOLD, batch_size=50, session=session
         )
         async for entry in cursor:
@@ -83,7 +83,7 @@ class Outbox:
         return backlog
 
     async def remove(self, backlog: Backlog, session: Session) -> None:
-        await self._collection.delete_many({"_id": {"$in": backlog.entries}}, session=session)
+        await self.collection.delete_many({"_id": {"$in": backlog.entries}}, session=session)
 
 
 def _entry(sightings: list[Sighting], work: dict[Key, int], rejections: list[Rejection]) -> Document:

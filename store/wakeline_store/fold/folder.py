@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 
+from bson import ObjectId
 from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import OperationFailure
 from pymongo.read_concern import ReadConcern
@@ -18,6 +19,7 @@ from wakeline_store.fold.news import announce
 from wakeline_store.fold.workspace import Workspace
 from wakeline_store.fold.writers import refresh_writers
 from wakeline_store.leases import Lease, Leases
+from wakeline_store.touches import Fence, Touches
 from wakeline_store.transaction import Transaction
 
 _LEASE_SECONDS = 5
@@ -53,6 +55,8 @@ class Turn:
         self, database: Database, session: Session, lease: Lease, result_age: int, pace: Pace
     ) -> None:
         self.changes = ChangeLog(database)
+        self._touches = Touches(database)
+        self._fences = Fence(0, None), Fence(0, None)  # before and after the transaction under way
         self._pace = pace
         self._meta = database["meta"]
         self._result_age = result_age
@@ -64,13 +68,15 @@ class Turn:
         durable = WriteConcern("majority", j=True)
         async with self._session.start_transaction(ReadConcern("snapshot"), durable, ReadPreference.PRIMARY):
             # Every fold writes this document first, so no two overlap, whatever became of the lease.
-            fence = await self._meta.update_one(
+            mark = ObjectId()
+            fence = await self._meta.find_one_and_update(
                 {"_id": "fence", "token": {"$lte": self._lease.token}},
-                {"$set": {"token": self._lease.token}, "$inc": {"folds": 1}},
+                {"$set": {"token": self._lease.token, "mark": mark}, "$inc": {"folds": 1}},
                 session=self._session,
             )
-            if not fence.matched_count:
+            if fence is None:
                 raise _FencedError
+            self._fences = Fence.of(fence), Fence(fence["folds"] + 1, mark)
             transaction = Transaction(self._session)
             try:
                 yield transaction
@@ -94,6 +100,8 @@ class Turn:
             work = Workspace(generation, transaction)
             await work.absorb(backlog.sightings)
             await finish(work)
+            if (touched := work.touched_in_graph()) is not None:
+                await self._touches.record(*self._fences, touched, transaction)
             if is_in_use:
                 await announce(work, self.changes, head, backlog.rejections, now() - self._result_age)
             await generation.outbox.remove(backlog, await transaction.session())

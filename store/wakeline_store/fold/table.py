@@ -1,6 +1,6 @@
 """The documents of one collection that a fold works on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from pymongo import DeleteMany, UpdateMany, UpdateOne
@@ -49,6 +49,10 @@ class Table(Generic[State]):
 
     def existed(self, key: Key) -> bool:
         return self._stored.get(key) is not None
+
+    def documents(self) -> Iterator[Document]:
+        """As they were loaded."""
+        return filter(None, self._stored.values())
 
     def was(self, key: Key, flag: str) -> bool:
         """Whether a field was true in the document as it was loaded."""

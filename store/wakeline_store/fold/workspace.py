@@ -71,6 +71,17 @@ class Workspace:
         }
         return self._flows
 
+    def touched_in_graph(self) -> set[Key] | None:
+        """The assets and relations of which a walk may now find something else. None stands for all."""
+        if any(
+            asset.is_retired != self.assets.was(key, "retired") for key, asset in self.assets.states.items()
+        ):
+            return None
+        keys = {*self.assets.states, *self.relations.states}
+        for live in (*self.flows.states.values(), *map(flows.from_document, self.flows.documents())):
+            keys.update(live.sources, live.targets)
+        return keys
+
     async def load_shapes(self, keys: set[Key]) -> None:
         """Along with the assets and relations that they name."""
         shapes = await self.generation.shapes.load(keys)

@@ -1,6 +1,5 @@
 """From a graph query to its nodes and edges."""
 
-import asyncio
 from dataclasses import dataclass
 
 from wakeline_schemas.derive.shape import Mapping
@@ -9,12 +8,13 @@ from wakeline_schemas.lineage.flow import Flow, flow_key, merge_mappings, merged
 from wakeline_schemas.lineage.state import AssetState, RelationState
 from wakeline_schemas.lineage.unit import Unit
 from wakeline_schemas.queries import GraphQuery
-from wakeline_store.derived import assets, relations
 from wakeline_store.derived.generation import Generation
-from wakeline_store.graph.sources import Lane, Past, Present
+from wakeline_store.graph import present
+from wakeline_store.graph.memory import Recall
+from wakeline_store.graph.present import Present
+from wakeline_store.graph.sources import Lane, Past
 from wakeline_store.graph.steps import Node, lane_steps
 from wakeline_store.graph.walk import Trail, Walk
-from wakeline_store.paging import Part, find_in_two
 from wakeline_store.views import past
 from wakeline_store.views.relation_lists import Edge, is_current_without
 
@@ -33,23 +33,27 @@ class GraphResult:
     is_truncated: bool
 
 
-async def walk_graph(generation: Generation, query: GraphQuery, start: Key | Unit) -> GraphResult | None:
+async def walk_graph(
+    generation: Generation, recall: Recall, query: GraphQuery, start: Key | Unit
+) -> GraphResult | None:
     """None when no asset has the key `start`."""
     start_key = start.subject if isinstance(start, Unit) else start
-    retired, found = await asyncio.gather(
-        past.retired_assets(generation, past.known_by(query)),
-        assets.load(generation.assets, [start_key], assets.SUMMARY_FIELDS),
-    )
+    found, _ = await present.states_of(generation, recall, [start_key], ())
     if not found:
         return None
+    if query.as_of is None:
+        retired = await present.retired_assets(generation, recall)
+    else:
+        retired = await past.retired_assets(generation, past.known_by(query))
     is_present = query.wants_current and query.as_of is None and not query.has_window
     source = (
-        Present(generation, retired, 4 * query.max_nodes + 10_000)
+        Present(generation, retired, 4 * query.max_nodes + 10_000, recall)
         if is_present
         else Past(generation, retired, query)
     )
     walk = Walk(
         generation,
+        recall,
         source,
         query.chosen_view,
         query.depth,
@@ -71,7 +75,7 @@ async def walk_graph(generation: Generation, query: GraphQuery, start: Key | Uni
         for upstream in directions:
             walk.start_at(Node(start, query.column), upstream)
     await walk.run()
-    return await _result(generation, query, walk, retired)
+    return await _result(generation, recall, query, walk, retired)
 
 
 async def _lanes_of_run(
@@ -102,7 +106,9 @@ def _start_from_lanes(
                 all(map(walk.record, lane_steps(view, Node(output, query.column), lane, True)))
 
 
-async def _result(generation: Generation, query: GraphQuery, walk: Walk, retired: set[Key]) -> GraphResult:
+async def _result(
+    generation: Generation, recall: Recall, query: GraphQuery, walk: Walk, retired: set[Key]
+) -> GraphResult:
     trails = {
         relation_key(*edge): (edge, trail)
         for edge, trail in walk.trails.items()
@@ -116,13 +122,7 @@ async def _result(generation: Generation, query: GraphQuery, walk: Walk, retired
     }
     if query.as_of is None:
         needed = (trails.keys() - grounds.keys()).union(*grounds.values())
-        asset_rows, relation_rows = await find_in_two(
-            Part(generation.assets, {"_id": {"$in": list(walk.halves)}}, assets.SUMMARY_FIELDS),
-            Part(generation.relations, {"_id": {"$in": list(needed)}}, relations.FIELDS),
-            len(walk.halves) + len(needed) + 1,
-        )
-        states = {row["_id"]: assets.from_document(row) for row in asset_rows}
-        stored = {row["_id"]: relations.from_document(row) for row in relation_rows}
+        states, stored = await present.states_of(generation, recall, walk.halves, needed)
     else:
         states, stored = await past.states_of(generation, walk.halves, past.known_by(query))
         await past.add_latest_runs(generation, states, past.known_by(query))

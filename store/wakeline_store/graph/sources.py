@@ -13,7 +13,6 @@ from wakeline_store.derived import relations, runs
 from wakeline_store.derived.generation import Generation
 from wakeline_store.events import history
 from wakeline_store.fold.writers import last_writers
-from wakeline_store.paging import Part, find_in_two
 from wakeline_store.views import past
 
 
@@ -34,37 +33,6 @@ class Surroundings:
     lanes: list[Lane] = field(default_factory=list)
     links: list[RelationState] = field(default_factory=list)
     is_cut: bool = False  # there was more than any reply could show
-
-
-class Present:
-    """Current lineage, from the `flows` collection. It never reads a run."""
-
-    def __init__(self, generation: Generation, retired: set[Key], most: int) -> None:
-        self._generation = generation
-        self._retired = retired
-        self._most = most
-        self._lanes: dict[Key, Lane] = {}
-
-    async def links_around(self, into: list[Key], out_of: list[Key]) -> Surroundings:
-        links = await relations.permanent_links(self._generation.relations, into, out_of, self._most)
-        return Surroundings([], links, len(links) == self._most)
-
-    async def around(self, into: list[Key], out_of: list[Key]) -> Surroundings:
-        clauses = [{end: {"$in": keys}} for end, keys in (("targets", into), ("sources", out_of)) if keys]
-        documents, link_rows = await find_in_two(
-            Part(self._generation.flows, {"$or": clauses}, ["subject", "shapes", "current", "keeps"]),
-            Part(self._generation.relations, relations.links_match(into, out_of), relations.FIELDS),
-            self._most,
-        )
-        links = [relations.from_document(row) for row in link_rows]
-        is_cut = self._most in (len(documents), len(links))
-        documents = [document for document in documents if document["subject"] not in self._retired]
-        unseen = [document for document in documents if document["_id"] not in self._lanes]
-        flows = await self._generation.shapes.flows(document["shapes"] for document in unseen)
-        for document in unseen:
-            keeps = None if document["current"] else dict(document["keeps"])
-            self._lanes[document["_id"]] = Lane(flows[document["_id"]], document["current"], keeps)
-        return Surroundings([self._lanes[document["_id"]] for document in documents], links, is_cut)
 
 
 class Past:

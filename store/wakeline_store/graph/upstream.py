@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
 from wakeline_store.derived.generation import Generation
-from wakeline_store.graph.sources import Present
+from wakeline_store.graph.memory import Recall
+from wakeline_store.graph.present import Present
 from wakeline_store.graph.steps import Node, Step
 from wakeline_store.graph.walk import Walk
 from wakeline_store.views import past
@@ -22,8 +23,8 @@ class _NodesOnly(Walk):
 async def upstream_of(generation: Generation, starts: Iterable[Key]) -> set[Key]:
     """The starts are part of the answer."""
     retired = await past.retired_assets(generation, past.known_by(Period()))
-    source = Present(generation, retired, _UNLIMITED)
-    walk = _NodesOnly(generation, source, "jobs", _UNLIMITED, _UNLIMITED, retired)
+    source = Present(generation, retired, _UNLIMITED, Recall())
+    walk = _NodesOnly(generation, Recall(), source, "jobs", _UNLIMITED, _UNLIMITED, retired)
     for key in starts:
         walk.start_at(Node(key), upstream=True)
     await walk.run()

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from wakeline_schemas.derive.shape import Mapping, RelationType
 from wakeline_schemas.ids import Key
 from wakeline_schemas.lineage.state import RelationState
-from wakeline_store.derived import assets
 from wakeline_store.derived.generation import Generation
-from wakeline_store.graph.sources import Lane, Past, Present
+from wakeline_store.graph.memory import Recall
+from wakeline_store.graph.present import Present, states_of
+from wakeline_store.graph.sources import Lane, Past
 from wakeline_store.graph.steps import Node, Step, lane_steps, link_steps
 
 MAX_EDGES = 100_000
@@ -33,6 +34,7 @@ class Walk:
     def __init__(
         self,
         generation: Generation,
+        recall: Recall,
         source: Present | Past,
         view: str,
         depth: int,
@@ -44,6 +46,7 @@ class Walk:
         self.trails: dict[tuple[RelationType, Key, Key], Trail] = {}
         self.is_truncated = False
         self._generation = generation
+        self._recall = recall
         self._source = source
         self._view = view
         self._farthest = 2 * depth
@@ -156,7 +159,7 @@ class Walk:
             {end for link in aliases for end in (link.source, link.target)} - self._session_local.keys()
         )
         if unknown:
-            ends = await assets.load(self._generation.assets, unknown, assets.SUMMARY_FIELDS)
+            ends, _ = await states_of(self._generation, self._recall, unknown, ())
             self._session_local |= {
                 key: key in ends and ends[key].name.startswith(_SESSION_LOCAL) for key in unknown
             }
