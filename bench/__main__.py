@@ -94,15 +94,12 @@ def report_graphs(title: str, graphs: dict[str, dict[int, queries.GraphTiming]])
     table(
         title,
         "",
-        *(f"Depth {depth}: median ms, first walks (datasets of each walk)" for depth in queries.GRAPH_DEPTHS),
+        *(f"Depth {depth}: median ms (datasets of each walk)" for depth in queries.GRAPH_DEPTHS),
     )
     for name, timings in graphs.items():
         row(
             name,
-            *(
-                f"{timing.median_ms:.1f}, {timing.first_ms:.1f} {timing.datasets}"
-                for timing in timings.values()
-            ),
+            *(f"{timing.median_ms:.1f} {timing.datasets}" for timing in timings.values()),
         )
 
 
@@ -111,7 +108,7 @@ def live(servers: Servers, options: argparse.Namespace) -> None:
     with Wakeline(servers) as wakeline:
         wakeline.drain(workload.events(0, options.events))
         wakeline.start_api()
-        report_graphs("Graph", {f"{wakeline.sent:,} events": queries.time_graphs(wakeline, workload)})
+        report_graphs("Graph", queries.time_graphs(wakeline, workload))
         events = list(workload.events(wakeline.sent, _EVENTS_PER_SECOND * _LATENCY_SECONDS))
         delays = queries.time_to_visible(wakeline, events, _EVENTS_PER_SECOND)
     table(f"Produce to visible at {_EVENTS_PER_SECOND} events/s", "Median ms", "p99 ms", "Longest ms")
@@ -137,7 +134,7 @@ def scale(servers: Servers, options: argparse.Namespace) -> None:
         for stored in sorted({options.events, 10 * options.events, *sizes}):
             fill_to(stored)
             if stored in (options.events, 10 * options.events):
-                graphs[f"{wakeline.sent:,} events"] = queries.time_graphs(wakeline, workload)
+                graphs |= queries.time_graphs(wakeline, workload)
             if stored in sizes:
                 reads[stored] = queries.time_event_reads(wakeline)
                 drains = [

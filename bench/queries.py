@@ -4,6 +4,7 @@ import random
 import statistics
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -33,7 +34,6 @@ class Timing:
 @dataclass(frozen=True)
 class GraphTiming:
     median_ms: float
-    first_ms: float  # the median of the walks that came first
     datasets: list[int]
 
 
@@ -94,7 +94,7 @@ def _graph_starts(workload: Workload) -> list[str]:
     return [table.name for table in random.Random(1).sample(workload.layers[-1], _GRAPH_STARTS)]
 
 
-def time_graphs(wakeline: Wakeline, workload: Workload) -> dict[int, GraphTiming]:
+def time_graphs(wakeline: Wakeline, workload: Workload) -> dict[str, dict[int, GraphTiming]]:
     found = (
         wakeline.http.get(f"{wakeline.url}/assets", params={"name": name}) for name in _graph_starts(workload)
     )
@@ -102,7 +102,17 @@ def time_graphs(wakeline: Wakeline, workload: Workload) -> dict[int, GraphTiming
     queries = [
         {"asset": start, "direction": "upstream", "view": "datasets", "maxNodes": 20_000} for start in starts
     ]
-    return _time_walks(wakeline.http, f"{wakeline.url}/graph", queries)
+
+    def change_everything() -> None:
+        wakeline.database["meta"].update_one({"_id": "fence"}, {"$inc": {"folds": 1}})
+
+    url = f"{wakeline.url}/graph"
+    return {
+        f"{wakeline.sent:,} events, remembered": _time_walks(wakeline.http, url, queries),
+        f"{wakeline.sent:,} events, all forgotten": _time_walks(
+            wakeline.http, url, queries, change_everything
+        ),
+    }
 
 
 def time_peer_graphs(peer: Peer, workload: Workload, *, with_columns: bool) -> dict[int, GraphTiming]:
@@ -116,19 +126,19 @@ def time_peer_graphs(peer: Peer, workload: Workload, *, with_columns: bool) -> d
     return _time_walks(peer.http, f"{peer.url}/datasets/lineage", queries)
 
 
-def _time_walks(http: requests.Session, url: str, queries: list[dict[str, Any]]) -> dict[int, GraphTiming]:
+def _time_walks(
+    http: requests.Session, url: str, queries: list[dict[str, Any]], before_each: Callable[[], object] = bool
+) -> dict[int, GraphTiming]:
     timings = {}
     for depth in GRAPH_DEPTHS:
-        # The first round warms either side's caches and counts the datasets.
-        firsts = [_timed(http, url, query | {"depth": depth}) for query in queries]
-        nodes = [reply.json()["nodes"] for _, reply in firsts]
-        times = [
-            _timed(http, url, query | {"depth": depth})[0] for _ in range(_GRAPH_SAMPLES) for query in queries
-        ]
+        # The first, untimed, round warms either side's caches and counts the datasets.
+        nodes = [_timed(http, url, query | {"depth": depth})[1].json()["nodes"] for query in queries]
+        times = []
+        for query in queries * _GRAPH_SAMPLES:
+            before_each()
+            times.append(_timed(http, url, query | {"depth": depth})[0])
         sizes = [len(each["datasets"] if isinstance(each, dict) else each) for each in nodes]
-        timings[depth] = GraphTiming(
-            statistics.median(times), statistics.median(ms for ms, _ in firsts), sizes
-        )
+        timings[depth] = GraphTiming(statistics.median(times), sizes)
     return timings
 
 

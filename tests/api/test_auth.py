@@ -204,6 +204,15 @@ async def test_clock_skew_excuses_an_early_token_but_not_an_expired_one(authenti
         await checker.authenticate(own_token(exp=time.time() - 1))
 
 
+async def test_a_token_that_was_accepted_still_expires(authenticator, monkeypatch):
+    checker, ends = authenticator(jwt_secret=SECRET), time.time() + 600
+    token = own_token(exp=ends)
+    assert await checker.authenticate(token) == await checker.authenticate(token)
+    monkeypatch.setattr(time, "time", lambda: ends)
+    with pytest.raises(TokenRefused, match="expired"):
+        await checker.authenticate(token)
+
+
 async def test_issuer_and_audience_are_free_unless_set(authenticator):
     assert (await authenticator(jwt_secret=SECRET).authenticate(own_token(iss="any", aud="any"))).may("read")
 

@@ -5,8 +5,10 @@ import secrets
 import time
 from datetime import UTC, datetime
 
+from aiokafka.partitioner import murmur2
 from confluent_kafka import Consumer
 
+from tests.support.deployment import PARTITIONS
 from tests.support.events import encode
 from tests.support.in_process import InProcess
 from tests.support.waiting import eventually
@@ -37,6 +39,7 @@ def published(deployment, count):
     def has_all():
         for record in consumer.consume(1_000, 0.2):
             if not record.error():
+                assert record.partition() == (murmur2(record.key()) & 0x7FFFFFFF) % PARTITIONS  # as Java's
                 records.append((int(dict(record.headers())["offset"]), record.key().decode(), record.value()))
         return len({offset for offset, _, _ in records}) >= count
 

@@ -54,9 +54,12 @@ class InProcess:
     def get(self, path, **parameters):
         return self._http.get(self._url + path, params=parameters, timeout=TIMEOUT_SECONDS)
 
+    def new_namespace(self):
+        return next(self._namespaces)
+
     def load(self, history, random=None):
         """Store a history in a fresh namespace: in one batch, or as disorderly as `random` makes it."""
-        namespace = next(self._namespaces)
+        namespace = self.new_namespace()
         events = placed(history, namespace)
         self.run(self._write(deliveries(events, random) if random else [[(events, False)], []]))
         return Snapshots(self.get, namespace)

@@ -15,10 +15,13 @@ class Snapshots:
     """`get(path, **parameters)` returns the `requests` reply of a native route."""
 
     def __init__(self, get, namespace):
-        self._get, self._namespace = get, namespace
+        self._get, self.namespace = get, namespace
         listed = self._list("assets", namespace=namespace)
         self._names = {asset["id"]: (asset["type"], asset["name"]) for asset in listed}
         self._ids = {name: asset_id for asset_id, name in self._names.items()}
+
+    def reread(self):
+        return Snapshots(self._get, self.namespace)
 
     def everything(self):
         return {
@@ -38,7 +41,7 @@ class Snapshots:
         return {name: self._asset(asset_id) for name, asset_id in self._ids.items()}
 
     def runs(self):
-        runs = [self._read(f"runs/{run['id']}") for run in self._list("runs", jobNamespace=self._namespace)]
+        runs = [self._read(f"runs/{run['id']}") for run in self._list("runs", jobNamespace=self.namespace)]
         return _keyed(
             (
                 (self._names[run["job"]], run["runId"]),
@@ -100,7 +103,7 @@ class Snapshots:
 
     def _json(self, reply):
         assert reply.status_code == 200, f"{reply.url}: {reply.text}"
-        return json.loads(reply.text.replace(self._namespace, HERE))
+        return json.loads(reply.text.replace(self.namespace, HERE))
 
 
 def _keyed(pairs):

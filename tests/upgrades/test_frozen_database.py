@@ -6,16 +6,21 @@ from tests.support.deployment import Deployment
 from tests.support.replaying import id_of, printed
 from tests.support.sample import SAMPLE
 from tests.upgrades.frozen import FrozenDatabase
+from wakeline_store.meta import FORMAT_VERSION
 
-FROZEN = FrozenDatabase(1)
+
+@pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1))
+def frozen(request):
+    return FrozenDatabase(request.param)
 
 
 @pytest.fixture(scope="module")
-def thawed(services, tmp_path_factory):
+def thawed(frozen, services, tmp_path_factory):
     with Deployment(services, tmp_path_factory.mktemp("thawed"), kafka_bootstrap="") as deployment:
-        FROZEN.restore(deployment.database)
+        frozen.restore(deployment.database)
         assert deployment.database.outbox2.count_documents({}) == 1
         assert not printed(deployment.cli("migrate", "--json"))["rebuildDue"]
+        assert deployment.database.meta.find_one({"_id": "format"})["version"] == FORMAT_VERSION
         yield deployment.start()
 
 
@@ -34,8 +39,8 @@ def assert_frozen_answers(deployment, answers):
         assert known_part(deployment.get(path), answer) == known_part(answer, answer), path
 
 
-def test_it_gives_the_answers_that_it_gave_when_it_was_frozen(thawed):
-    assert_frozen_answers(thawed, FROZEN.answers)
+def test_it_gives_the_answers_that_it_gave_when_it_was_frozen(frozen, thawed):
+    assert_frozen_answers(thawed, frozen.answers)
 
 
 def test_it_still_knows_its_duplicates_and_what_was_erased(thawed):
@@ -45,6 +50,6 @@ def test_it_still_knows_its_duplicates_and_what_was_erased(thawed):
     assert (reply["id"], reply["status"]) == (id_of(kept), "processed")
 
 
-def test_its_events_and_rules_rebuild_into_the_same_graph(thawed):
+def test_its_events_and_rules_rebuild_into_the_same_graph(frozen, thawed):
     assert printed(thawed.cli("rebuild", "--json"))["skipped"] == []
-    assert_frozen_answers(thawed, {path: answer for path, answer in FROZEN.answers.items() if "?" in path})
+    assert_frozen_answers(thawed, {path: answer for path, answer in frozen.answers.items() if "?" in path})

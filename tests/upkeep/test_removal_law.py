@@ -25,11 +25,7 @@ def product(services):
 
 
 def keys_of(history, stored):
-    return [parse_event_id(event_id_of(encode(event))) for event in placed(history, stored._namespace)]
-
-
-def reread(stored):
-    return type(stored)(stored._get, stored._namespace)
+    return [parse_event_id(event_id_of(encode(event))) for event in placed(history, stored.namespace)]
 
 
 def assert_same_state(found, expected):
@@ -47,11 +43,11 @@ def test_erasing_leaves_what_the_other_events_give_also_after_a_redelivery(produ
     for key in erased:
         product.run(product.stores[0].removals.erase(key))
     if random.random() < 0.3:
-        again = [Message(encode(event)) for event in placed(history, stored._namespace)]
+        again = [Message(encode(event)) for event in placed(history, stored.namespace)]
         product.run(Ingestor(product.stores[1], strict=False).process(again))
 
     rest = [event for event, key in zip(history, keys, strict=True) if key not in erased]
-    assert_same_state(reread(stored).everything(), product.load(rest).everything())
+    assert_same_state(stored.reread().everything(), product.load(rest).everything())
 
 
 def lineage_now(stored):
@@ -81,8 +77,8 @@ def test_pruning_keeps_current_lineage_and_leaves_what_the_other_events_give(pro
     micros = round(datetime.fromisoformat(limit).timestamp() * 1e6)
     product.run(upkeep.prune(product.stores[0], micros, lambda _count: None))
 
-    assert_same_state(lineage_now(reread(stored)), before)
+    assert_same_state(lineage_now(stored.reread()), before)
     keys = keys_of(history, stored)
     kept = product.run(product.stores[0].events.statuses(keys))
     rest = [event for event, key in zip(history, keys, strict=True) if key in kept]
-    assert_same_state(reread(stored).everything(), product.load(rest).everything())
+    assert_same_state(stored.reread().everything(), product.load(rest).everything())

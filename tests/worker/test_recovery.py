@@ -1,5 +1,7 @@
 """The worker is stopped, killed, or left without something that it needs."""
 
+import asyncio
+
 import pytest
 
 from tests.support.deployment import Deployment
@@ -7,6 +9,8 @@ from tests.support.events import at, encode, run_event
 from tests.support.proxy import MongoProxy, Proxy
 from tests.support.waiting import eventually
 from wakeline_schemas.verdict import event_id_of
+from wakeline_worker.ingestor import Ingestor
+from wakeline_worker.process import Worker
 
 BACKLOG = 6000
 
@@ -76,39 +80,61 @@ def test_sigterm_commits_what_was_stored_and_exits_cleanly(deployment):
     assert stored(deployment) == BACKLOG - finished
 
 
-def test_a_database_outage_marks_nothing_failed(deployment, database_link):
+@pytest.fixture
+def outage(deployment, database_link):
+    """A worker that has stored 20 of the messages, and holds the next 20 while MongoDB is away."""
     sent = messages(60)
     database_link.connect()
     worker = deployment.start_worker(wait=False, mongo_url=database_link.url)
     deployment.start_api()
     deployment.produce(sent[:20])
     deployment.drain()
-
     log_before = len(worker.log)
     database_link.cut()
     deployment.produce(sent[20:40])
     wait_for_complaint(worker, "MongoDB", since=log_before)
     deployment.produce(sent[40:])
+    return worker, sent
+
+
+def test_a_database_outage_marks_nothing_failed(deployment, database_link, outage):
     assert stored(deployment) == 20
     database_link.connect()
-    assert_each_processed_once(deployment, sent)
+    assert_each_processed_once(deployment, outage[1])
 
 
-def test_a_batch_that_was_read_but_not_stored_outlives_its_worker(deployment, database_link):
-    sent = messages(40)
-    database_link.connect()
-    worker = deployment.start_worker(wait=False, mongo_url=database_link.url)
-    deployment.start_api()
-    deployment.produce(sent[:20])
-    deployment.drain()
-
-    log_before = len(worker.log)
-    database_link.cut()
-    deployment.produce(sent[20:])
-    wait_for_complaint(worker, "MongoDB", since=log_before)
+def test_a_batch_that_was_read_but_not_stored_outlives_its_worker(deployment, outage):
+    worker, sent = outage
     worker.kill()
     deployment.start_worker()
     assert_each_processed_once(deployment, sent)
+
+
+async def test_a_batch_that_overtakes_another_commits_nothing(deployment, monkeypatch):
+    sent, write, writes, may_go_on = messages(BACKLOG), Ingestor.write, [], asyncio.Event()
+
+    async def hold_the_first(ingestor, arrivals):
+        writes.append(len(arrivals))
+        if len(writes) == 1:
+            await may_go_on.wait()
+        return await write(ingestor, arrivals)
+
+    monkeypatch.setattr(Ingestor, "write", hold_the_first)
+    await asyncio.to_thread(deployment.produce, sent)
+    worker, stopping = Worker(deployment.settings), asyncio.Event()
+    running = asyncio.create_task(worker.run(stopping))
+    try:
+        await asyncio.to_thread(eventually, lambda: len(writes) == 2 and stored(deployment) == writes[1])
+        await asyncio.sleep(1)
+        consumer = worker._kafka.consumer
+        assert not any([await consumer.committed(partition) for partition in consumer.assignment()])
+        may_go_on.set()
+        await asyncio.to_thread(deployment.drain)
+        assert stored(deployment) == BACKLOG
+    finally:
+        may_go_on.set()
+        stopping.set()
+        await running
 
 
 def test_the_worker_waits_for_a_database_a_broker_and_a_topic(services, tmp_path, database_link):
