@@ -1,14 +1,18 @@
 """What the worker and the API have in common as processes: logs, a port and signals."""
 
 import asyncio
-import gc
 import os
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from typing import Literal, Protocol
 
 import structlog
+import uvloop
 from aiohttp import web
 
+from wakeline.environment import load_settings
+from wakeline.logs import configure_logs
+from wakeline.tuning import collect_garbage_rarely, share_one_heap
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MAX_NAME_CHARS
 from wakeline_schemas.settings import Settings
@@ -19,19 +23,32 @@ log = structlog.get_logger()
 _MAX_URL_BYTES = 2 * 12 * MAX_NAME_CHARS + 8_192
 
 
-async def serve(
-    app: web.Application,
-    run: Callable[[asyncio.Event], Awaitable[None]],
-    settings: Settings,
-    port: int,
-    setting: str,
-) -> None:
+class Process(Protocol):
+    app: web.Application
+
+    async def run(self, stopping: asyncio.Event) -> None: ...
+
+
+def run_process(make: Callable[[Settings], Process], port_setting: Literal["port", "worker_port"]) -> None:
+    share_one_heap()
+    settings = load_settings()
+    configure_logs(settings.log_level)
+
+    async def main() -> None:
+        await _serve(
+            make(settings), settings, getattr(settings, port_setting), f"WAKELINE_{port_setting.upper()}"
+        )
+
+    uvloop.run(main())
+
+
+async def _serve(process: Process, settings: Settings, port: int, setting: str) -> None:
     host, stopping = settings.host, asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     # Bodies are inflated by our own code, under a limit.
     runner = web.AppRunner(
-        app,
+        process.app,
         access_log=None,
         auto_decompress=False,
         max_line_size=_MAX_URL_BYTES,
@@ -46,9 +63,7 @@ async def serve(
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise WakelineError(f"Cannot listen on {host}:{port}: {cause}. Change {setting}.") from None
         log.info("listening", host=host, port=runner.addresses[0][1])
-        # Batches allocate many short-lived objects and few cycles, so frequent collections only cost time.
-        gc.freeze()
-        gc.set_threshold(200_000, 20, 20)
-        await run(stopping)
+        collect_garbage_rarely()
+        await process.run(stopping)
     finally:
         await runner.cleanup()

@@ -27,6 +27,7 @@ log = structlog.get_logger()
 
 # Records are inflated as they are taken. Taking a few at a time bounds memory when they turn out huge.
 _RECORDS_PER_TAKE = 8
+_FETCH_BYTES = BATCH_BYTES // 2
 _WRITES_AT_ONCE = 2
 _POLL_MS = 200
 _REBALANCE_SECONDS = 30  # a join waits this long, and aiokafka gives up on any request after 40
@@ -37,7 +38,8 @@ _FAULT_SECONDS = 5  # a lasting fault comes back sooner than this
 
 @dataclass(slots=True)
 class _Batch:
-    messages: list[Message] = field(default_factory=list)
+    unjudged: list[Message] = field(default_factory=list)
+    arrivals: list[Arrival] = field(default_factory=list)
     next_offsets: dict[TopicPartition, int] = field(default_factory=dict)
     size: int = 0
     null_records: int = 0
@@ -45,7 +47,8 @@ class _Batch:
 
     @property
     def is_full(self) -> bool:
-        return len(self.messages) + self.null_records >= BATCH_EVENTS or self.size >= BATCH_BYTES
+        records = len(self.unjudged) + len(self.arrivals) + self.null_records
+        return records >= BATCH_EVENTS or self.size >= BATCH_BYTES
 
     def add(self, partition: TopicPartition, record: Any) -> None:
         self.next_offsets[partition] = record.offset + 1
@@ -55,9 +58,9 @@ class _Batch:
         origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
         # An array that is too long fails as one event, which keeps its bytes.
         if record.value.startswith(b"{") or is_overlong_array(record.value):
-            self.messages.append(Message(record.value, origin))
+            self.unjudged.append(Message(record.value, origin))
         else:
-            self.messages += [Message(raw, origin) for raw in split_message(record.value)]
+            self.unjudged += [Message(raw, origin) for raw in split_message(record.value)]
         self.size += len(record.value)
 
 
@@ -107,14 +110,10 @@ class KafkaLoop:
         writing = self._writing
         try:
             while not stopping.is_set() and not _has_broken_down(consumer):
-                batch = await self._take(consumer)
-                # The next batch is judged while those before it are being written.
-                arrivals = await self._ingestor.judge(batch.messages)
+                batch = await self._gather(consumer)  # while those before it are being written
                 await self._finish_writes(but=_WRITES_AT_ONCE - 1 if batch.size < 2 * BATCH_BYTES else 0)
                 earlier = writing[-1] if writing else None
-                writing.append(
-                    asyncio.create_task(self._write_and_commit(consumer, batch, arrivals, earlier))
-                )
+                writing.append(asyncio.create_task(self._write_and_commit(consumer, batch, earlier)))
                 if not batch.has_backlog:
                     await self._finish_writes()  # so the next batch has all that arrives meanwhile
             await self._finish_writes()
@@ -148,8 +147,8 @@ class KafkaLoop:
                 auto_offset_reset="none",  # "earliest" would skip removed offsets in silence
                 isolation_level="read_committed",
                 # The broker sends a larger record all the same, if it comes first.
-                fetch_max_bytes=2 * BATCH_BYTES,
-                max_partition_fetch_bytes=BATCH_BYTES // 2,
+                fetch_max_bytes=_FETCH_BYTES,
+                max_partition_fetch_bytes=_FETCH_BYTES,
                 fetch_max_wait_ms=_POLL_MS,
                 metadata_max_age_ms=3_000,  # how soon a new topic or partition is noticed
                 heartbeat_interval_ms=1_000,
@@ -172,8 +171,18 @@ class KafkaLoop:
                 return consumer
         return None
 
-    async def _take(self, consumer: AIOKafkaConsumer) -> _Batch:
-        batch, timeout_ms = _Batch(), _POLL_MS
+    async def _gather(self, consumer: AIOKafkaConsumer) -> _Batch:
+        """In a backlog, the records of each fetch are judged while the next fetch is on its way."""
+        batch = _Batch()
+        while True:
+            await self._take(consumer, batch)
+            messages, batch.unjudged = batch.unjudged, []
+            batch.arrivals += await self._ingestor.judge(messages)
+            if batch.is_full or not batch.has_backlog or not messages:
+                return batch
+
+    async def _take(self, consumer: AIOKafkaConsumer, batch: _Batch) -> None:
+        timeout_ms = _POLL_MS
         source: TopicPartition | None = None
         while not batch.is_full:
             try:
@@ -197,11 +206,10 @@ class KafkaLoop:
         lag = sum(
             (consumer.last_stable_offset(p) or at) - at for p, at in self._reached.items() if p in assigned
         )
-        # A batch also ends early when the next fetch is still on its way. Markers are no backlog.
+        # A backlog lasts to its end, so that its last events join its last fold. Markers do not count.
         least = len(assigned) + 1 if batch.is_full or self._had_backlog else BATCH_EVENTS
-        if batch.messages:
+        if batch.unjudged:
             self._had_backlog = batch.has_backlog = lag >= least
-        return batch
 
     async def _poll(
         self, consumer: AIOKafkaConsumer, source: TopicPartition | None, timeout_ms: int
@@ -248,9 +256,9 @@ class KafkaLoop:
         self,
         consumer: AIOKafkaConsumer,
         batch: _Batch,
-        arrivals: list[Arrival],
         earlier: asyncio.Task[None] | None,
     ) -> None:
+        arrivals = batch.arrivals
         for start in range(0, len(arrivals), 2 * BATCH_EVENTS):  # one record can be an array of very many
             with metrics.BATCH_SECONDS.labels("kafka").time():
                 stored = await self._ingestor.write(arrivals[start : start + 2 * BATCH_EVENTS])

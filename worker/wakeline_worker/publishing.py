@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any
 
 import structlog
@@ -117,17 +118,17 @@ def _batches(
     producer: AIOKafkaProducer, entries: list[Entry], partitions: list[int]
 ) -> Iterator[tuple[int, Any]]:
     """Sending each record by itself would cost several times as much."""
-    filling: dict[int, Any] = {}
+    batches: dict[int, list[Any]] = {partition: [producer.create_batch()] for partition in partitions}
     for entry in entries:
         key, headers = _entity_id(entry.body), [("offset", b"%d" % entry.offset)]
-        partition = partitions[_hash_as_java_does(key) % len(partitions)]
-        batch = filling.get(partition)
-        if batch is None or not batch.append(timestamp=None, key=key, value=entry.body, headers=headers):
-            if batch is not None:
+        own = batches[partitions[_hash_as_java_does(key) % len(partitions)]]
+        while not own[-1].append(timestamp=None, key=key, value=entry.body, headers=headers):
+            own.append(producer.create_batch())  # an empty one takes a record of any size
+    # In rounds, since a request carries one batch of each partition.
+    for one_of_each in zip_longest(*batches.values()):
+        for partition, batch in zip(partitions, one_of_each, strict=True):
+            if batch is not None and batch.record_count():
                 yield partition, batch
-            batch = filling[partition] = producer.create_batch()
-            batch.append(timestamp=None, key=key, value=entry.body, headers=headers)  # the first always fits
-    yield from filling.items()
 
 
 @lru_cache(10_000)

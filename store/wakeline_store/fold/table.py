@@ -12,7 +12,6 @@ from wakeline_store.transaction import Transaction
 State = TypeVar("State")
 
 _KEYS_PER_QUERY = 20_000
-_STATES_PER_WRITE = 2_500
 
 
 class Table(Generic[State]):
@@ -66,17 +65,10 @@ class Table(Generic[State]):
 
     async def save(self) -> None:
         """Once per fold."""
-        keys = sorted(self.states)
-        for start in range(0, len(keys), _STATES_PER_WRITE):
-            await self._save(keys[start : start + _STATES_PER_WRITE])
-        if gone := [key for key, old in self._stored.items() if old and key not in self.states]:
-            await self._change([DeleteMany({"_id": {"$in": gone}})])
-
-    async def _save(self, keys: list[Key]) -> None:
         inserts: list[Document] = []
         changes: list[UpdateOne | UpdateMany | DeleteMany] = []
         only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
-        for key in keys:
+        for key in sorted(self.states):
             old, new = self._stored.get(key), self._to_document(self.states[key])
             if old is None:
                 inserts.append(new)
@@ -90,15 +82,16 @@ class Table(Generic[State]):
             UpdateMany({"_id": {"$in": seen}}, {"$set": {"last": last}})
             for last, seen in only_seen_again.items()
         ]
+        if gone := [key for key, old in self._stored.items() if old and key not in self.states]:
+            changes.append(DeleteMany({"_id": {"$in": gone}}))
         if inserts:
             await self._transaction.write(
                 lambda session: self._collection.insert_many(inserts, session=session)
             )
         if changes:
-            await self._change(changes)
-
-    async def _change(self, changes: list[UpdateOne | UpdateMany | DeleteMany]) -> None:
-        await self._transaction.write(lambda session: self._collection.bulk_write(changes, session=session))
+            await self._transaction.write(
+                lambda session: self._collection.bulk_write(changes, session=session)
+            )
 
 
 def _difference(old: Document, new: Document) -> Document:
