@@ -12,7 +12,7 @@ from aiohttp import web
 
 from wakeline.environment import load_settings
 from wakeline.logs import configure_logs
-from wakeline.tuning import collect_garbage_rarely, share_one_heap
+from wakeline.tuning import collect_garbage_rarely, reuse_freed_memory
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MAX_NAME_CHARS
 from wakeline_schemas.settings import Settings
@@ -30,7 +30,7 @@ class Process(Protocol):
 
 
 def run_process(make: Callable[[Settings], Process], port_setting: Literal["port", "worker_port"]) -> None:
-    share_one_heap()
+    reuse_freed_memory()
     settings = load_settings()
     configure_logs(settings.log_level)
 

@@ -4,13 +4,19 @@ import ctypes
 import gc
 import platform
 
-_M_ARENA_MAX = -8
+from wakeline_schemas.limits import MIB
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def share_one_heap() -> None:
-    """Call it before any thread starts. Each of the driver's would else keep freed memory to itself."""
+def reuse_freed_memory() -> None:
+    """Call it before any thread starts."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)  # each of the driver's threads would else keep a heap of its own
+        # Or each batch would fault in the pages that the last one gave back.
+        mallopt(_M_MMAP_THRESHOLD, 16 * MIB)
+        mallopt(_M_TRIM_THRESHOLD, 64 * MIB)
 
 
 def collect_garbage_rarely() -> None:

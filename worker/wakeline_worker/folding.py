@@ -37,8 +37,8 @@ class Folding:
             if not self._unfolded_events:
                 self._gathering_since = time.monotonic()
             self._unfolded_events += max(len(stored), 1)
-            shapes = {d.shape.key: d.shape for arrival in stored if (d := arrival.verdict.derived)}
-            self._unfolded_work |= {key: shape.work for key, shape in shapes.items()}
+            shapes = (derived.shape for arrival in stored if (derived := arrival.verdict.derived))
+            self._unfolded_work |= {s.key: s.work for s in shapes if s.key not in self._unfolded_work}
             if self._has_gathered_a_fold():
                 async with self._is_folding:  # the fold before must be done; the next runs beside ingest
                     self._start_gathering(is_due=True)

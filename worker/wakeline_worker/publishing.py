@@ -72,12 +72,20 @@ class Publisher:
     async def _publish_while_held(self, lease: Lease) -> None:
         position = await self._store.topic.take_up()
         producer = await self._connect()
+        receipts: list[Any] = []
         while not lease.is_lost:
             self._folded.clear()
-            if entries := await self._store.changes.read_bytes(position, _BYTES_AT_ONCE):
-                await self._send(producer, entries)
-                position, self._wait = entries[-1].offset, _FIRST_WAIT_SECONDS
+            # The next entries are made ready while Kafka acknowledges those before.
+            entries = await self._store.changes.read_bytes(position, _BYTES_AT_ONCE)
+            partitions = sorted(await producer.partitions_for(self._topic)) if entries else []
+            batches = list(_batches(producer, entries, partitions))
+            if receipts:
+                await self._wait_for_kafka(receipts)
                 await self._store.topic.advance(position)
+                self._wait = _FIRST_WAIT_SECONDS
+            receipts = [await producer.send_batch(batch, self._topic, partition=at) for at, batch in batches]
+            if entries:
+                position = entries[-1].offset
             else:
                 await pause(self._folded, _IDLE_SECONDS)
 
@@ -93,12 +101,7 @@ class Publisher:
         await asyncio.wait_for(self._producer.start(), _STALL_SECONDS)
         return self._producer
 
-    async def _send(self, producer: AIOKafkaProducer, entries: list[Entry]) -> None:
-        partitions = sorted(await producer.partitions_for(self._topic))
-        receipts = [
-            await producer.send_batch(batch, self._topic, partition=partition)
-            for partition, batch in _batches(producer, entries, partitions)
-        ]
+    async def _wait_for_kafka(self, receipts: list[Any]) -> None:
         acknowledged = asyncio.gather(*receipts)
         while not (await asyncio.wait([acknowledged], timeout=_STALL_SECONDS))[0]:
             log.warning(

@@ -1,6 +1,7 @@
 """The documents of the `events` collection, and their indexes."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -65,6 +66,7 @@ class StoredEvent:
         return self.claimed_until is not None and self.claimed_until > moment
 
 
+@cache
 def shape_field(generation: int) -> str:
     return f"shape{generation}"
 
@@ -130,7 +132,8 @@ def new_row(arrival: Arrival, now: int) -> Document:
 def outcome_fields(verdict: Verdict, generations: list[int], now: int) -> Document:
     if verdict.failure is not None:
         return {"status": "failed", "processedAt": now, "resolved": False, **error_fields(verdict.failure)}
-    fields = {"status": "processed", "processedAt": now, **lineage_fields(verdict, generations)}
+    fields = lineage_fields(verdict, generations)
+    fields["status"], fields["processedAt"] = "processed", now
     if verdict.warnings:
         fields["warnings"] = jsontext.dumps([tuple(warning) for warning in verdict.warnings])
     return fields

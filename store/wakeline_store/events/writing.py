@@ -36,9 +36,9 @@ class EventWriter:
         """Give each event its final status, by one insert for an event that is new."""
         moment = now()
         new = [arrival for arrival in arrivals if arrival.verdict.key not in known]
-        rows = [
-            new_row(arrival, moment) | outcome_fields(arrival.verdict, generations, moment) for arrival in new
-        ]
+        rows = [new_row(arrival, moment) for arrival in new]
+        for row, arrival in zip(rows, new, strict=True):
+            row |= outcome_fields(arrival.verdict, generations, moment)
         await self._payloads.attach(rows, [arrival.verdict.raw for arrival in new])
         raced: dict[Key, Document] = {row["_id"]: {} for row in await insert_absent(self._events, rows)}
         stored = known | raced

@@ -1,5 +1,6 @@
 """What a fold has to announce: the differences between what it loaded and what it saved."""
 
+import asyncio
 from collections import defaultdict
 from itertools import chain
 
@@ -24,6 +25,7 @@ from wakeline_store.fold.workspace import Workspace
 
 _EDGE_TYPES = ("reads", "writes")
 _MOST_EDGES = 100_000
+_ASSETS_PER_SLICE = 100
 _TOLD_FACETS = ("schema", "documentation")
 
 # Each asset's neighbours, by "upstream" and "downstream".
@@ -79,7 +81,9 @@ class _Newsroom:
         self._shapes = work.shapes | await work.generation.shapes.load(set(sources) - work.shapes.keys())
 
         stories, causes = [], self._causes()
-        for key, asset in work.assets.states.items():
+        for number, (key, asset) in enumerate(work.assets.states.items()):
+            if number % _ASSETS_PER_SLICE == 0:
+                await asyncio.sleep(0)  # lets the fold's writes go on
             known = before[key]
             old, new = self._traits(known) if known else None, self._traits(asset)
             if key in results or key in with_edge_changes or old is None or _differ(old, new):

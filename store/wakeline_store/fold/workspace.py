@@ -43,6 +43,13 @@ class Workspace:
         # A shape is missing only if a removal ran meanwhile, and then its writer repeats the batch.
         rows = [(s, shape, s.unit_key(shape)) for s in sightings if (shape := self.shapes.get(s.shape))]
         await self.units.load(unit for _, _, unit in rows)
+        for sighting, shape, unit in rows:
+            run = absorb_into_units(self.units.states, unit, sighting, shape)
+            if run and run.run_id and run.ending:
+                cause = Cause(event_of(sighting.stamp), sighting.producer)
+                self.results.append((run.subject, RunResult(run.run_id, run.state, run.ending.time, cause)))
+        await self.units.save()  # the longest write, which runs beside all that follows
+        self.touched = {key: unit.subject for key, unit in self.units.states.items()}
         spans: dict[Key, Span] = {}
         for sighting, shape, unit in rows:
             span = spans.get(shape.key)
@@ -51,12 +58,6 @@ class Workspace:
             span.absorb(sighting, unit)
             if sighting.stamp == span.last:
                 self.latest_sightings[shape.key] = sighting
-            run = absorb_into_units(self.units.states, unit, sighting, shape)
-            if run and run.run_id and run.ending:
-                cause = Cause(event_of(sighting.stamp), sighting.producer)
-                self.results.append((run.subject, RunResult(run.run_id, run.state, run.ending.time, cause)))
-        self.touched = {key: unit.subject for key, unit in self.units.states.items()}
-        await self.units.save()
         for key, span in spans.items():
             absorb_shape(self.assets.states, self.relations.states, self.shapes[key], span)
 
