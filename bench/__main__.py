@@ -70,24 +70,27 @@ def ingest(servers: Servers, options: argparse.Namespace, *, cold: bool = False)
 def peer(servers: Servers, options: argparse.Namespace) -> None:
     workload = Workload()
     events = list(workload.events(0, options.events))
-    drain_table(f"Ingest: {PACKAGE}")
-    graphs = {}
+    drain_table(f"Ingest beside {PACKAGE}")
+    rates, our_drains, graphs = [], [], {}
     for batch_mib in options.peer_batch_mib:
         measured = []
         for _ in range(options.runs):
-            with Peer(servers, workload, batch_mib) as contender:
-                measured.append((contender.drain(events), contender.disk_bytes() / contender.sent_bytes))
-                if not graphs:
-                    contender.start_api()
-                    for title, with_columns in (
-                        ("with column lineage", True),
-                        ("without column lineage", False),
-                    ):
-                        graphs[title] = queries.time_peer_graphs(
-                            contender, workload, with_columns=with_columns
+            with Peer(servers, workload, batch_mib) as rival:
+                measured.append((rival.drain(events), rival.disk_bytes() / rival.sent_bytes))
+                rival.check()
+                with Wakeline(servers) as wakeline:
+                    our_drains.append((wakeline.drain(events), wakeline.disk_bytes() / wakeline.sent_bytes))
+                    wakeline.check()
+                    if not graphs:
+                        rival.start_api()
+                        wakeline.start_api()
+                        graphs = queries.time_walks(
+                            queries.peer_walkers(rival, workload) | queries.walkers(wakeline, workload)
                         )
-        report_drains(f"{batch_mib} MiB a partition", *zip(*measured, strict=True))
-    report_graphs("Graph: the peer", graphs)
+        rates.append(report_drains(f"the peer, {batch_mib} MiB a partition", *zip(*measured, strict=True)))
+    ours = report_drains("wakeline", *zip(*our_drains, strict=True))
+    print(f"\nwakeline is at {ours / max(rates):.1f} times the peer's best.")
+    report_graphs("Graph beside the peer", graphs)
 
 
 def report_graphs(title: str, graphs: dict[str, dict[int, queries.GraphTiming]]) -> None:
@@ -108,7 +111,7 @@ def live(servers: Servers, options: argparse.Namespace) -> None:
     with Wakeline(servers) as wakeline:
         wakeline.drain(workload.events(0, options.events))
         wakeline.start_api()
-        report_graphs("Graph", queries.time_graphs(wakeline, workload))
+        report_graphs("Graph", queries.time_walks(queries.walkers(wakeline, workload)))
         events = list(workload.events(wakeline.sent, _EVENTS_PER_SECOND * _LATENCY_SECONDS))
         delays = queries.time_to_visible(wakeline, events, _EVENTS_PER_SECOND)
     table(f"Produce to visible at {_EVENTS_PER_SECOND} events/s", "Median ms", "p99 ms", "Longest ms")
@@ -133,8 +136,9 @@ def scale(servers: Servers, options: argparse.Namespace) -> None:
         sizes = (options.stored // 10, options.stored)
         for stored in sorted({options.events, 10 * options.events, *sizes}):
             fill_to(stored)
+            wakeline.checkpoint()  # or the reads would share the machine with the writing of the last fill
             if stored in (options.events, 10 * options.events):
-                graphs |= queries.time_graphs(wakeline, workload)
+                graphs |= queries.time_walks(queries.walkers(wakeline, workload))
             if stored in sizes:
                 reads[stored] = queries.time_event_reads(wakeline)
                 drains = [
@@ -160,7 +164,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--only", nargs="*", choices=parts, default=list(parts), help="the parts to run")
     parser.add_argument("--peer", action="store_true", help="also measure Data.Rentgen")
-    parser.add_argument("--peer-batch-mib", type=int, nargs="+", default=[32], help="its fetch sizes to try")
+    parser.add_argument(
+        "--peer-batch-mib", type=int, nargs="+", default=[8, 16], help="its fetch sizes to try"
+    )
     parser.add_argument("--events", type=int, default=20_000, help="in one timed drain")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--stored", type=int, default=1_000_000, help="in the full database")

@@ -157,9 +157,12 @@ class OnMongo(Contender):
     def has_stored_all(self) -> bool:
         return self.database["events"].estimated_document_count() >= self.sent
 
+    def checkpoint(self) -> None:
+        self.database.client.admin.command("fsync")
+
     def disk_bytes(self) -> int:
         """Every collection and index, after a checkpoint. The oplog and journal have a fixed size."""
-        self.database.client.admin.command("fsync")
+        self.checkpoint()
         return int(self.database.command("dbStats")["totalSize"])
 
 

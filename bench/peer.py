@@ -93,6 +93,10 @@ class Peer(Contender):
         time.sleep(_POLL_SECONDS)
         return int(self.sql(_FINISHED)) >= self.sent // 2
 
+    def check(self) -> None:
+        if (finished := int(self.sql(_FINISHED))) != self.sent // 2:
+            raise AssertionError(f"{self.sent // 2} runs were sent, but the peer has {finished} that ended.")
+
     def disk_bytes(self) -> int:
         return int(self.sql("SELECT pg_database_size('postgres')"))
 

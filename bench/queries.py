@@ -4,10 +4,10 @@ import random
 import statistics
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import requests
 from confluent_kafka import Producer
@@ -21,7 +21,8 @@ GRAPH_DEPTHS = (3, 10)
 
 _SAMPLES = 40
 _GRAPH_STARTS = 5
-_GRAPH_SAMPLES = 20
+_GRAPH_TURNS = 8
+_GRAPH_SAMPLES = 5
 _MOST_COUNTED = 10_000
 
 
@@ -35,6 +36,18 @@ class Timing:
 class GraphTiming:
     median_ms: float
     datasets: list[int]
+
+
+class Walker(NamedTuple):
+    http: requests.Session
+    url: str
+    queries: list[dict[str, Any]]
+    before_each: Callable[[], None] = lambda: None
+
+    def walk_from_each(self, depth: int) -> Iterator[tuple[float, requests.Response]]:
+        for query in self.queries:
+            self.before_each()
+            yield _timed(self.http, self.url, query | {"depth": depth})
 
 
 def percentile(values: list[float], share: float) -> float:
@@ -94,7 +107,7 @@ def _graph_starts(workload: Workload) -> list[str]:
     return [table.name for table in random.Random(1).sample(workload.layers[-1], _GRAPH_STARTS)]
 
 
-def time_graphs(wakeline: Wakeline, workload: Workload) -> dict[str, dict[int, GraphTiming]]:
+def walkers(wakeline: Wakeline, workload: Workload) -> dict[str, Walker]:
     found = (
         wakeline.http.get(f"{wakeline.url}/assets", params={"name": name}) for name in _graph_starts(workload)
     )
@@ -102,43 +115,47 @@ def time_graphs(wakeline: Wakeline, workload: Workload) -> dict[str, dict[int, G
     queries = [
         {"asset": start, "direction": "upstream", "view": "datasets", "maxNodes": 20_000} for start in starts
     ]
+    walker = Walker(wakeline.http, f"{wakeline.url}/graph", queries)
 
     def change_everything() -> None:
         wakeline.database["meta"].update_one({"_id": "fence"}, {"$inc": {"folds": 1}})
 
-    url = f"{wakeline.url}/graph"
     return {
-        f"{wakeline.sent:,} events, remembered": _time_walks(wakeline.http, url, queries),
-        f"{wakeline.sent:,} events, all forgotten": _time_walks(
-            wakeline.http, url, queries, change_everything
-        ),
+        f"wakeline, {wakeline.sent:,} events, remembered": walker,
+        f"wakeline, {wakeline.sent:,} events, all forgotten": walker._replace(before_each=change_everything),
     }
 
 
-def time_peer_graphs(peer: Peer, workload: Workload, *, with_columns: bool) -> dict[int, GraphTiming]:
+def peer_walkers(peer: Peer, workload: Workload) -> dict[str, Walker]:
     common = {
         "direction": "UPSTREAM",
         "granularity": "DATASET",
         "since": (workload.start - timedelta(1)).isoformat(),
     }
     starts = [peer.sql(f"SELECT id FROM dataset WHERE name = '{name}'") for name in _graph_starts(workload)]
-    queries = [common | {"start_node_id": start, "include_column_lineage": with_columns} for start in starts]
-    return _time_walks(peer.http, f"{peer.url}/datasets/lineage", queries)
+    return {
+        f"the peer, {'with' if columns else 'without'} column lineage": Walker(
+            peer.http,
+            f"{peer.url}/datasets/lineage",
+            [common | {"start_node_id": start, "include_column_lineage": columns} for start in starts],
+        )
+        for columns in (True, False)
+    }
 
 
-def _time_walks(
-    http: requests.Session, url: str, queries: list[dict[str, Any]], before_each: Callable[[], object] = bool
-) -> dict[int, GraphTiming]:
-    timings = {}
+def time_walks(contenders: dict[str, Walker]) -> dict[str, dict[int, GraphTiming]]:
+    """They take turns, so that a drift of the machine hits all."""
+    timings: dict[str, dict[int, GraphTiming]] = {name: {} for name in contenders}
     for depth in GRAPH_DEPTHS:
-        # The first, untimed, round warms either side's caches and counts the datasets.
-        nodes = [_timed(http, url, query | {"depth": depth})[1].json()["nodes"] for query in queries]
-        times = []
-        for query in queries * _GRAPH_SAMPLES:
-            before_each()
-            times.append(_timed(http, url, query | {"depth": depth})[0])
-        sizes = [len(each["datasets"] if isinstance(each, dict) else each) for each in nodes]
-        timings[depth] = GraphTiming(statistics.median(times), sizes)
+        times: dict[str, list[float]] = {name: [] for name in contenders}
+        for _ in range(_GRAPH_TURNS):
+            for name, walker in contenders.items():
+                nodes = [
+                    reply.json()["nodes"] for _, reply in walker.walk_from_each(depth)
+                ]  # warms its caches
+                sizes = [len(each["datasets"] if isinstance(each, dict) else each) for each in nodes]
+                times[name] += [ms for _ in range(_GRAPH_SAMPLES) for ms, _ in walker.walk_from_each(depth)]
+                timings[name][depth] = GraphTiming(statistics.median(times[name]), sizes)
     return timings
 
 

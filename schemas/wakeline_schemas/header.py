@@ -1,6 +1,6 @@
 """The fields of an event that lists show and filter on, read from good and broken events alike."""
 
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -8,7 +8,7 @@ from wakeline_schemas.ids import comparable_run_id
 from wakeline_schemas.jsontext import BOM
 from wakeline_schemas.limits import MAX_NAME_CHARS
 from wakeline_schemas.masking import clean_namespace, mask_text
-from wakeline_schemas.openlineage import EVENT_TYPES, DatasetEvent, Event, JobEvent, RunEvent, kind_of
+from wakeline_schemas.openlineage import EVENT_TYPES, DatasetEvent, JobEvent, kind_of
 from wakeline_schemas.times import parse_event_time
 
 # Left unparsed at first, since any of these fields may be the huge or deep part.
@@ -41,21 +41,6 @@ class _Skim(msgspec.Struct, rename="camel"):
     producer: msgspec.Raw = _NULL
     run: _Run | None = None
     job: _Job | None = None
-
-
-def header_of(event: Event) -> Header:
-    """The same as `read_header` gives, from an event that is known to be valid."""
-    header, producer = Header(event.event_time.micros), event.producer
-    if type(producer) is str and len(producer) <= MAX_NAME_CHARS:
-        header.producer = mask_text(producer)
-    if type(event) is not DatasetEvent:
-        job = cast(JobEvent, event).job
-        header.job_namespace, header.job_name = clean_namespace(job.namespace), mask_text(job.name)
-    if type(event) is RunEvent:
-        header.event_type = event.event_type and event.event_type.upper()
-        header.written_run_id = event.run.run_id
-        header.run_id = comparable_run_id(header.written_run_id)
-    return header
 
 
 def read_header(value: Any) -> Header:

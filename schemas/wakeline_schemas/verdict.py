@@ -13,7 +13,7 @@ from wakeline_schemas.derive.draft import Respell
 from wakeline_schemas.derive.outline import Outline, outline_of
 from wakeline_schemas.derive.parent import Parent, read_run_facets
 from wakeline_schemas.derive.reading import Reader, check_length
-from wakeline_schemas.header import Header, header_of, read_header, skim_header
+from wakeline_schemas.header import Header, read_header, skim_header
 from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_DATASETS_PER_EVENT, MAX_EVENT_BYTES, MAX_VALUES, MIB
 from wakeline_schemas.messages import is_overlong_array
 from wakeline_schemas.openlineage import EVENT_TYPES, Event, JobEvent, RunEvent, faults_of, kind_of
@@ -105,8 +105,7 @@ class Judge:
                 verdict.failure = failure_of("TOO_LARGE", [error.problem])
             except Exception as error:
                 verdict.failure, verdict.trace = internal_failure(error)
-            if verdict.failure is not None:
-                verdict.header = read_header(value)
+            verdict.header = read_header(value)
         return verdict
 
     def _examine(self, verdict: Verdict, value: Any, now: int, *, strict: bool) -> None:
@@ -132,7 +131,6 @@ class Judge:
             return
         if event.event_time.micros > now + DAY:
             warnings.append(_AHEAD_OF_CLOCK)
-        verdict.header = header_of(event)
         verdict.warnings, verdict.derived, verdict.parent = capped(warnings), derived, parent
         verdict.respell = self._respell
 

@@ -1,5 +1,6 @@
 """From a graph query to its nodes and edges."""
 
+import asyncio
 from dataclasses import dataclass
 
 from wakeline_schemas.derive.shape import Mapping
@@ -38,13 +39,14 @@ async def walk_graph(
 ) -> GraphResult | None:
     """None when no asset has the key `start`."""
     start_key = start.subject if isinstance(start, Unit) else start
-    found, _ = await present.states_of(generation, recall, [start_key], ())
+    (found, _), retired = await asyncio.gather(
+        present.states_of(generation, recall, [start_key], ()),
+        present.retired_assets(generation, recall)
+        if query.as_of is None
+        else past.retired_assets(generation, past.known_by(query)),
+    )
     if not found:
         return None
-    if query.as_of is None:
-        retired = await present.retired_assets(generation, recall)
-    else:
-        retired = await past.retired_assets(generation, past.known_by(query))
     is_present = query.wants_current and query.as_of is None and not query.has_window
     source = (
         Present(generation, retired, 4 * query.max_nodes + 10_000, recall)
