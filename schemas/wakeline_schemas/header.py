@@ -47,7 +47,7 @@ def read_header(value: Any) -> Header:
     header = Header()
     if not isinstance(value, dict):
         return header
-    if parsed := parse_event_time(_text(value, "eventTime") or ""):
+    if isinstance(time := value.get("eventTime"), str) and (parsed := parse_event_time(time)):
         header.event_time = parsed.micros
     if (producer := _text(value, "producer")) is not None:
         header.producer = mask_text(producer)

@@ -19,6 +19,7 @@ from wakeline_schemas.limits import MAX_DEPTH, MAX_VALUES, MIB
 BOM = b"\xef\xbb\xbf"
 
 _NON_FINITE = frozenset({"NaN", "Infinity", "-Infinity"})
+_DEEPEST_TEXT = 1_000
 _LONGEST_INT_DIGITS = 4_000  # Python refuses to convert much more
 _NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?(?:[eE]([-+]?\d+))?")
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
@@ -137,7 +138,10 @@ def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
         raise NotJsonError(f"is not UTF-8 (byte {error.start})") from None
     if not text.strip():
         raise NotJsonError("is empty")
-    _check_depth(raw, max_depth)
+    is_deep = _is_deeper(raw, max_depth)
+    too_deep = TooDeepError(f"is nested deeper than {MAX_DEPTH} levels")
+    if is_deep and _is_deeper(raw, _DEEPEST_TEXT):
+        raise too_deep
     constants: list[str] = []
 
     def constant(name: str) -> WrittenNumber:
@@ -149,18 +153,29 @@ def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
     except json.JSONDecodeError as error:
         raise NotJsonError(f"is not JSON ({error.msg}: line {error.lineno}, column {error.colno})") from None
     except RecursionError:
-        raise NotJsonError("is not JSON (its brackets do not match)") from None
+        raise (too_deep if is_deep else NotJsonError("is not JSON (its brackets do not match)")) from None
+    if is_deep and _has_more_levels(
+        value, max_depth
+    ):  # as on the fast path, what a repeated key hides is gone
+        raise too_deep
     return value, bool(constants)
 
 
-def _check_depth(raw: bytes, max_depth: int) -> None:
-    if raw.count(b"[") + raw.count(b"{") <= max_depth:
-        return
+def _is_deeper(raw: bytes, depth: int) -> bool:
+    if raw.count(b"[") + raw.count(b"{") <= depth:
+        return False
     steps = b"".join(_outside_strings(raw)).translate(_DEPTH_STEPS, _NOT_BRACKETS)
     if steps.count(1) * 2 != len(steps):
-        return  # cut short, which the parser reports
-    if any(map(max_depth.__lt__, accumulate(memoryview(steps).cast("b")))):
-        raise TooDeepError(f"is nested deeper than {MAX_DEPTH} levels")
+        return False  # cut short, which the parser reports
+    return any(map(depth.__lt__, accumulate(memoryview(steps).cast("b"))))
+
+
+def _has_more_levels(value: Any, depth: int) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(depth + 1):
+        children = (child for each in level for child in (each.values() if type(each) is dict else each))
+        level = [child for child in children if type(child) in (dict, list)]
+    return bool(level)
 
 
 def _integer(text: str) -> int | WrittenNumber:

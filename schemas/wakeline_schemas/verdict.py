@@ -46,6 +46,7 @@ class _Precedent(msgspec.Struct, gc=False):
 
     header: Header
     derived: Derived
+    warnings: tuple[Problem, ...]
     parent_jobs: object
     frame: frames.Frame | None = None  # made when a second event needs it
 
@@ -83,16 +84,19 @@ class Judge:
         if precedent is None or precedent.parent_jobs != parent_jobs:
             verdict = self._in_full(raw, now)
             if verdict.derived is not None:
-                precedent = _Precedent(verdict.header, verdict.derived, parent_jobs)
+                precedent = _Precedent(verdict.header, verdict.derived, verdict.warnings, parent_jobs)
                 self._precedents.put(event.frame_key, precedent, len(event.frame) + verdict.derived.weight)
             return verdict
-        precedent.frame = precedent.frame or frames.Frame(event)
+        try:
+            precedent.frame = precedent.frame or frames.Frame(event)
+        except ValueError:  # a repeated key hides more levels than the stack has room for now
+            return self._in_full(raw, now)
         key = ids.event_key(precedent.frame.canonical(gaps))
         like, derived, run_id = precedent.header, precedent.derived, gaps.run_id
         header = Header(
             time, gaps.event_type, like.producer, run_id.lower(), run_id, like.job_namespace, like.job_name
         )
-        return Verdict(key, raw, "json", header, None, derived.warnings, derived, parent, self._respell)
+        return Verdict(key, raw, "json", header, None, precedent.warnings, derived, parent, self._respell)
 
     def _in_full(self, raw: bytes, now: int) -> Verdict:
         verdict, value = _parse(raw)

@@ -1,6 +1,6 @@
 """The documents of the change log. Each is a block of consecutive entries of one kind, under its last offset.
 
-A block of one entry has no `first`, and its body is that entry's JSON.
+A block that was written with one entry has no `first`, and its body is that entry's JSON.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from wakeline_schemas.changes.naming import uuid_text
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import MIB
 from wakeline_store.connection import Document
-from wakeline_store.encoding import compress_all, decompress
+from wakeline_store.encoding import compress, compress_all, decompress
 
 # Part of the stored format: a search for an offset looks no further ahead than this.
 MOST_ENTRIES = 100
@@ -38,14 +38,23 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 
 def items_of(block: Document) -> list[Item]:
-    """Also those before `first`, which are pruned."""
     body = decompress(block["body"])
     return _decode_items(body) if "first" in block else [(block["subject"], block.get("cause", b""), body)]
 
 
-def body_of(items: list[Item]) -> bytes:
+def body_of(block: Document, items: list[Item]) -> bytes:
     """Not yet compressed."""
-    return items[0][2] if len(items) == 1 else msgspec.msgpack.encode(items)
+    return msgspec.msgpack.encode(items) if "first" in block else items[0][2]
+
+
+def without_start(block: Document, first: int) -> Document:
+    """The fields that change when the entries before `first` go."""
+    items = items_of(block)[first - block["_id"] - 1 :]
+    return {
+        "first": first,
+        "subject": sorted({item[0] for item in items}),
+        "body": compress(body_of(block, items)),
+    }
 
 
 def first_offset(block: Document) -> int:
@@ -112,7 +121,7 @@ def _block(last: int, timestamp: int, kind: tuple[str, str, bool], items: list[I
             block["cause"] = sorted({item[1] for item in items})
     if is_indirect:
         block["indirect"] = True
-    block["body"] = body_of(items)
+    block["body"] = body_of(block, items)
     return block
 
 

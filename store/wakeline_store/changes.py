@@ -188,7 +188,7 @@ class ChangeLog:
                 for subject, cause, body in items
             ]
             if blanked != items:
-                change = {"$set": {"body": compress(change_blocks.body_of(blanked))}}
+                change = {"$set": {"body": compress(change_blocks.body_of(block, blanked))}}
                 await self.collection.update_one({"_id": block["_id"]}, change)
 
     async def prune(self, before_ms: int, up_to_offset: int, *, dry_run: bool = False) -> int:
@@ -196,5 +196,8 @@ class ChangeLog:
         count = await self.count(Stretch(0, last))
         if not dry_run:
             await self.collection.delete_many({"_id": {"$lte": last}})
-            await self.collection.update_one(holding(last, last), {"$max": {"first": last + 1}})
+            while block := await self.collection.find_one(holding(last, last)):
+                unblanked_since = {"_id": block["_id"], "body": block["body"]}
+                rest = change_blocks.without_start(block, last + 1)
+                await self.collection.update_one(unblanked_since, {"$set": rest})
         return count

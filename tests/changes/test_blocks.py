@@ -8,6 +8,7 @@ from tests.support.events import dataset, dataset_event, encode, facet, job_even
 from wakeline_schemas.ids import parse_event_id
 from wakeline_schemas.subscriptions.model import Subscription
 from wakeline_schemas.verdict import event_id_of
+from wakeline_store.change_blocks import items_of
 from wakeline_store.changes import Stretch
 from wakeline_store.subscriptions.backlog import Backlog
 
@@ -81,3 +82,17 @@ def test_pruning_can_end_inside_a_block(desk, log):
     assert desk.run(log.prune(2**60, 199)) == 79
     assert offsets(desk.run(log.read(0, 2))) == [200, 201]
     assert desk.run(log.at({199, 200})).keys() == {200}
+
+
+def test_a_pruned_entry_leaves_nothing_in_its_block(desk, ns):
+    bad = [f"{ns} is not JSON {number}".encode() for number in range(2)]
+    first, second = desk.entries(*bad)
+    log = desk.stores[0].changes
+    desk.run(log.prune(2**60, first.offset))
+
+    async def what_is_left():
+        return await log.collection.find().to_list(None)
+
+    [block] = desk.run(what_is_left())
+    assert (block["subject"], [body for *_, body in items_of(block)]) == ([second.subject], [second.body])
+    assert desk.run(log.read(0, 2)) == [second]

@@ -47,6 +47,8 @@ TEXTS = [
     *['"FAIL"', '"fail"', '"2026-03-02T08:15:00Z"', '"2026-03-02 08:15:00"', '"9999-01-01T00:00:00Z"'],
     *['"0B9D6A52-4F0E-4C61-9D57-3A1F7E2C8B10"', json.dumps("x" * 20_000), json.dumps(PARENT)],
     *['{"_deleted": true}', '{"\\u005fdeleted": true}', '{"_deleted": false}', '{"message": 1}'],
+    json.dumps("2026-01-01T00:00:00." + "1" * 17_000 + "Z"),
+    *(f'{{"a": {"[" * depth}{"]" * depth}, "a": {"9" * 30}}}' for depth in (MAX_DEPTH - 2, 500)),
     *['{"b": 1, "a": [2.0], "b": 3}', '"\udcff"'],
     *("[" * depth + "]" * depth for depth in range(MAX_DEPTH - 6, MAX_DEPTH + 1)),
 ]
@@ -94,6 +96,27 @@ def test_damage_anywhere(position, removed, inserted):
 def test_a_repeated_key_hides_nothing_from_the_check_for_utf8():
     hidden = EVENT.replace(b'"schema":', b'"schema":"\xff","schema":', 1)
     assert_memory_changes_nothing([EVENT, EVENT, hidden])
+
+
+@pytest.mark.parametrize("hidden", [b"", b'"\\ud800",'])
+def test_levels_that_a_repeated_key_hides_count_on_neither_path(hidden):
+    deep = b"[" + hidden + b"[" * 300 + b"]" * 301
+    assert_memory_changes_nothing(
+        [EVENT, EVENT, EVENT.replace(b'"schema":', b'"schema":%s,"schema":' % deep, 1)]
+    )
+
+
+def test_a_frame_that_cannot_be_built_costs_no_event(monkeypatch):
+    def too_deep(_):
+        raise jsontext.TooDeepError
+
+    monkeypatch.setattr(frames, "Frame", too_deep)
+    assert_memory_changes_nothing([EVENT, EVENT])
+
+
+def test_too_many_warnings_are_cut_alike():
+    noisy = with_text(("outputs", 0, "facets", "schema", "fields"), json.dumps([1] * 1_500))
+    assert_memory_changes_nothing([noisy, noisy])
 
 
 def test_the_sample():

@@ -3,6 +3,8 @@
 import asyncio
 
 import pytest
+from aiokafka import AIOKafkaConsumer
+from confluent_kafka import Producer
 
 from tests.support.deployment import Deployment
 from tests.support.events import at, encode, run_event
@@ -133,6 +135,21 @@ async def test_a_batch_that_overtakes_another_commits_nothing(deployment, monkey
         assert stored(deployment) == BACKLOG
     finally:
         may_go_on.set()
+        stopping.set()
+        await running
+
+
+async def test_a_backlog_that_cannot_be_read_does_not_hold_back_other_records(deployment, monkeypatch):
+    monkeypatch.setattr(AIOKafkaConsumer, "last_stable_offset", lambda *_: 10**6)
+    producer, trickle = Producer({"bootstrap.servers": deployment.settings.kafka_bootstrap}), messages(900)
+    worker, stopping = Worker(deployment.settings), asyncio.Event()
+    running = asyncio.create_task(worker.run(stopping))
+    try:
+        while not stored(deployment):
+            assert trickle, "nothing was stored while records kept coming"
+            producer.produce(deployment.topic, trickle.pop())
+            await asyncio.sleep(0.04)
+    finally:
         stopping.set()
         await running
 

@@ -30,6 +30,7 @@ _RECORDS_PER_TAKE = 8
 _FETCH_BYTES = BATCH_BYTES // 2
 _WRITES_AT_ONCE = 2
 _POLL_MS = 200
+_GATHER_SECONDS = 1  # the backlog may be that of a partition that cannot be read
 _REBALANCE_SECONDS = 30  # a join waits this long, and aiokafka gives up on any request after 40
 _REVOKE_WAIT_SECONDS = 20
 _COMMIT_SECONDS = 10
@@ -173,12 +174,12 @@ class KafkaLoop:
 
     async def _gather(self, consumer: AIOKafkaConsumer) -> _Batch:
         """In a backlog, the records of each fetch are judged while the next fetch is on its way."""
-        batch = _Batch()
+        batch, deadline = _Batch(), time.monotonic() + _GATHER_SECONDS
         while True:
             await self._take(consumer, batch)
             messages, batch.unjudged = batch.unjudged, []
             batch.arrivals += await self._ingestor.judge(messages)
-            if batch.is_full or not batch.has_backlog or not messages:
+            if batch.is_full or not batch.has_backlog or not messages or time.monotonic() > deadline:
                 return batch
 
     async def _take(self, consumer: AIOKafkaConsumer, batch: _Batch) -> None:
