@@ -3,7 +3,6 @@
 A block that was written with one entry has no `first`, and its body is that entry's JSON.
 """
 
-import asyncio
 import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 
@@ -15,13 +14,13 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import MIB
 from wakeline_store.connection import Document
 from wakeline_store.encoding import compress, compress_all, decompress
+from wakeline_store.slicing import in_slices
 
 # Part of the stored format: a search for an offset looks no further ahead than this.
 MOST_ENTRIES = 100
 
 _BLOCK_BYTES = 128 * 1024
 _BYTES_PER_INSERT = 2 * MIB
-_ENTRIES_PER_SLICE = 100
 
 # The subject, the event that caused it, and the ChangeEvent's JSON.
 Item = tuple[Key, Key, bytes]
@@ -83,7 +82,7 @@ async def rendered(changes: Iterable[Change], offset: int, timestamp: int) -> As
     blocks: list[Document] = []
     items: list[Item] = []
     kind, block_bytes, insert_bytes = ("", "", False), 0, 0
-    for change, change_id in zip(changes, _random_ids(), strict=False):
+    async for change, change_id in in_slices(zip(changes, _random_ids(), strict=False)):
         next_kind = (change.type, change.entity_type, change.cause.is_indirect)
         if items and (next_kind != kind or len(items) == MOST_ENTRIES or block_bytes >= _BLOCK_BYTES):
             blocks.append(_block(offset, timestamp, kind, items))
@@ -94,8 +93,6 @@ async def rendered(changes: Iterable[Change], offset: int, timestamp: int) -> As
         body = change.render(change_id, timestamp)
         items.append((change.subject, change.cause.event, body))
         kind, offset, block_bytes = next_kind, offset + 1, block_bytes + len(body)
-        if offset % _ENTRIES_PER_SLICE == 0:
-            await asyncio.sleep(0)  # lets the writes before go on
     if items:
         yield [*blocks, _block(offset, timestamp, kind, items)]
 

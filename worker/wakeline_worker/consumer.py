@@ -30,6 +30,8 @@ _RECORDS_PER_TAKE = 8
 _FETCH_BYTES = BATCH_BYTES // 2
 _WRITES_AT_ONCE = 2
 _POLL_MS = 200
+# What came during the last write is fetched only now. Without a wait it would miss this batch too.
+_LINGER_SECONDS = 0.02
 _GATHER_SECONDS = 1  # the backlog may be that of a partition that cannot be read
 _REBALANCE_SECONDS = 30  # a join waits this long, and aiokafka gives up on any request after 40
 _REVOKE_WAIT_SECONDS = 20
@@ -183,7 +185,7 @@ class KafkaLoop:
                 return batch
 
     async def _take(self, consumer: AIOKafkaConsumer, batch: _Batch) -> None:
-        timeout_ms = _POLL_MS
+        timeout_ms, linger_until = _POLL_MS, 0.0
         source: TopicPartition | None = None
         while not batch.is_full:
             try:
@@ -201,7 +203,9 @@ class KafkaLoop:
             for partition, records in taken.items():
                 for record in records:
                     batch.add(partition, record)
-            timeout_ms = 0
+            linger_until = linger_until or time.monotonic() + _LINGER_SECONDS
+            is_lingering = source is None and not self._had_backlog and batch.size < _FETCH_BYTES // 4
+            timeout_ms = max(0, int((linger_until - time.monotonic()) * 1_000)) if is_lingering else 0
         batch.next_offsets |= await self._new_positions(consumer)
         assigned = consumer.assignment()
         lag = sum(

@@ -1,8 +1,5 @@
 """Takes messages, from Kafka or anywhere else, to their stored verdicts."""
 
-import asyncio
-import time
-
 import msgspec
 import structlog
 
@@ -16,13 +13,11 @@ from wakeline_store.encoding import now
 from wakeline_store.events.rows import Arrival
 from wakeline_store.ingest import ingest
 from wakeline_store.meta import State
+from wakeline_store.slicing import in_slices
 from wakeline_store.store import Store
 from wakeline_worker.retrying import until_stored
 
 log = structlog.get_logger()
-
-# Judging is pure computation; it pauses this often so that writes and heartbeats go on beside it.
-_SLICE_SECONDS = 0.002
 
 
 class Message(msgspec.Struct, gc=False):
@@ -45,14 +40,11 @@ class Ingestor:
         return await self.write(await self.judge(messages))
 
     async def judge(self, messages: list[Message]) -> list[Arrival]:
-        arrivals, moment = [], now()
-        slice_end = time.monotonic() + _SLICE_SECONDS
-        for message in messages:
-            arrivals.append(Arrival(self._judge.verdict(message.raw, moment), message.origin, message.sender))
-            if time.monotonic() > slice_end:
-                await asyncio.sleep(0)
-                slice_end = time.monotonic() + _SLICE_SECONDS
-        return arrivals
+        moment = now()
+        return [
+            Arrival(self._judge.verdict(message.raw, moment), message.origin, message.sender)
+            async for message in in_slices(messages)
+        ]
 
     async def write(self, arrivals: list[Arrival]) -> list[Arrival]:
         """Return only when every event is durable, with the verdicts that were stored."""

@@ -1,6 +1,5 @@
 """What a fold has to announce: the differences between what it loaded and what it saved."""
 
-import asyncio
 from collections import defaultdict
 from itertools import chain
 
@@ -22,10 +21,10 @@ from wakeline_schemas.lineage.state import AssetState
 from wakeline_schemas.times import event_of
 from wakeline_store.changes import ChangeLog, Head
 from wakeline_store.fold.workspace import Workspace
+from wakeline_store.slicing import in_slices
 
 _EDGE_TYPES = ("reads", "writes")
 _MOST_EDGES = 100_000
-_ASSETS_PER_SLICE = 100
 _TOLD_FACETS = ("schema", "documentation")
 
 # Each asset's neighbours, by "upstream" and "downstream".
@@ -73,7 +72,7 @@ class _Newsroom:
         for job, result in work.results:
             if result.ended >= results_since:
                 results[job].append(result)
-        before = {key: work.assets.before(key) for key in work.assets.states}
+        before = {key: work.assets.before(key) async for key in in_slices(work.assets.states)}
         states = (*work.assets.states.values(), *filter(None, before.values()))
         sources = (
             state.facets[name].shape for state in states for name in _TOLD_FACETS if name in state.facets
@@ -81,9 +80,7 @@ class _Newsroom:
         self._shapes = work.shapes | await work.generation.shapes.load(set(sources) - work.shapes.keys())
 
         stories, causes = [], self._causes()
-        for number, (key, asset) in enumerate(work.assets.states.items()):
-            if number % _ASSETS_PER_SLICE == 0:
-                await asyncio.sleep(0)  # lets the fold's writes go on
+        async for key, asset in in_slices(work.assets.states.items()):
             known = before[key]
             old, new = self._traits(known) if known else None, self._traits(asset)
             if key in results or key in with_edge_changes or old is None or _differ(old, new):

@@ -7,6 +7,7 @@ from pymongo import DeleteMany, UpdateMany, UpdateOne
 
 from wakeline_schemas.ids import Key
 from wakeline_store.connection import Collection, Document
+from wakeline_store.slicing import in_slices
 from wakeline_store.transaction import Transaction
 
 State = TypeVar("State")
@@ -41,7 +42,7 @@ class Table(Generic[State]):
     async def load_matching(self, match: Document) -> None:
         session = await self._transaction.session()
         cursor = self._collection.find(match, batch_size=_KEYS_PER_QUERY, session=session)
-        for document in await cursor.to_list(None):
+        async for document in in_slices(await cursor.to_list(None)):
             if document["_id"] not in self._stored:
                 self._stored[document["_id"]] = document
                 self.states[document["_id"]] = self._from_document(document)
@@ -68,7 +69,7 @@ class Table(Generic[State]):
         inserts: list[Document] = []
         changes: list[UpdateOne | UpdateMany | DeleteMany] = []
         only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
-        for key in sorted(self.states):
+        async for key in in_slices(sorted(self.states)):
             old, new = self._stored.get(key), self._to_document(self.states[key])
             if old is None:
                 inserts.append(new)

@@ -13,6 +13,7 @@ from wakeline_schemas.times import event_of
 from wakeline_store.derived import assets, flows, relations, runs
 from wakeline_store.derived.generation import Generation
 from wakeline_store.fold.table import Table
+from wakeline_store.slicing import in_slices
 from wakeline_store.transaction import Transaction
 
 
@@ -58,7 +59,7 @@ class Workspace:
             span.absorb(sighting, unit)
             if sighting.stamp == span.last:
                 self.latest_sightings[shape.key] = sighting
-        for key, span in spans.items():
+        async for key, span in in_slices(spans.items()):
             absorb_shape(self.assets.states, self.relations.states, self.shapes[key], span)
 
     async def flows_of(self, shape_sets: Iterable[Iterable[Key]]) -> dict[Key, Flow]:
