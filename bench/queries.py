@@ -150,9 +150,8 @@ def time_walks(contenders: dict[str, Walker]) -> dict[str, dict[int, GraphTiming
         times: dict[str, list[float]] = {name: [] for name in contenders}
         for _ in range(_GRAPH_TURNS):
             for name, walker in contenders.items():
-                nodes = [
-                    reply.json()["nodes"] for _, reply in walker.walk_from_each(depth)
-                ]  # warms its caches
+                # An untimed round warms its caches and counts the datasets.
+                nodes = [reply.json()["nodes"] for _, reply in walker.walk_from_each(depth)]
                 sizes = [len(each["datasets"] if isinstance(each, dict) else each) for each in nodes]
                 times[name] += [ms for _ in range(_GRAPH_SAMPLES) for ms, _ in walker.walk_from_each(depth)]
                 timings[name][depth] = GraphTiming(statistics.median(times[name]), sizes)

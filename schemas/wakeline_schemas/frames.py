@@ -11,7 +11,7 @@ import msgspec
 from msgspec import UNSET, Raw, UnsetType
 
 from wakeline_schemas import jsontext
-from wakeline_schemas.derive.outline import DATASET_FACETS, JOB_FACETS, RUN_FACETS
+from wakeline_schemas.derive.outline import DATASET_FACETS, JOB_FACETS, NO_FACETS, RUN_FACETS
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.limits import MIB
 
@@ -97,9 +97,9 @@ def cut(raw: bytes) -> Cut | None:
             if dataset.facets and not DATASET_FACETS.issuperset(dataset.facets):
                 _take_unread(dataset.facets, DATASET_FACETS, gaps)
             if dataset.input_facets:
-                _take_unread(dataset.input_facets, frozenset(), gaps)
+                _take_unread(dataset.input_facets, NO_FACETS, gaps)
             if dataset.output_facets:
-                _take_unread(dataset.output_facets, frozenset(), gaps)
+                _take_unread(dataset.output_facets, NO_FACETS, gaps)
     except (ValueError, RecursionError, IndexError):
         return None
     frame = _encode(event)

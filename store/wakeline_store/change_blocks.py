@@ -62,6 +62,7 @@ def first_offset(block: Document) -> int:
 
 
 def entries_of(block: Document) -> list[Entry]:
+    """Counted from the end, since blanking beside a prune can put back items from before `first`."""
     last = block["_id"]
     first = first_offset(block)
     about = (block["timestamp"], block["eventType"], block["entityType"])

@@ -122,6 +122,8 @@ async def test_a_batch_that_overtakes_another_commits_nothing(deployment, monkey
         return await write(ingestor, arrivals)
 
     monkeypatch.setattr(Ingestor, "write", hold_the_first)
+    # The first batch may be taken before the lag of the other partitions is known.
+    monkeypatch.setattr(AIOKafkaConsumer, "last_stable_offset", lambda *_: 10**6)
     await asyncio.to_thread(deployment.produce, sent)
     worker, stopping = Worker(deployment.settings), asyncio.Event()
     running = asyncio.create_task(worker.run(stopping))

@@ -110,19 +110,18 @@ class KafkaLoop:
                 await pause(stopping, 1)
 
     async def _consume(self, consumer: AIOKafkaConsumer, stopping: asyncio.Event) -> None:
-        writing = self._writing
         try:
             while not stopping.is_set() and not _has_broken_down(consumer):
                 batch = await self._gather(consumer)  # while those before it are being written
                 await self._finish_writes(but=_WRITES_AT_ONCE - 1 if batch.size < 2 * BATCH_BYTES else 0)
-                earlier = writing[-1] if writing else None
-                writing.append(asyncio.create_task(self._write_and_commit(consumer, batch, earlier)))
+                earlier = self._writing[-1] if self._writing else None
+                self._writing.append(asyncio.create_task(self._write_and_commit(consumer, batch, earlier)))
                 if not batch.has_backlog:
                     await self._finish_writes()  # so the next batch has all that arrives meanwhile
             await self._finish_writes()
         finally:
-            while writing:
-                writing.pop().cancel()
+            while self._writing:
+                self._writing.pop().cancel()
             with contextlib.suppress(TimeoutError, KafkaError):
                 await asyncio.wait_for(consumer.stop(), _COMMIT_SECONDS)
             # `stop` leaves the connections open when it meets a dead task, or is cut short.

@@ -20,7 +20,7 @@ _COMMON_FACETS = frozenset({"lineage", "ownership", "tags", "documentation"})
 DATASET_FACETS = _COMMON_FACETS | {"schema", "columnLineage", "symlinks", "lifecycleStateChange"}
 JOB_FACETS = _COMMON_FACETS | {"jobType"}
 RUN_FACETS = frozenset({"jobDependencies"})
-_NO_FACETS: frozenset[str] = frozenset()
+NO_FACETS: frozenset[str] = frozenset()
 _PRESENT: dict[str, bool] = {}
 _DELETED = {"_deleted": True}
 
@@ -71,7 +71,7 @@ def outline_of(event: Event, parent: Parent | None, unreadable_run_facets: list[
             dataset.namespace,
             dataset.name,
             _slim(dataset.facets, DATASET_FACETS),
-            _slim(io_facets_of(role, dataset), _NO_FACETS),
+            _slim(io_facets_of(role, dataset), NO_FACETS),
         )
         for role, position, dataset in sorted_datasets(event)
     ]

@@ -99,9 +99,8 @@ class RelationState(msgspec.Struct, gc=False):
     first: Stamp = _NEVER
     last: Stamp = b""
     last_permanent: Stamp | None = None
-    holders: set[Key] = msgspec.field(
-        default_factory=set
-    )  # the jobs and datasets whose current lineage has it
+    # The jobs and datasets whose current lineage has it.
+    holders: set[Key] = msgspec.field(default_factory=set)
 
     @classmethod
     def named_by(cls, assertion: Assertion) -> Self:
