@@ -16,14 +16,14 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from pymongo import MongoClient
 
-from wakeline.stack.health import answers_ok
-from wakeline.stack.lifecycle import Stack
-from wakeline.stack.plan import Options
-from wakeline.stack.ports import LOOPBACK, free_port
-from wakeline.stack.processes import Daemon
-from wakeline.stack.topics import PARTITIONS, ensure_topics
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.settings import Settings
+from wakeline_tools.stack.health import answers_ok
+from wakeline_tools.stack.lifecycle import Stack
+from wakeline_tools.stack.plan import Options
+from wakeline_tools.stack.ports import LOOPBACK, free_port
+from wakeline_tools.stack.processes import Daemon
+from wakeline_tools.stack.topics import PARTITIONS, ensure_topics
 
 _POLL_SECONDS = 0.05
 _LONGEST_DRAIN_SECONDS = 900

@@ -14,8 +14,8 @@ from tests.support.bulky import array_of, gzip_bomb, nested_event, spark_event
 from tests.support.deployment import Deployment
 from tests.support.events import encode, new_run_id
 from tests.support.services import provide_services
-from wakeline.stack.lifecycle import Stack
 from wakeline_schemas.limits import MIB
+from wakeline_tools.stack.lifecycle import Stack
 
 _EVENT_BYTES = 20_000_000
 _MOST_MEMORY = 1024 * MIB

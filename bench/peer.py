@@ -13,10 +13,10 @@ import requests
 
 from bench.harness import Contender, Servers
 from bench.workload import Workload
-from wakeline.stack.cache import cached
-from wakeline.stack.conda import conda_prefix
-from wakeline.stack.ports import LOOPBACK, free_port, is_listening
 from wakeline_schemas.limits import MIB
+from wakeline_tools.stack.cache import cached
+from wakeline_tools.stack.conda import conda_prefix
+from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
 
 PACKAGE = "data-rentgen[server,consumer,postgres]==0.7.2"
 

@@ -15,7 +15,7 @@ from confluent_kafka import Producer
 from bench.harness import Wakeline
 from bench.peer import Peer
 from bench.workload import Workload
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.parser import event_id_of
 
 GRAPH_DEPTHS = (3, 10)
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.deployment import Deployment
 from tests.support.services import Services, provide_services
-from wakeline.stack.lifecycle import Stack
+from wakeline_tools.stack.lifecycle import Stack
 
 STACK_DIRECTORY = pytest.StashKey[Path]()
 

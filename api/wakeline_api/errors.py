@@ -9,7 +9,7 @@ from aiohttp import web
 from wakeline_api.auth import KeysUnavailable, TokenRefused
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.problems import Problem
-from wakeline_store.connection import describe, is_passing, is_slow_query
+from wakeline_store.mongo.connection import describe, is_passing, is_slow_query
 
 log = structlog.get_logger()
 

@@ -8,10 +8,10 @@ import structlog
 from aiohttp import web
 
 from wakeline_api import metrics
+from wakeline_lineage.parse.parser import Judge, Verdict
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
-from wakeline_schemas.verdict import Judge, Verdict
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 from wakeline_store.events.rows import Arrival
 from wakeline_store.store import Store
 

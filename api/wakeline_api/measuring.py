@@ -11,8 +11,8 @@ from wakeline_api import metrics
 from wakeline_api.routing import STORE, Handler
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.stats import lag_of
-from wakeline_store.connection import DatabaseError
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
+from wakeline_store.mongo.connection import DatabaseError
 from wakeline_store.store import Store
 
 _SCRAPE_SECONDS = 3

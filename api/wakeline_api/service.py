@@ -21,9 +21,9 @@ from wakeline_api.openapi import openapi_document
 from wakeline_api.openmetadata.dialect import OPENMETADATA
 from wakeline_api.routing import AUTHENTICATOR, PRINCIPAL, SETTINGS, STORE, Dialect, Handler, Route
 from wakeline_schemas.settings import Settings
-from wakeline_store.connection import is_unreachable
+from wakeline_service.upkeep.generations import GRACE_SECONDS
+from wakeline_store.mongo.connection import is_unreachable
 from wakeline_store.store import Store
-from wakeline_store.upkeep.generations import GRACE_SECONDS
 
 # The first whose prefix fits a path answers for it.
 DIALECTS = [NATIVE, OPENMETADATA, MATILLION, DATAZONE, probes.PROBES]

@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from wakeline.environment import load_settings
 from wakeline.logs import configure_logs
 from wakeline_schemas.errors import WakelineError
-from wakeline_store.connection import DatabaseError, describe
+from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.store import Store
+from wakeline_tools.environment import load_settings
 
 
 @asynccontextmanager

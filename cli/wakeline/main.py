@@ -23,8 +23,8 @@ from wakeline.commands import (
     upkeep,
     worker,
 )
-from wakeline.output import print_note
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.terminal import print_note
 
 app = typer.Typer(
     help="A lineage service for OpenLineage events.",

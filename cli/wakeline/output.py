@@ -7,21 +7,14 @@ from typing import Annotated
 
 import typer
 
+from wakeline_tools.terminal import UNSAFE_ABOVE_ASCII, plain
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
-# DEL and C1 controls, line separators, bidirectional overrides and lone surrogates: JSON leaves these bare.
-_UNSAFE_ABOVE_ASCII = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
-_UNSAFE_IN_TEXT = re.compile(rf"[\x00-\x1f{_UNSAFE_ABOVE_ASCII}]")
-_UNSAFE_IN_JSON = re.compile(rf"[{_UNSAFE_ABOVE_ASCII}]")
+_UNSAFE_IN_JSON = re.compile(rf"[{UNSAFE_ABOVE_ASCII}]")
 
 _COLUMN_GAP = "  "
 _WIDEST_PADDING = 72
-
-
-def plain(value: object) -> str:
-    """One line in which whatever a terminal would act on is spelled out, as in `\\x1b`."""
-    text = "-" if value is None else str(value)
-    return _UNSAFE_IN_TEXT.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def counted(count: int, noun: str) -> str:
@@ -30,11 +23,6 @@ def counted(count: int, noun: str) -> str:
 
 def print_line(text: str) -> None:
     print(plain(text), flush=True)
-
-
-def print_note(text: str) -> None:
-    """For errors and hints, which stay out of a pipe."""
-    print(plain(text), file=sys.stderr, flush=True)
 
 
 def print_bytes(content: bytes) -> None:

@@ -5,10 +5,11 @@ from contextlib import redirect_stdout
 from typing import Any, cast
 
 from wakeline.client import NATIVE, ApiClient, ApiError
-from wakeline.output import print_note, print_table
+from wakeline.output import print_table
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import parse_public_id
 from wakeline_schemas.records import AssetPage, AssetRecord
+from wakeline_tools.terminal import print_note
 
 _LISTED_CANDIDATES = 20
 

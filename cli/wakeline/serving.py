@@ -10,12 +10,12 @@ import structlog
 import uvloop
 from aiohttp import web
 
-from wakeline.environment import load_settings
 from wakeline.logs import configure_logs
 from wakeline.tuning import collect_garbage_rarely, reuse_freed_memory
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MAX_NAME_CHARS
 from wakeline_schemas.settings import Settings
+from wakeline_tools.environment import load_settings
 
 log = structlog.get_logger()
 

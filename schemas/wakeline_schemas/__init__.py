@@ -1,1 +1,1 @@
-"""Models, limits, ids and settings; bytes to verdict to derived facts. No I/O and no clock."""
+"""Contracts: OpenLineage, API records, change events, ids, limits, settings and JSON. No I/O."""

@@ -14,8 +14,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from wakeline_schemas.derive.shape import AssetType, RelationType
-from wakeline_schemas.lineage.unit import RunState
+from wakeline_schemas.kinds import AssetType, RelationType, RunState
 from wakeline_schemas.times import parse_bound
 
 EventStatus = Literal["pending", "processed", "failed"]

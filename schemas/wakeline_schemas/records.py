@@ -4,8 +4,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from wakeline_schemas.derive.shape import AssetType, RelationType
-from wakeline_schemas.lineage.unit import RunState
+from wakeline_schemas.kinds import AssetType, RelationType, RunState
 from wakeline_schemas.openlineage import EventType
 from wakeline_schemas.problems import ErrorCode
 from wakeline_schemas.queries import EventStatus

@@ -8,17 +8,14 @@ from typing import Annotated, Any, Self
 import re2
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from wakeline_schemas.cache import WeightedCache
-from wakeline_schemas.derive.shape import AssetType
-from wakeline_schemas.limits import MAX_NAME_CHARS, MIB
+from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.masking import clean_namespace
 
 # Matching takes time in proportion to a pattern's compiled size, and each replacement searches anew.
 _LARGEST_PROGRAM = 2_000
-_MOST_REPLACEMENTS = 16
 
 
-def _compile(pattern: str) -> Any:
+def compile_pattern(pattern: str) -> Any:
     options = re2.Options()
     options.log_errors = False
     try:
@@ -34,7 +31,7 @@ def _compile(pattern: str) -> Any:
 
 
 def _checked(pattern: str) -> str:
-    _compile(pattern)
+    compile_pattern(pattern)
     return pattern
 
 
@@ -65,7 +62,7 @@ class NameRewrite(_ScopedRule):
 
     @model_validator(mode="after")
     def _names_only_groups_that_exist(self) -> Self:
-        groups = _compile(self.match).groups
+        groups = compile_pattern(self.match).groups
         for escape in re2.findall(r"\\(.?)", self.replace):
             if escape != "\\" and escape not in [str(number) for number in range(1, groups + 1)]:
                 raise ValueError(rf"replace may use \\ and the pattern's {groups} groups, but not \{escape}")
@@ -103,44 +100,3 @@ class Rules(_Rule):
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(by_alias=True, exclude_none=True)
-
-
-class Speller:
-    """Applies rules: the namespace mapping, then each rewrite in order, then the ignores."""
-
-    def __init__(self, rules: Rules) -> None:
-        self._namespaces = {mapping.old: mapping.new for mapping in rules.namespaces}
-        self._rewrites = [(rule, _compile(rule.match)) for rule in rules.names]
-        self._ignores = [(rule, _compile(rule.match) if rule.match else None) for rule in rules.ignore]
-        self._known: WeightedCache[tuple[str, str, str], list[tuple[str, str] | None]] = WeightedCache(
-            8 * MIB
-        )
-
-    def __call__(self, asset_type: AssetType, namespace: str, name: str) -> tuple[str, str] | None:
-        key = (asset_type, namespace, name)
-        known = self._known.get(key)
-        if known is None:
-            known = [self._respell(asset_type, self._namespaces.get(namespace, namespace), name)]
-            self._known.put(key, known, 400 + len(namespace) + 2 * len(name))
-        return known[0]
-
-    def _respell(self, asset_type: str, namespace: str, name: str) -> tuple[str, str] | None:
-        try:
-            for rewrite, pattern in self._rewrites:
-                if rewrite.covers(asset_type, namespace):
-                    rewritten = _substitute(pattern, rewrite.replace, name)
-                    name = rewritten if 0 < len(rewritten) <= MAX_NAME_CHARS else name
-            for ignore, pattern in self._ignores:
-                if ignore.covers(asset_type, namespace) and (pattern is None or pattern.search(name)):
-                    return None
-        except UnicodeError:
-            pass  # RE2 cannot read a name with a lone surrogate, so no pattern matches it
-        return namespace, name
-
-
-def _substitute(pattern: Any, template: str, name: str) -> str:
-    def expand(match: Any) -> str:
-        # The library's own expansion mangles non-ASCII text, and fails on a group that did not take part.
-        return str(re2.sub(r"\\(.)", lambda e: "\\" if e[1] == "\\" else match[int(e[1])] or "", template))
-
-    return str(pattern.sub(expand, name, _MOST_REPLACEMENTS))

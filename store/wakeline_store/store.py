@@ -7,32 +7,32 @@ import structlog
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.times import HOUR
-from wakeline_store.changes import ChangeLog
-from wakeline_store.connection import DatabaseError, connect, describe, is_refusal
-from wakeline_store.derived.generation import Generation
-from wakeline_store.derived.shapes import ShapeCache
+from wakeline_service.fold.runner import Folder
+from wakeline_service.queries.graph_cache import Memory, Recall
+from wakeline_service.upkeep.generations import Generations
+from wakeline_service.upkeep.naming import Naming
+from wakeline_service.upkeep.removals import Removals
+from wakeline_store.changes.log import ChangeLog
+from wakeline_store.changes.progress import Deliveries
+from wakeline_store.changes.subscriptions import Subscriptions
+from wakeline_store.changes.topic import TopicPosition
 from wakeline_store.events import rows
 from wakeline_store.events.failures import Failures
 from wakeline_store.events.feed import Feed
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.pending import PendingQueue
 from wakeline_store.events.reading import EventReader
+from wakeline_store.events.replays import Replays
 from wakeline_store.events.writing import EventWriter
-from wakeline_store.fold.folder import Folder
-from wakeline_store.graph.memory import Memory, Recall
-from wakeline_store.leases import Leases
-from wakeline_store.meta import Meta
-from wakeline_store.monitoring.activity import Activity
-from wakeline_store.monitoring.counts import EventCounts
-from wakeline_store.monitoring.offsets import Offsets
-from wakeline_store.replays import Replays
-from wakeline_store.subscriptions.definitions import Subscriptions
-from wakeline_store.subscriptions.progress import Deliveries
-from wakeline_store.topic import TopicPosition
-from wakeline_store.touches import Fence, Touches
-from wakeline_store.upkeep.generations import Generations
-from wakeline_store.upkeep.naming import Naming
-from wakeline_store.upkeep.removals import Removals
+from wakeline_store.graph.generation import Generation
+from wakeline_store.graph.invalidations import Fence, Touches
+from wakeline_store.graph.structures import ShapeCache
+from wakeline_store.mongo.connection import DatabaseError, connect, describe, is_refusal
+from wakeline_store.mongo.leases import Leases
+from wakeline_store.mongo.meta import Meta
+from wakeline_store.stats.activity import Activity
+from wakeline_store.stats.counts import EventCounts
+from wakeline_store.stats.offsets import Offsets
 
 log = structlog.get_logger()
 

@@ -24,7 +24,7 @@ from tests.support.events import (
 )
 from tests.support.replies import assert_error
 from wakeline_api.tokens import issue_token
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.parser import event_id_of
 
 READ_FROM_THE_EVENT = {"eventType", "eventTime", "producer", "runId", "jobNamespace", "jobName"}
 PUBLIC_FIELDS = READ_FROM_THE_EVENT | {

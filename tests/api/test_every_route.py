@@ -23,8 +23,8 @@ from wakeline_api.openapi import openapi_document
 from wakeline_api.service import DIALECTS, Service
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.settings import Scope
+from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.store import Store
-from wakeline_worker.ingestor import Ingestor, Message
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/openapi.json", "/", "/console/{file}"}
 # Every other GET needs `read`, and everything else `admin`.

@@ -12,9 +12,9 @@ from tests.support.events import PRODUCER, encode, new_run_id, run_event
 from tests.support.replies import assert_error
 from tests.support.waiting import eventually
 from wakeline_api.tokens import issue_token
+from wakeline_lineage.parse.parser import Judge
 from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_RECORD_BYTES
-from wakeline_schemas.verdict import Judge
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 
 GZIP = {"Content-Encoding": "gzip"}
 

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from tests.support.events import dataset, dataset_event, encode, facet, job_event
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
 from wakeline_schemas.subscriptions.model import Subscription
-from wakeline_schemas.verdict import event_id_of
-from wakeline_store.change_blocks import items_of
-from wakeline_store.changes import Stretch
-from wakeline_store.subscriptions.backlog import Backlog
+from wakeline_service.subscriptions.backlog import Backlog
+from wakeline_store.changes.blocks import items_of
+from wakeline_store.changes.log import Stretch
 
 TABLES, TOTAL = 250, 254
 EDGES = [0, 1, 99, 100, 101, 249, 250, 251, 253, TOTAL]

@@ -9,10 +9,10 @@ from tests.support.events import run_event
 from tests.support.replaying import ADD_NAMESPACE, broken, id_of, replay, store
 from tests.support.services import Services
 from tests.support.waiting import eventually
-from wakeline.stack import mongodb
-from wakeline.stack.ports import LOOPBACK, free_port
-from wakeline.stack.processes import Daemon
-from wakeline_worker import upkeep
+from wakeline_service.upkeep import rebuilding
+from wakeline_tools.stack import mongodb
+from wakeline_tools.stack.ports import LOOPBACK, free_port
+from wakeline_tools.stack.processes import Daemon
 
 
 class Poller:
@@ -98,7 +98,7 @@ def test_a_first_call_starts_at_the_first_event_and_a_rebuild_adds_nothing(desk)
     desk.tell(*(events := [run_event("a"), run_event("b")]))
     page = desk.get("events/feed").json()
     assert [event["id"] for event in page["events"]] == [id_of(event) for event in events]
-    desk.run(upkeep.rebuild(desk.stores[0], lambda _: None))
+    desk.run(rebuilding.rebuild(desk.stores[0], lambda _: None))
     assert desk.get("events/feed", after=page["next"]).json()["events"] == []
 
 

@@ -9,8 +9,8 @@ from tests.support.events import PRODUCER, dataset, dataset_event, facet, job_ev
 from wakeline_schemas.changes.naming import entity_id
 from wakeline_schemas.subscriptions.filters import RULES
 from wakeline_schemas.subscriptions.model import Rule, Subscription
-from wakeline_store.subscriptions import matching
-from wakeline_store.subscriptions.matching import Matcher
+from wakeline_service.subscriptions import matching
+from wakeline_service.subscriptions.matching import Matcher
 
 EVERY = {"created", "columns", "column text", "tags", "job", "failed", "passed", "rejected"}
 OF_TABLE = {"created", "columns", "column text", "tags"}

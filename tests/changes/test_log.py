@@ -21,9 +21,9 @@ from tests.support.events import (
 )
 from tests.support.replaying import broken, id_of
 from wakeline_schemas.changes.naming import entity_id, qualified_name, split_qualified_name
-from wakeline_store.derived.outbox import Outbox
-from wakeline_worker import upkeep
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_service.upkeep import rebuilding
+from wakeline_store.graph.outbox import Outbox
 
 DROP = facet("LifecycleStateChangeDataset", lifecycleStateChange="DROP")
 
@@ -331,7 +331,7 @@ def test_duplicates_and_a_rebuild_announce_nothing_and_versions_go_on(services, 
     with Newsdesk(services) as own:
         count = sum(len(own.tell(event)) for event in history)
         assert own.tell(*reversed(history)) == []
-        assert own.run(upkeep.rebuild(own.stores[0], lambda _: None)).events == 2
+        assert own.run(rebuilding.rebuild(own.stores[0], lambda _: None)).events == 2
         assert own.tell(*history) == []
         assert own.run(own.stores[0].changes.latest_offset()) == count == 5
         assert headlines(own.tell(table(ns, schema=schema_facet("a", "b")))) == [

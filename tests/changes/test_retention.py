@@ -4,14 +4,14 @@ from tests.support.changes import hours_ago
 from tests.support.events import dataset_event
 from wakeline_schemas.subscriptions.model import Destination, Subscription
 from wakeline_schemas.times import parse_bound
-from wakeline_worker import upkeep
+from wakeline_service.upkeep import rebuilding
 
 
 def test_pruning_stops_at_the_slowest_reader_and_offsets_go_on(desk):
     store = desk.stores[0]
 
     def left_after_pruning(hours=-1, **options):
-        desk.run(upkeep.prune(store, parse_bound(hours_ago(hours)), lambda _: None, **options))
+        desk.run(rebuilding.prune(store, parse_bound(hours_ago(hours)), lambda _: None, **options))
         return [entry.offset for entry in desk.run(store.changes.read(0, 100))]
 
     desk.tell(dataset_event("a"), dataset_event("b"))

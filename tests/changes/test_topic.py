@@ -15,10 +15,10 @@ from tests.support.events import dataset, facet, new_run_id, run_event
 from tests.support.proxy import Proxy
 from tests.support.replaying import broken, replay, store
 from tests.support.waiting import eventually
-from wakeline.environment import parse_settings
-from wakeline.stack.ports import LOOPBACK, free_port
-from wakeline.stack.variables import process_environment
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.environment import parse_settings
+from wakeline_tools.stack.ports import LOOPBACK, free_port
+from wakeline_tools.stack.variables import process_environment
 
 ROOT = Path(__file__).resolve().parents[2]
 FAUST_PYTHON = ROOT / ".venv-faust/bin/python"

@@ -7,9 +7,9 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 from pymongo import MongoClient
 
-from wakeline.stack import kafka, mongodb
-from wakeline.stack.ports import LOOPBACK, free_port, is_listening
-from wakeline.stack.processes import Daemon
+from wakeline_tools.stack import kafka, mongodb
+from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
+from wakeline_tools.stack.processes import Daemon
 
 _QUICK_ELECTIONS = {"electionTimeoutMillis": 2_000, "heartbeatIntervalMillis": 300}
 _MONGOD_OPTIONS = [

@@ -18,11 +18,11 @@ from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
 from tests.support.deployment import WAKELINE, Deployment
 from tests.support.events import at, encode, new_run_id, run_event
 from tests.support.waiting import eventually
-from wakeline.sample import load_sample
-from wakeline.stack.ports import free_port
-from wakeline.stack.variables import process_environment
+from wakeline.sending.sample import load_sample
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
-from wakeline_schemas.verdict import event_id_of
+from wakeline_tools.stack.ports import free_port
+from wakeline_tools.stack.variables import process_environment
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import shlex
 
 import pytest
 
-from wakeline.environment import load_settings, read_env_file
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.environment import load_settings, read_env_file
 
 STACK = {
     "WAKELINE_URL": "http://127.0.0.1:8123",

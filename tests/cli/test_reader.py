@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from wakeline.sending.files import read_messages
 from wakeline.sending.reader import split_messages
+from wakeline_lineage.parse.messages import split_message
 from wakeline_schemas.errors import WakelineError
-from wakeline_schemas.messages import split_message
 
 EVENTS = [
     {"eventTime": "2025-03-01T10:00:00Z", "job": {"name": name}, "inputs": [{"name": 'a"]}\\'}, {}]}

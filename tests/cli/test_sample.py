@@ -4,7 +4,7 @@ from datetime import date
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
-from wakeline.sample import sample_messages
+from wakeline_tools.sample.events import sample_messages
 
 TODAY = date(2026, 3, 1)
 MESSAGES = sample_messages(TODAY)

@@ -7,7 +7,7 @@ import pytest
 from tests.support.cases import CASES_FOLDER, lines_of
 from tests.support.catalog import Catalog
 from tests.support.deployment import Deployment
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.parser import event_id_of
 
 FILES = sorted(CASES_FOLDER.with_name("corpus").glob("*.jsonl"))
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browsing import PATIENCE_MS, watched_page
 from tests.support.deployment import Deployment
-from wakeline.sample import sample_messages
+from wakeline_tools.sample.events import sample_messages
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 

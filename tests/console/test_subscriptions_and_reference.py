@@ -8,8 +8,8 @@ from tests.support.drawn_graph import post_events
 from tests.support.events import run_event
 from tests.support.subscriber import Subscriber
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK
 from wakeline_api.tokens import issue_token
+from wakeline_tools.stack.ports import LOOPBACK
 
 MARKUP = "<img src=x>"
 SUBSCRIPTIONS = "/api/v1/events/subscriptions"

@@ -1,8 +1,8 @@
 import json
 
 from wakeline_delivery.chat import chat_message, describe
-from wakeline_schemas.changes.announcing import Cause, Change, Rejection, tell_of_rejection
-from wakeline_schemas.changes.entity import Difference
+from wakeline_lineage.changes.announcing import Cause, Change, Rejection, tell_of_rejection
+from wakeline_lineage.changes.snapshot import Difference
 
 
 def lines_of(difference):

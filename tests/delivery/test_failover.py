@@ -10,7 +10,7 @@ from tests.support.events import dataset, dataset_event
 from tests.support.subscriber import HANG
 from tests.support.subscribing import EVENTS, Watch, webhook
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK
+from wakeline_tools.stack.ports import LOOPBACK
 
 RENEWAL_SECONDS = 1.5  # a live holder of the fold's lease renews or releases it sooner
 

@@ -9,12 +9,12 @@ import pytest
 
 from tests.support.subscriber import HANG
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK
 from wakeline_schemas import jsontext
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.subscriptions.model import Destination, Subscription
-from wakeline_store.encoding import compress
+from wakeline_store.mongo.encoding import compress
 from wakeline_store.store import Store
+from wakeline_tools.stack.ports import LOOPBACK
 from wakeline_worker.dispatching import Dispatcher
 
 FIRST = Destination(id="first", endpoint="http://hooks.test")

@@ -12,11 +12,11 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.subscriber import DRIP, HANG, HANG_UP
-from wakeline.stack.ports import LOOPBACK
 from wakeline_delivery.outcome import Outcome, retry_after_seconds
 from wakeline_delivery.sender import Sender
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.subscriptions.model import Destination
+from wakeline_tools.stack.ports import LOOPBACK
 
 BODY = b'{"eventType":"entityCreated"}'
 

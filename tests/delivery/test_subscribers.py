@@ -11,7 +11,7 @@ from tests.support.events import dataset, dataset_event, facet, run_event
 from tests.support.subscriber import HANG, HANG_UP
 from tests.support.subscribing import SUBSCRIPTIONS, Watch, webhook
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK
+from wakeline_tools.stack.ports import LOOPBACK
 
 MARKUP = '<!channel> <users/all> [x](y) <a href="y">'
 

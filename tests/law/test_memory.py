@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.support.events import at, dataset, encode, facet, job_event, run_event
 from tests.support.histories import histories, placed, seeded
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import asset_key, parse_event_id, public_id
-from wakeline_schemas.verdict import event_id_of
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_service.ingest.ingestor import Ingestor, Message
 
 pytestmark = pytest.mark.timeout(0)
 

@@ -7,9 +7,9 @@ from tests.support.catalog import BATCH, SINGLE, Catalog, column_pairs
 from tests.support.deployment import Deployment
 from tests.support.events import encode, run_event
 from tests.support.verdicts import code_of
+from wakeline_lineage.parse.messages import is_overlong_array
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_VALUES, MIB
-from wakeline_schemas.messages import is_overlong_array
-from wakeline_schemas.verdict import event_id_of
 
 
 @pytest.fixture(scope="module")

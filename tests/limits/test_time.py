@@ -17,15 +17,15 @@ from tests.support.catalog import SINGLE
 from tests.support.deployment import Deployment
 from tests.support.events import encode, run_event
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK
 from wakeline_api.errors import as_api_error
 from wakeline_schemas import ids
 from wakeline_schemas.limits import LARGE_BODY_BYTES, MAX_LARGE_BODIES, MIB
-from wakeline_store import paging
-from wakeline_store.connection import DatabaseError
-from wakeline_store.ingest import ingest
+from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_service.ingest.writing import ingest
+from wakeline_store.mongo import paging
+from wakeline_store.mongo.connection import DatabaseError
 from wakeline_store.store import Store
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_tools.stack.ports import LOOPBACK
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from wakeline_store.encoding import now
-from wakeline_store.monitoring import counts
+from wakeline_store.clock import now
+from wakeline_store.stats import counts
 from wakeline_store.store import Store
 
 

@@ -11,8 +11,8 @@ from tests.support.deployment import Deployment
 from tests.support.events import encode, run_event
 from tests.support.observing import log_lines, probe, value_of
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK, free_port
 from wakeline_schemas.times import HOUR
+from wakeline_tools.stack.ports import LOOPBACK, free_port
 
 
 @pytest.fixture

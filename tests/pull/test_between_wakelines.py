@@ -10,7 +10,7 @@ from tests.support.deployment import Deployment
 from tests.support.events import at, column_lineage_facet, dataset, encode, facet, job_event, run_event
 from tests.support.sources import AWS_KEY, AWS_SECRET, AWS_VARIABLES, DATAZONE_OPTIONS, pulling, serving
 from tests.support.waiting import eventually
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.parser import event_id_of
 
 
 @pytest.fixture(scope="module")

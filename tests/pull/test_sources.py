@@ -21,10 +21,10 @@ from tests.support.sources import (
 )
 from tests.support.waiting import eventually
 from wakeline.main import app
-from wakeline.pulling.retrying import SourceUnavailableError
 from wakeline_api.tokens import issue_token
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.errors import WakelineError
-from wakeline_schemas.verdict import event_id_of
+from wakeline_tools.pulling.retrying import SourceUnavailableError
 
 TOKEN = "token-of-the-source"
 

@@ -13,7 +13,7 @@ from tests.support.events import (
 )
 from tests.support.rich_event import rich_event
 from tests.support.verdicts import mention_of, paths_of, shape_of, verdict_of
-from wakeline_schemas.derive.shape import DELETED_FACET, decode_shape, encode_shape
+from wakeline_lineage.structure import DELETED_FACET, decode_shape, encode_shape
 
 
 def relations_of(shape):

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from bench.workload import Workload
 from tests.support.sample import SAMPLE
-from wakeline_schemas import frames, jsontext
+from wakeline_lineage.parse import template
+from wakeline_lineage.parse.parser import Judge
+from wakeline_schemas import jsontext
 from wakeline_schemas.limits import MAX_DEPTH
-from wakeline_schemas.verdict import Judge
 
 NOW = 4 * 10**15
 EVENT = next(raw for _, raw in Workload().events(0, 2) if b"outputStatistics" in raw)
@@ -110,7 +111,7 @@ def test_a_frame_that_cannot_be_built_costs_no_event(monkeypatch):
     def too_deep(_):
         raise jsontext.TooDeepError
 
-    monkeypatch.setattr(frames, "Frame", too_deep)
+    monkeypatch.setattr(template, "Frame", too_deep)
     assert_memory_changes_nothing([EVENT, EVENT])
 
 
@@ -127,7 +128,7 @@ def test_the_sample():
 def test_later_runs_of_a_job_are_parsed_only_in_their_gaps(monkeypatch):
     workload, judge = Workload(), Judge()
     nights = [next(workload.events(2 * night * len(workload.jobs), 2))[1] for night in range(3)]
-    assert len({frames.cut(raw).frame_key for raw in nights}) == 1
+    assert len({template.cut(raw).frame_key for raw in nights}) == 1
     for raw in nights[:2]:
         judge.verdict(raw, NOW)
     parsed, parse = [], jsontext.parse

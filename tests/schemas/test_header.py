@@ -1,5 +1,5 @@
 from tests.support.events import encode, run_event
-from wakeline_schemas.header import read_header, skim_header
+from wakeline_lineage.parse.header import read_header, skim_header
 
 
 def test_skimming_gives_the_header_that_reading_gives():

@@ -2,8 +2,8 @@
 
 import pytest
 
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas import ids, jsontext
-from wakeline_schemas.verdict import event_id_of
 
 JOB, DATASET = ids.asset_key("job", "shop", "load"), ids.asset_key("dataset", "shop", "load")
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from tests.support.events import encode
 from tests.support.rich_event import rich_event
 from tests.support.verdicts import verdict_of
+from wakeline_lineage.parse.messages import split_message
+from wakeline_lineage.structure import decode_shape, encode_shape
 from wakeline_schemas import jsontext
-from wakeline_schemas.derive.shape import decode_shape, encode_shape
-from wakeline_schemas.messages import split_message
 
 thorough = settings(max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.events import at, dataset, dataset_event, encode, facet, job_event, parent_facet, run_event
 from tests.support.verdicts import NOW, code_of, paths_of, shape_of, verdict_of
+from wakeline_lineage.parse.messages import split_message
+from wakeline_lineage.parse.parser import Judge
 from wakeline_schemas.jsontext import BOM
-from wakeline_schemas.messages import split_message
-from wakeline_schemas.verdict import Judge
 
 
 def without(key):

@@ -19,12 +19,12 @@ from tests.support.refusals import assert_refused
 from tests.support.services import Services
 from tests.support.token_server import TokenServer
 from tests.support.waiting import eventually
-from wakeline.stack.kafka import start_kafka
-from wakeline.stack.ports import LOOPBACK, free_port, is_listening
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
-from wakeline_worker.kafka import connection_options
-from wakeline_worker.kafka_refusals import check_access
+from wakeline_tools.stack.kafka import start_kafka
+from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
+from wakeline_worker.kafka.connection import connection_options
+from wakeline_worker.kafka.refusals import check_access
 
 USER = "wakeline"
 MARK = "zq7secret"  # in every secret, right or wrong

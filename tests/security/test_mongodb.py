@@ -14,9 +14,9 @@ from tests.support.replaying import ADD_NAMESPACE, counts, id_of, printed, repla
 from tests.support.sample import MENDABLE, SAMPLE
 from tests.support.services import Services
 from tests.support.waiting import eventually
-from wakeline.stack import mongodb
-from wakeline.stack.files import write_private
-from wakeline.stack.ports import LOOPBACK, free_port, is_listening
+from wakeline_tools.stack import mongodb
+from wakeline_tools.stack.files import write_private
+from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
 
 MARK = "zq7secret"  # in every password, right or wrong
 PASSWORD = f"{MARK}@:/%"

@@ -9,7 +9,7 @@ import pytest
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
-from wakeline_worker.kafka import connection_options
+from wakeline_worker.kafka.connection import connection_options
 
 MSK = {
     "kafka_security_protocol": "SASL_SSL",

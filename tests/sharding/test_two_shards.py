@@ -16,8 +16,8 @@ from tests.support.replaying import ADD_NAMESPACE, counts, id_of, printed, repla
 from tests.support.sample import MENDABLE, SAMPLE
 from tests.support.services import Services
 from tests.support.waiting import eventually
-from wakeline.stack import mongodb
-from wakeline.stack.ports import LOOPBACK, free_port, is_listening
+from wakeline_tools.stack import mongodb
+from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
 
 ROLES = {"config": "--configsvr", "second": "--shardsvr"}
 # A change stream waits for the idlest shard, which by default writes every 10 seconds.

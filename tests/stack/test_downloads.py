@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import rattler
 
-from wakeline.stack.cache import cached
-from wakeline.stack.conda import conda_prefix
-from wakeline.stack.kafka import kafka_command
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.stack.cache import cached
+from wakeline_tools.stack.conda import conda_prefix
+from wakeline_tools.stack.kafka import kafka_command
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ from pymongo import MongoClient
 
 from tests.support.stacks import LocalStack, is_alive, only_line
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK
+from wakeline_tools.stack.ports import LOOPBACK
 
 
 def paste_curl_line(output: str) -> dict:

@@ -1,7 +1,7 @@
 import os
 from hashlib import sha256
 
-from wakeline_store import encoding
+from wakeline_store.mongo import encoding
 
 
 def test_the_compression_vocabulary_never_changes():

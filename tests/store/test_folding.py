@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 from tests.support.changes import entries_in
 from tests.support.events import new_run_id, parent_facet, run_event
+from wakeline_lineage.changes.announcing import MAX_CHANGE_BYTES
 from wakeline_schemas import jsontext
-from wakeline_schemas.changes.announcing import MAX_CHANGE_BYTES
-from wakeline_store.fold.folder import Pace
+from wakeline_service.fold.runner import Pace
 
 
 def test_slow_folds_shrink_and_quick_ones_grow_back(monkeypatch):

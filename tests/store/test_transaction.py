@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from wakeline_store.transaction import Transaction
+from wakeline_store.mongo.transaction import Transaction
 
 
 def step(name, error=None):

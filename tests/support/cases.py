@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wakeline_schemas.messages import split_message
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.messages import split_message
+from wakeline_lineage.parse.parser import event_id_of
 
 CASES_FOLDER = Path(__file__).resolve().parents[3] / "shared" / "cases"
 

@@ -9,7 +9,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from wakeline.stack.ports import LOOPBACK
+from wakeline_tools.stack.ports import LOOPBACK
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from tests.support.deployment import PARTITIONS
 from tests.support.events import encode
 from tests.support.in_process import InProcess
 from tests.support.waiting import eventually
-from wakeline_store.change_blocks import entries_of
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_store.changes.blocks import entries_of
 
 
 def hours_ago(hours=0):

@@ -19,12 +19,12 @@ from pymongo.database import Database
 
 from tests.support.services import Services
 from tests.support.waiting import eventually
-from wakeline.stack.health import answers_ok
-from wakeline.stack.ports import LOOPBACK, free_port
-from wakeline.stack.variables import process_environment, settings_from
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
 from wakeline_schemas.settings import Settings
+from wakeline_tools.stack.health import answers_ok
+from wakeline_tools.stack.ports import LOOPBACK, free_port
+from wakeline_tools.stack.variables import process_environment, settings_from
 
 API_PREFIX = "/api/v1/openlineage/"
 WAKELINE = (sys.executable, "-m", "wakeline")

@@ -16,8 +16,8 @@ from tests.support.snapshots import Snapshots
 from wakeline_api.service import Service
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.settings import Settings
+from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.store import Store
-from wakeline_worker.ingestor import Ingestor, Message
 
 
 class InProcess:

@@ -4,7 +4,7 @@ import json
 
 from tests.support.events import encode, run_event
 from tests.support.waiting import eventually
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.parser import event_id_of
 
 ADD_NAMESPACE = [{"op": "add", "path": "/job/namespace", "value": "shop"}]
 

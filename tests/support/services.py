@@ -9,12 +9,12 @@ from pathlib import Path
 from pymongo import MongoClient
 
 from tests.support.waiting import eventually
-from wakeline.stack import mongodb
-from wakeline.stack.lifecycle import Stack
-from wakeline.stack.plan import Options
-from wakeline.stack.ports import LOOPBACK, free_port
-from wakeline.stack.topics import ensure_topics
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
+from wakeline_tools.stack import mongodb
+from wakeline_tools.stack.lifecycle import Stack
+from wakeline_tools.stack.plan import Options
+from wakeline_tools.stack.ports import LOOPBACK, free_port
+from wakeline_tools.stack.topics import ensure_topics
 
 MONGO_VARIABLE = "WAKELINE_TEST_MONGO_URL"
 KAFKA_VARIABLE = "WAKELINE_TEST_KAFKA_BOOTSTRAP"

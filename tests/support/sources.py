@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.support.deployment import WAKELINE
-from wakeline.stack.variables import process_environment
+from wakeline_tools.stack.variables import process_environment
 
 AWS_KEY, AWS_SECRET = "AKPULLTEST", "pull-test-secret-of-some-length"
 AWS_VARIABLES = {

@@ -9,8 +9,8 @@ import psutil
 
 from tests.support.deployment import WAKELINE
 from tests.support.waiting import eventually
-from wakeline.environment import read_env_file
-from wakeline.stack.lifecycle import Stack
+from wakeline_tools.environment import read_env_file
+from wakeline_tools.stack.lifecycle import Stack
 
 
 class LocalStack:

@@ -10,7 +10,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.waiting import eventually
-from wakeline.stack.ports import LOOPBACK
+from wakeline_tools.stack.ports import LOOPBACK
 
 HANG, HANG_UP, DRIP = "hang", "hang up", "drip"
 

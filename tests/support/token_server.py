@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote_plus
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from wakeline.stack.ports import LOOPBACK
+from wakeline_tools.stack.ports import LOOPBACK
 
 
 class TokenServer(ThreadingHTTPServer):

@@ -1,8 +1,8 @@
 """Verdicts without a deployment."""
 
 from tests.support.events import at, encode
+from wakeline_lineage.parse.parser import Judge
 from wakeline_schemas.times import parse_bound
-from wakeline_schemas.verdict import Judge
 
 NOW = parse_bound(at())
 

@@ -15,12 +15,12 @@ from tests.support.services import provide_services
 from tests.support.subscriber import Subscriber
 from tests.support.subscribing import SUBSCRIPTIONS, Watch, webhook
 from tests.upgrades.frozen import FrozenDatabase
-from wakeline.sample import tables
-from wakeline.stack.lifecycle import Stack
-from wakeline.stack.ports import LOOPBACK
-from wakeline_store.meta import FORMAT_VERSION
+from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_store.mongo.meta import FORMAT_VERSION
 from wakeline_store.store import Store
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_tools.sample import tables
+from wakeline_tools.stack.lifecycle import Stack
+from wakeline_tools.stack.ports import LOOPBACK
 
 RULES = {"namespaces": [{"from": tables.CARRIER, "to": "sftp://carrier.example"}]}
 ERASED = SAMPLE[1]

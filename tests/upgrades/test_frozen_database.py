@@ -6,7 +6,7 @@ from tests.support.deployment import Deployment
 from tests.support.replaying import id_of, printed
 from tests.support.sample import SAMPLE
 from tests.upgrades.frozen import FrozenDatabase
-from wakeline_store.meta import FORMAT_VERSION
+from wakeline_store.mongo.meta import FORMAT_VERSION
 
 
 @pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1))

@@ -14,9 +14,9 @@ from tests.support.events import (
 )
 from tests.support.lineage import whole_lineage
 from tests.support.waiting import eventually
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
-from wakeline_schemas.verdict import event_id_of
-from wakeline_store.encoding import VOCABULARY
+from wakeline_store.mongo.encoding import VOCABULARY
 
 SECRET = "zq7planted"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

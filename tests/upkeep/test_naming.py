@@ -6,8 +6,9 @@ import pytest
 from tests.support.events import at, dataset, run_event
 from tests.support.lineage import asset_id, reached, whole_lineage
 from wakeline.rules_file import read_rules
+from wakeline_lineage.names.rewriter import Speller
 from wakeline_schemas.errors import WakelineError
-from wakeline_schemas.rules import Rules, Speller
+from wakeline_schemas.rules import Rules
 
 SPARK, HIVE = "spark://warehouse.example:10000", "hive://warehouse.example:9083"
 RULES = rf"""

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from tests.support.events import encode
 from tests.support.histories import histories, placed, seeded, times
 from tests.support.in_process import InProcess
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
-from wakeline_schemas.verdict import event_id_of
-from wakeline_worker import upkeep
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_service.upkeep import rebuilding
 
 pytestmark = pytest.mark.timeout(0)  # the count of examples is open; every single wait has its own limit
 
@@ -75,7 +75,7 @@ def test_pruning_keeps_current_lineage_and_leaves_what_the_other_events_give(pro
     stored = product.load(history, Random(seed))
     before = lineage_now(stored)
     micros = round(datetime.fromisoformat(limit).timestamp() * 1e6)
-    product.run(upkeep.prune(product.stores[0], micros, lambda _count: None))
+    product.run(rebuilding.prune(product.stores[0], micros, lambda _count: None))
 
     assert_same_state(lineage_now(stored.reread()), before)
     keys = keys_of(history, stored)

@@ -11,7 +11,7 @@ from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, R
 
 from tests.support.deployment import Deployment
 from tests.support.events import DATASET_NAMESPACE, PRODUCER, at, encode, new_run_id, run_event
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.parser import event_id_of
 
 MIB = 1024 * 1024
 

@@ -10,8 +10,8 @@ from tests.support.deployment import Deployment
 from tests.support.events import at, encode, run_event
 from tests.support.proxy import MongoProxy, Proxy
 from tests.support.waiting import eventually
-from wakeline_schemas.verdict import event_id_of
-from wakeline_worker.ingestor import Ingestor
+from wakeline_lineage.parse.parser import event_id_of
+from wakeline_service.ingest.ingestor import Ingestor
 from wakeline_worker.process import Worker
 
 BACKLOG = 6000

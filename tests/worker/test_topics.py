@@ -3,7 +3,7 @@ from contextlib import closing
 from confluent_kafka import Consumer, TopicPartition
 
 from tests.support.events import run_event
-from wakeline_schemas.verdict import event_id_of
+from wakeline_lineage.parse.parser import event_id_of
 
 
 def test_every_topic_is_read_and_each_events_origin_leads_back_to_its_record(deployment, services):

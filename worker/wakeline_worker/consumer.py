@@ -11,15 +11,15 @@ import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
+from wakeline_lineage.parse.messages import is_overlong_array, split_message
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
-from wakeline_schemas.messages import is_overlong_array, split_message
 from wakeline_schemas.settings import Settings
+from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.events.rows import Arrival
 from wakeline_worker import metrics
-from wakeline_worker.folding import Folding
-from wakeline_worker.ingestor import Ingestor, Message
-from wakeline_worker.kafka import connection_options
-from wakeline_worker.kafka_refusals import check_access
+from wakeline_worker.fold_loop import Folding
+from wakeline_worker.kafka.connection import connection_options
+from wakeline_worker.kafka.refusals import check_access
 from wakeline_worker.reporting import Reporter
 from wakeline_worker.retrying import pause
 

@@ -9,11 +9,11 @@ import structlog
 from wakeline_delivery.sender import Sender
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.subscriptions.model import Subscription
-from wakeline_store.connection import DatabaseError, describe
+from wakeline_service.subscriptions.matching import Matcher
+from wakeline_store.changes.progress import Progress, lease_name
+from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.store import Store
-from wakeline_store.subscriptions.matching import Matcher
-from wakeline_store.subscriptions.progress import Progress, lease_name
-from wakeline_worker.courier import Courier
+from wakeline_worker.delivery_loop import Courier
 from wakeline_worker.retrying import pause
 
 log = structlog.get_logger()

@@ -2,10 +2,10 @@
 
 import asyncio
 
+from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.store import Store
 from wakeline_worker import metrics
-from wakeline_worker.folding import Folding
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_worker.fold_loop import Folding
 from wakeline_worker.reporting import Reporter
 from wakeline_worker.retrying import pause, until_stored
 

@@ -7,17 +7,17 @@ import structlog
 from aiohttp import web
 
 from wakeline_schemas.settings import Settings
+from wakeline_service.ingest.ingestor import Ingestor
 from wakeline_store.store import Store
 from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.dispatching import Dispatcher
-from wakeline_worker.folding import Folding
+from wakeline_worker.fold_loop import Folding
 from wakeline_worker.health import health_app
-from wakeline_worker.ingestor import Ingestor
-from wakeline_worker.janitor import Janitor
 from wakeline_worker.pending import PendingLoop
 from wakeline_worker.publishing import Publisher
 from wakeline_worker.replaying import ReplayLoop
 from wakeline_worker.reporting import Reporter
+from wakeline_worker.upkeep_loop import Janitor
 
 log = structlog.get_logger()
 

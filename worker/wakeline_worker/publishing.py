@@ -14,11 +14,11 @@ from aiokafka.partitioner import murmur2
 
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Settings
-from wakeline_store.change_blocks import Entry
-from wakeline_store.connection import DatabaseError, describe
-from wakeline_store.leases import Lease
+from wakeline_store.changes.blocks import Entry
+from wakeline_store.mongo.connection import DatabaseError, describe
+from wakeline_store.mongo.leases import Lease
 from wakeline_store.store import Store
-from wakeline_worker.kafka import connection_options
+from wakeline_worker.kafka.connection import connection_options
 from wakeline_worker.retrying import pause, until_stored
 
 log = structlog.get_logger()

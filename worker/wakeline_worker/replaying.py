@@ -9,13 +9,13 @@ import structlog
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import Key, public_id
 from wakeline_schemas.patches import PatchDoesNotApplyError, patched
-from wakeline_store.connection import is_passing
+from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.events.failures import Outcome
+from wakeline_store.events.replays import BATCH_BYTES, Replay
 from wakeline_store.events.rows import Arrival, Correction
-from wakeline_store.replays import BATCH_BYTES, Replay
+from wakeline_store.mongo.connection import is_passing
 from wakeline_store.store import Store
-from wakeline_worker.folding import Folding
-from wakeline_worker.ingestor import Ingestor, Message
+from wakeline_worker.fold_loop import Folding
 from wakeline_worker.retrying import pause, until_stored
 
 log = structlog.get_logger()

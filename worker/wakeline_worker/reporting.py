@@ -11,13 +11,13 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.stats import REPORT_SECONDS
-from wakeline_store.connection import DatabaseError
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 from wakeline_store.events.rows import Arrival
-from wakeline_store.monitoring.activity import Tally, WorkerIdentity
+from wakeline_store.mongo.connection import DatabaseError
+from wakeline_store.stats.activity import Tally, WorkerIdentity
 from wakeline_store.store import Store
 from wakeline_worker import metrics
-from wakeline_worker.positions import GroupObserver
+from wakeline_worker.kafka.positions import GroupObserver
 from wakeline_worker.retrying import pause, until_stored
 
 log = structlog.get_logger()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import structlog
 
-from wakeline_store.connection import DatabaseError, describe, is_passing
+from wakeline_store.mongo.connection import DatabaseError, describe, is_passing
 from wakeline_worker import metrics
 
 log = structlog.get_logger()

@@ -17,7 +17,7 @@ from wakeline_schemas.ids import datazone_id, parse_datazone_id, parse_event_id
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import Bound, EventFilter, ParameterError, Query, integer_from
 from wakeline_schemas.times import Stamp, stamp_of
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 from wakeline_store.events.cursors import make_cursor, read_cursor
 
 MAX_BODY_BYTES = 300_000

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from typing_extensions import TypedDict
 
-from wakeline_schemas.datasets import read_datasets
+from wakeline_lineage.parse.datasets import read_datasets
 from wakeline_schemas.ids import datazone_id
 from wakeline_schemas.queries import EventStatus
 from wakeline_schemas.times import SECOND, parse_bound

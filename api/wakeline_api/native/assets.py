@@ -17,8 +17,8 @@ from wakeline_schemas.records import (
     SchemaRecord,
 )
 from wakeline_schemas.times import format_time, time_of
-from wakeline_store.derived import assets
-from wakeline_store.views import asset_details
+from wakeline_service.queries import assets as asset_queries
+from wakeline_store.graph import assets
 
 
 async def list_assets(request: web.Request) -> web.Response:
@@ -31,7 +31,7 @@ async def list_assets(request: web.Request) -> web.Response:
 
 async def get_asset(request: web.Request) -> web.Response:
     """One asset, with its columns, merged facets and aliases."""
-    found = await asset_details.describe(request.app[STORE], key_in(request, "asset"))
+    found = await asset_queries.describe(request.app[STORE], key_in(request, "asset"))
     if found is None:
         raise not_found("asset")
     asset = found.asset
@@ -51,7 +51,7 @@ async def get_asset(request: web.Request) -> web.Response:
 async def list_schemas(request: web.Request) -> web.Response:
     """Each distinct schema of a dataset, oldest first, with what it changed."""
     query = read_query(request, Paging)
-    versions = await asset_details.schema_history(
+    versions = await asset_queries.schema_history(
         await request.app[STORE].settled(), key_in(request, "asset")
     )
     if versions is None:

@@ -11,18 +11,18 @@ from wakeline_api.inputs import read_model, read_query
 from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.payloads import payload_of
 from wakeline_api.routing import STORE, Route, json_reply
-from wakeline_schemas.derive.shape import Shape
+from wakeline_lineage.structure import Shape
 from wakeline_schemas.ids import event_id, parse_event_id, public_id
 from wakeline_schemas.openlineage import EventType
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import EventQuery
 from wakeline_schemas.records import Attempt, EventDetail, EventPage, EventRecord, EventStatuses, Origin
 from wakeline_schemas.times import format_optional_time, format_time, stamp_of
-from wakeline_store.connection import Document
-from wakeline_store.derived.generation import Generation
-from wakeline_store.encoding import loaded_text
 from wakeline_store.events.cursors import make_cursor, read_cursor
 from wakeline_store.events.rows import StoredEvent
+from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.connection import Document
+from wakeline_store.mongo.encoding import loaded_text
 
 
 class StatusRequest(BaseModel, extra="forbid"):

@@ -8,7 +8,7 @@ from aiohttp import web
 from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import STORE, Route
-from wakeline_schemas.lines import line_of
+from wakeline_lineage.parse.lines import line_of
 from wakeline_schemas.replays import ExportQuery
 
 _WRITE_BYTES = 256 * 1024

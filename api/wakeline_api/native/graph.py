@@ -8,13 +8,13 @@ from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import asset_record, owner_records, relation_record, run_summary_record
 from wakeline_api.native.runs import find_run
 from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_lineage.rules.run import Unit
 from wakeline_schemas.ids import Key, parse_public_id
-from wakeline_schemas.lineage.unit import Unit
 from wakeline_schemas.queries import GraphQuery
 from wakeline_schemas.records import Graph, RelationRecord
-from wakeline_store.derived.generation import Generation
-from wakeline_store.graph.query import GraphNode, walk_graph
-from wakeline_store.views.relation_lists import Edge
+from wakeline_service.queries.graph import GraphNode, walk_graph
+from wakeline_service.queries.relations import Edge
+from wakeline_store.graph.generation import Generation
 
 
 async def get_graph(request: web.Request) -> web.Response:

@@ -9,8 +9,8 @@ from wakeline_api.inputs import read_body
 from wakeline_api.intake import INTAKE, Receipt
 from wakeline_api.native.errors import error_reply
 from wakeline_api.routing import PRINCIPAL, Route, json_reply
+from wakeline_lineage.parse.messages import is_overlong_array, split_message
 from wakeline_schemas.limits import LARGE_BODY_BYTES, MAX_BATCH_EVENTS
-from wakeline_schemas.messages import is_overlong_array, split_message
 from wakeline_schemas.openlineage import Event
 from wakeline_schemas.records import Accepted, BatchFailure, BatchReply
 

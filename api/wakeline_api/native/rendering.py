@@ -1,9 +1,9 @@
 """Derived state as the records of the API."""
 
-from wakeline_schemas.derive.shape import Column, Mapping
+from wakeline_lineage.rules.run import RunSummary
+from wakeline_lineage.rules.state import AssetState, RelationState
+from wakeline_lineage.structure import Column, Mapping
 from wakeline_schemas.ids import public_id
-from wakeline_schemas.lineage.state import AssetState, RelationState
-from wakeline_schemas.lineage.unit import RunSummary
 from wakeline_schemas.records import AssetRecord, ColumnRecord, LatestRun, Owner, RelationRecord
 from wakeline_schemas.times import format_optional_time, format_time, time_of
 

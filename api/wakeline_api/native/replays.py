@@ -18,8 +18,8 @@ from wakeline_schemas.replays import (
     ReplayRequest,
 )
 from wakeline_schemas.times import format_optional_time, format_time
-from wakeline_store.connection import Document
-from wakeline_store.replays import Replay
+from wakeline_store.events.replays import Replay
+from wakeline_store.mongo.connection import Document
 
 
 async def replay_event(request: web.Request) -> web.Response:

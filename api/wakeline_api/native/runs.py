@@ -9,21 +9,21 @@ from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import run_summary_record
 from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_lineage.rules.run import Unit
+from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key, public_id
-from wakeline_schemas.lineage.state import AssetState
-from wakeline_schemas.lineage.unit import Unit
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import RunQuery
 from wakeline_schemas.records import RunDetail, RunError, RunPage, RunRecord
-from wakeline_store.derived.generation import Generation
-from wakeline_store.views import run_details
-from wakeline_store.views.run_details import UsedDataset
+from wakeline_service.queries import runs as run_queries
+from wakeline_service.queries.runs import UsedDataset
+from wakeline_store.graph.generation import Generation
 
 
 async def list_runs(request: web.Request) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
     query = read_query(request, RunQuery)
-    total, found = await run_details.search(await request.app[STORE].settled(), query)
+    total, found = await run_queries.search(await request.app[STORE].settled(), query)
     records = [_record(unit, job) for unit, job in found]
     return json_reply(RunPage(total=total, offset=query.offset, limit=query.limit, runs=records))
 
@@ -35,7 +35,7 @@ async def get_run(request: web.Request) -> web.Response:
     """
     store = request.app[STORE]
     generation = await store.settled()
-    run = await run_details.describe(
+    run = await run_queries.describe(
         store, generation, await find_run(generation, request.match_info["id"], "id")
     )
     if run is None:
@@ -52,7 +52,7 @@ async def get_run(request: web.Request) -> web.Response:
 
 
 async def find_run(generation: Generation, text: str, parameter: str) -> Unit:
-    units = await run_details.identified_by(generation, text)
+    units = await run_queries.identified_by(generation, text)
     if len(units) > 1:
         raise invalid([Problem(parameter, "is the runId of several jobs; give a run's id from /runs?runId=")])
     if not units:

@@ -11,17 +11,18 @@ from wakeline_api.inputs import read_model, read_query
 from wakeline_api.intake import INTAKE
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
 from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
+from wakeline_lineage.names.rewriter import Speller
+from wakeline_lineage.parse.lineage_fields import RETIRED_FACET
+from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas import jsontext
-from wakeline_schemas.derive.outline import RETIRED_FACET
 from wakeline_schemas.ids import parse_event_id
-from wakeline_schemas.lineage.state import AssetState
 from wakeline_schemas.queries import Flag, Query
 from wakeline_schemas.records import Accepted, Respelling, RulesPreview, Spelling
-from wakeline_schemas.rules import Rules, Speller
+from wakeline_schemas.rules import Rules
 from wakeline_schemas.times import LATEST, format_time, time_of
-from wakeline_store.derived import assets
-from wakeline_store.encoding import now
-from wakeline_store.upkeep import naming
+from wakeline_service.upkeep import naming
+from wakeline_store.clock import now
+from wakeline_store.graph import assets
 
 _PREVIEW_ITEMS = 1_000
 _RETIRE_WAIT_ROUNDS = 100

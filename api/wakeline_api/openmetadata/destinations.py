@@ -23,7 +23,7 @@ from wakeline_schemas.subscriptions.model import Destination, Json
 from wakeline_schemas.subscriptions.replies import SavedDestination, SubscriptionStatus, TestedDestination
 from wakeline_schemas.subscriptions.requests import DestinationsToTest
 from wakeline_schemas.subscriptions.revising import resolved
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 
 
 def refuse_private_literals(request: web.Request, destinations: list[Json]) -> None:

@@ -13,8 +13,8 @@ from wakeline_schemas.subscriptions.replies import (
     EventSubscriptionDiagnosticInfo,
     EventSubscriptionOffset,
 )
-from wakeline_store.encoding import now
-from wakeline_store.subscriptions.backlog import Backlog
+from wakeline_service.subscriptions.backlog import Backlog
+from wakeline_store.clock import now
 
 
 async def has_processed_all(request: web.Request) -> web.Response:

@@ -10,7 +10,7 @@ from wakeline_schemas.changes.models import ChangeEvent
 from wakeline_schemas.jsontext import Verbatim
 from wakeline_schemas.subscriptions.model import Json, Subscription
 from wakeline_schemas.subscriptions.replies import FailedEvent, PagingInfo, TypedEventPage
-from wakeline_store.subscriptions.outcomes import Record
+from wakeline_store.changes.outcomes import Record
 
 
 async def list_failed(request: web.Request) -> web.Response:

@@ -18,7 +18,7 @@ from wakeline_schemas.subscriptions.model import Json, Subscription
 from wakeline_schemas.subscriptions.replies import DeletionJob, EventSubscription, JsonPatchOperation
 from wakeline_schemas.subscriptions.requests import CreateEventSubscription
 from wakeline_schemas.subscriptions.revising import patched_request, revised
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 
 _JSON_PATCH = "application/json-patch+json"
 

@@ -7,8 +7,9 @@ from urllib.parse import quote
 import typer
 
 from wakeline.commands import filters
-from wakeline.output import JsonFlag, counted, print_bytes, print_json, print_line, print_note, print_table
+from wakeline.output import JsonFlag, counted, print_bytes, print_json, print_line, print_table
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.terminal import print_note
 
 
 class Order(StrEnum):
@@ -63,7 +64,7 @@ def event_path(event_id: str) -> str:
 
 async def fetch(path: str, query: dict[str, Any] | None = None, *, raw: bool = False) -> Any:
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
+    from wakeline_tools.environment import load_settings
 
     async with open_client(load_settings()) as client:
         return await (client.request("GET", NATIVE + path) if raw else client.get(NATIVE + path, query))

@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from wakeline.commands import filters
-from wakeline.output import JsonFlag, counted, print_bytes, print_json, print_note
+from wakeline.output import JsonFlag, counted, print_bytes, print_json
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.terminal import print_note
 
 Write = Callable[[bytes], object]
 
@@ -46,7 +47,7 @@ def export(
 
 async def _download(chosen: filters.Chosen, write: Write) -> int:
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
+    from wakeline_tools.environment import load_settings
 
     count, is_complete = 0, False
     unfinished = bytearray()

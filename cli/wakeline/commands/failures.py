@@ -7,7 +7,8 @@ import typer
 
 from wakeline.commands import filters
 from wakeline.commands.events import event_path, fetch
-from wakeline.output import JsonFlag, counted, print_json, print_line, print_note, print_table
+from wakeline.output import JsonFlag, counted, print_json, print_line, print_table
+from wakeline_tools.terminal import print_note
 
 
 def failures(
@@ -50,7 +51,7 @@ def dismiss(
 
 async def _dismiss(paths: list[str], chosen: filters.Chosen) -> int:
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
+    from wakeline_tools.environment import load_settings
 
     async with open_client(load_settings()) as client:
         if chosen:

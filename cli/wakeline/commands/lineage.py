@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wakeline.output import JsonFlag, print_json, print_line, print_note
+from wakeline.output import JsonFlag, print_json, print_line
+from wakeline_tools.terminal import print_note
 
 if TYPE_CHECKING:
     from wakeline_schemas.records import AssetRecord, Graph
@@ -112,8 +113,8 @@ async def _fetch(
     name: str, namespace: str | None, asset_type: str | None, directions: list[str], query: dict[str, Any]
 ) -> tuple["AssetRecord", list["Graph"]]:
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
     from wakeline.resolving import resolve_asset
+    from wakeline_tools.environment import load_settings
 
     async with open_client(load_settings()) as client:
         start = await resolve_asset(client, name, namespace=namespace, asset_type=asset_type)

@@ -17,7 +17,7 @@ def migrate(
     import asyncio
 
     from wakeline.direct import unopened_store
-    from wakeline_store.upkeep import migration
+    from wakeline_service.upkeep import migration
 
     async def run() -> migration.Migrated:
         async with unopened_store() as store:

@@ -12,8 +12,8 @@ from wakeline.commands.filters import From, To
 from wakeline.output import JsonFlag, counted, print_json, print_line
 
 if TYPE_CHECKING:
-    from wakeline.pulling.source import Source
     from wakeline.sending.delivery import Delivery
+    from wakeline_tools.pulling.source import Source
 
 
 class Service(StrEnum):
@@ -59,16 +59,16 @@ def pull(
     """Copy events from Matillion, DataZone or Marquez."""
     import asyncio
 
-    from wakeline.environment import load_settings
-    from wakeline.pulling import copying
-    from wakeline.pulling.source import Span
+    from wakeline.sending import pulling
+    from wakeline_tools.environment import load_settings
+    from wakeline_tools.pulling.source import Span
 
     if follow and until is not None:
         raise typer.BadParameter("--follow has no end, so it cannot go with --to.")
     span = Span(_time_of("--from", since, "1970-01-01"), _time_of("--to", until, "9999-01-01"))
     if span.start >= span.end:
         raise typer.BadParameter("--from must be earlier than --to.")
-    plan = copying.Plan(
+    plan = pulling.Plan(
         span,
         follow,
         seconds_of("--overlap", overlap),
@@ -87,7 +87,7 @@ def pull(
             raise typer.BadParameter("datazone takes AWS credentials, not a token.")
         if not domain:
             raise typer.BadParameter("datazone needs --domain.")
-        from wakeline.pulling.datazone import open_datazone
+        from wakeline_tools.pulling.datazone import open_datazone
 
         opening = open_datazone(domain, url, region, profile, size, retries)
     else:
@@ -95,15 +95,15 @@ def pull(
             raise typer.BadParameter("--domain, --region and --profile are for datazone.")
         if not url:
             raise typer.BadParameter(f"{service} needs --url.")
-        from wakeline.pulling.credentials import SourceToken
-        from wakeline.pulling.marquez import Marquez
-        from wakeline.pulling.matillion import Matillion
+        from wakeline_tools.pulling.credentials import SourceToken
+        from wakeline_tools.pulling.marquez import Marquez
+        from wakeline_tools.pulling.matillion import Matillion
 
         kind = Matillion if service is Service.MATILLION else Marquez
         opening = kind.opened(url, SourceToken(f"{service.upper()}_TOKEN", token, token_file), size, retries)
 
     report = _print_counts if as_json else _print_summary
-    if asyncio.run(copying.pull(service.value, opening, plan, load_settings(), report)).refused:
+    if asyncio.run(pulling.pull(service.value, opening, plan, load_settings(), report)).refused:
         raise typer.Exit(1)
 
 

@@ -7,8 +7,9 @@ import typer
 
 from wakeline.commands import filters
 from wakeline.commands.events import event_path
-from wakeline.output import JsonFlag, counted, print_json, print_line, print_note, print_table
+from wakeline.output import JsonFlag, counted, print_json, print_line, print_table
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.terminal import print_note
 
 if TYPE_CHECKING:
     from wakeline.client import ApiClient
@@ -82,8 +83,8 @@ async def _run(
     target: str | None, chosen: filters.Chosen, body: dict[str, Any], patience_seconds: int
 ) -> Any:
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
     from wakeline_schemas.ids import parse_public_id
+    from wakeline_tools.environment import load_settings
 
     async with open_client(load_settings()) as client:
         if target is None:

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from wakeline.output import JsonFlag, counted, print_json, print_line, print_note
+from wakeline.output import JsonFlag, counted, print_json, print_line
+from wakeline_tools.terminal import print_note
 
 
 def rules(
@@ -38,8 +39,8 @@ def rules(
 
 async def _exchange(new_rules: dict[str, Any] | None, dry_run: bool) -> Any:
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
     from wakeline_schemas.jsontext import dumps, loads
+    from wakeline_tools.environment import load_settings
 
     async with open_client(load_settings()) as client:
         if new_rules is None:

@@ -27,10 +27,10 @@ def send(
     """Send files of OpenLineage events."""
     import asyncio
 
-    from wakeline.environment import load_settings
     from wakeline.sending.delivery import check_can_wait, deliver, outcome_of
     from wakeline.sending.files import read_messages, size_of
     from wakeline.sending.progress import progress_bar
+    from wakeline_tools.environment import load_settings
 
     settings = load_settings()
     sizes = [size_of(name) for name in files]

@@ -37,18 +37,18 @@ def up(
 
     import asyncio
 
-    from wakeline.stack.lifecycle import Stack
-    from wakeline.stack.plan import Options
-    from wakeline.stack.progress import announce
-    from wakeline.stack.signals import endings_as_interrupts
-    from wakeline.stack.summary import summary
+    from wakeline_tools.stack.lifecycle import Stack
+    from wakeline_tools.stack.plan import Options
+    from wakeline_tools.stack.progress import announce
+    from wakeline_tools.stack.signals import endings_as_interrupts
+    from wakeline_tools.stack.summary import summary
 
     stack = Stack(directory)
     with endings_as_interrupts():
         settings = stack.up(Options(api_port=port, kafka=not no_kafka, services_only=services_only))
         try:
             if sample:
-                from wakeline.sample import load_sample
+                from wakeline.sending.sample import load_sample
 
                 asyncio.run(load_sample(settings))
             announce(summary(settings, stack.env_file, has_api=not services_only, detached=detach))
@@ -62,7 +62,7 @@ def up(
 
 def down(directory: Directory = DEFAULT_DIRECTORY) -> None:
     """Stop the local stack. Its data stays."""
-    from wakeline.stack.lifecycle import Stack
+    from wakeline_tools.stack.lifecycle import Stack
 
     stack = Stack(directory)
     print(

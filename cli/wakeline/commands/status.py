@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wakeline.output import JsonFlag, counted, print_json, print_line, print_note, print_table
+from wakeline.output import JsonFlag, counted, print_json, print_line, print_table
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.terminal import print_note
 
 if TYPE_CHECKING:
     from wakeline_schemas.settings import Settings
@@ -20,7 +21,7 @@ def status(
     """Show lag, rates, failures, workers, and when each namespace was last heard from."""
     import asyncio
 
-    from wakeline.environment import load_settings
+    from wakeline_tools.environment import load_settings
 
     settings = load_settings()
     lag = asyncio.run(_ask_kafka(settings)) if settings.kafka_bootstrap else None
@@ -51,8 +52,8 @@ async def _ask_kafka(settings: "Settings") -> "Lag | None":
     import logging
 
     from wakeline_schemas.stats import lag_of
-    from wakeline_store.encoding import now
-    from wakeline_worker.positions import GroupObserver
+    from wakeline_store.clock import now
+    from wakeline_worker.kafka.positions import GroupObserver
 
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     try:

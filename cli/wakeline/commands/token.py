@@ -20,9 +20,9 @@ def token(
     """Print a bearer token, signed with WAKELINE_JWT_SECRET."""
     from typing import get_args
 
-    from wakeline.environment import load_settings
     from wakeline_api.tokens import issue_token
     from wakeline_schemas.settings import Scope
+    from wakeline_tools.environment import load_settings
 
     names = {name.strip() for name in ",".join(scope or ["read"]).split(",")}
     scopes = [known for known in get_args(Scope) if known in names]

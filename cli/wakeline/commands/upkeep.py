@@ -9,7 +9,8 @@ from urllib.parse import quote
 import typer
 
 from wakeline.commands.lineage import AssetType
-from wakeline.output import JsonFlag, counted, print_json, print_line, print_note
+from wakeline.output import JsonFlag, counted, print_json, print_line
+from wakeline_tools.terminal import print_note
 
 if TYPE_CHECKING:
     from wakeline_store.store import Store
@@ -25,14 +26,14 @@ def rebuild(
 ) -> None:
     """Derive everything again from the stored events. Ingest and queries go on meanwhile."""
     from wakeline.sending.progress import progress_bar
-    from wakeline_worker import upkeep
+    from wakeline_service.upkeep import rebuilding
 
-    async def run(store: "Store") -> upkeep.Rebuilt:
+    async def run(store: "Store") -> rebuilding.Rebuilt:
         with progress_bar("Rebuilding", await store.generations.size()) as advance:
-            return await upkeep.rebuild(store, advance)
+            return await rebuilding.rebuild(store, advance)
 
     if abandon:
-        _on_store(upkeep.abandon_rebuild)
+        _on_store(rebuilding.abandon_rebuild)
         if as_json:
             print_json({"rebuilding": False})
         else:
@@ -57,15 +58,15 @@ def prune(
     """Remove old runs. Unresolved failures, and all that today's graph rests on, are kept."""
     from wakeline.sending.progress import progress_bar
     from wakeline_schemas.times import format_time
-    from wakeline_store.upkeep.pruning import count_older
-    from wakeline_worker import upkeep
+    from wakeline_service.upkeep import rebuilding
+    from wakeline_service.upkeep.pruning import count_older
 
     limit = _time_limit(before)
 
-    async def run(store: "Store") -> tuple[int, upkeep.Pruned]:
+    async def run(store: "Store") -> tuple[int, rebuilding.Pruned]:
         older = await count_older(store, limit)
         with progress_bar("Pruning", older) as advance:
-            return older, await upkeep.prune(store, limit, advance, dry_run=dry_run)
+            return older, await rebuilding.prune(store, limit, advance, dry_run=dry_run)
 
     older, pruned = _on_store(run)
     kept = max(older - pruned.events, 0)
@@ -102,9 +103,9 @@ def retire(
     import asyncio
 
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
     from wakeline.resolving import resolve_asset
     from wakeline_schemas.errors import WakelineError
+    from wakeline_tools.environment import load_settings
 
     async def run() -> tuple[Any, Any]:
         async with open_client(load_settings()) as client:
@@ -131,7 +132,7 @@ def delete_event(
     import asyncio
 
     from wakeline.client import NATIVE, open_client
-    from wakeline.environment import load_settings
+    from wakeline_tools.environment import load_settings
 
     async def run() -> None:
         async with open_client(load_settings()) as client:
@@ -146,7 +147,7 @@ def delete_event(
 
 def _time_limit(text: str) -> int:
     from wakeline_schemas.times import DAY, parse_bound
-    from wakeline_store.encoding import now
+    from wakeline_store.clock import now
 
     if age := re.fullmatch(r"([0-9]{1,5})d", text):
         return now() - int(age[1]) * DAY

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from wakeline.drawing.labels import column_mappings, edge_marks, node_marks
-from wakeline.output import plain
 from wakeline_schemas.records import Graph, GraphNode, RelationRecord
+from wakeline_tools.terminal import plain
 
 _TRUNCATED = "Truncated: only the nearest nodes are shown."
 # Graphviz reads character entities even in a plain label.

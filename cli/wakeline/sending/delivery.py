@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from wakeline.client import open_client
-from wakeline.output import print_note
 from wakeline.sending.batches import batches_of
 from wakeline.sending.http import HttpSender
 from wakeline.sending.progress import progress_bar
 from wakeline.sending.waiting import statuses_of, wait_until_settled
+from wakeline_lineage.parse.messages import split_message
+from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
-from wakeline_schemas.messages import split_message
 from wakeline_schemas.settings import Settings
-from wakeline_schemas.verdict import event_id_of
+from wakeline_tools.terminal import print_note
 
 
 class Sender(Protocol):

@@ -10,9 +10,9 @@ from aiokafka import AIOKafkaProducer, errors
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
 from wakeline_schemas.settings import Settings
-from wakeline_worker.kafka import connection_options
-from wakeline_worker.kafka_refusals import check_access
-from wakeline_worker.kafka_tokens import TokenUnavailableError
+from wakeline_worker.kafka.connection import connection_options
+from wakeline_worker.kafka.refusals import check_access
+from wakeline_worker.kafka.tokens import TokenUnavailableError
 
 _REQUEST_TIMEOUT_SECONDS = 30
 _BATCH_TIMEOUT_SECONDS = 120

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
+from wakeline_lineage.parse.lines import RAW_KEY
 from wakeline_schemas.limits import MIB
-from wakeline_schemas.lines import RAW_KEY
 
 # An array on a longer line is streamed without first checking that the whole line is sound.
 _LONGEST_CHECKED_ARRAY_BYTES = 8 * MIB

@@ -8,12 +8,13 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import mask_text
 from wakeline_schemas.problems import ErrorCode, Failure
 from wakeline_schemas.replays import FailureQuery
-from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document
-from wakeline_store.encoding import loaded_text, now, stored_text
+from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains, resolved_by
 from wakeline_store.events.reading import Selection
 from wakeline_store.events.rows import BY_ID, error_fields, failure_of_row
-from wakeline_store.paging import MAX_SKIP
+from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
+from wakeline_store.mongo.encoding import loaded_text, stored_text
+from wakeline_store.mongo.paging import MAX_SKIP
 
 _SAMPLES = 5
 _KEPT_ATTEMPTS = 20

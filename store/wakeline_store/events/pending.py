@@ -5,11 +5,11 @@ import uuid
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.times import SECOND
-from wakeline_store.connection import Database, Document, insert_absent
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.reading import EventReader
 from wakeline_store.events.rows import Arrival, new_row, outcome_fields
+from wakeline_store.mongo.connection import Database, Document, insert_absent
 
 # A claim only spares work: if two workers take one event, both get the same result.
 _CLAIM_TIME = 10 * SECOND

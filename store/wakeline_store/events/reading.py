@@ -3,19 +3,19 @@
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, replace
 
+from wakeline_lineage.parse.parser import PayloadForm
 from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.masking import clean_namespace, mask_text
 from wakeline_schemas.problems import without_indexes
 from wakeline_schemas.queries import EventFilter
 from wakeline_schemas.times import Stamp, event_of, time_of
-from wakeline_schemas.verdict import PayloadForm
-from wakeline_store.connection import QUERY_TIMEOUT_MS, Database, Document
-from wakeline_store.derived.generation import Generation
-from wakeline_store.encoding import stored_text
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.rows import STATUSES, StoredEvent, shape_field, stored_event
-from wakeline_store.paging import MAX_SKIP
+from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
+from wakeline_store.mongo.encoding import stored_text
+from wakeline_store.mongo.paging import MAX_SKIP
 
 _OLDEST_FIRST = [("time", 1), ("_id", 1)]
 _STREAMED_ROWS = 2_000

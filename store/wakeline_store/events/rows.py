@@ -7,16 +7,16 @@ from typing import NamedTuple
 import msgspec
 from pymongo import IndexModel
 
+from wakeline_lineage.parse.header import Header
+from wakeline_lineage.parse.parser import PayloadForm, Verdict
+from wakeline_lineage.rules.occurrence import Sighting
 from wakeline_schemas import jsontext
-from wakeline_schemas.header import Header
 from wakeline_schemas.ids import Key, short_key
-from wakeline_schemas.lineage.sighting import Sighting
 from wakeline_schemas.problems import Failure, Problem
 from wakeline_schemas.queries import EventStatus
 from wakeline_schemas.times import stamp_of
-from wakeline_schemas.verdict import PayloadForm, Verdict
-from wakeline_store.connection import Document
-from wakeline_store.encoding import loaded_text, stored_text
+from wakeline_store.mongo.connection import Document
+from wakeline_store.mongo.encoding import loaded_text, stored_text
 
 # Left to choose, the planner races the status index against it, and sometimes scans every event.
 BY_ID = "_id_"

@@ -2,10 +2,9 @@
 
 from pymongo import UpdateOne
 
+from wakeline_lineage.parse.parser import Verdict
 from wakeline_schemas.ids import Key
-from wakeline_schemas.verdict import Verdict
-from wakeline_store.connection import Database, Document, insert_absent
-from wakeline_store.encoding import now
+from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.rows import (
@@ -17,6 +16,7 @@ from wakeline_store.events.rows import (
     outcome_fields,
     shape_field,
 )
+from wakeline_store.mongo.connection import Database, Document, insert_absent
 
 
 class EventWriter:

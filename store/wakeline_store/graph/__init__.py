@@ -1,1 +1,1 @@
-"""The lineage graph: one walk, over the flows of now or of the past."""
+"""What is derived from the events. A rebuild replaces all of it with a new generation."""

@@ -1,0 +1,1 @@
+"""From the difference between two states of an asset to change events."""

@@ -1,0 +1,1 @@
+"""The facets that lineage reads."""

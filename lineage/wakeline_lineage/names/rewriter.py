@@ -1,0 +1,53 @@
+"""Applies the naming rules."""
+
+from typing import Any
+
+import re2
+
+from wakeline_schemas.cache import WeightedCache
+from wakeline_schemas.kinds import AssetType
+from wakeline_schemas.limits import MAX_NAME_CHARS, MIB
+from wakeline_schemas.rules import Rules, compile_pattern
+
+_MOST_REPLACEMENTS = 16
+
+
+class Speller:
+    """Applies rules: the namespace mapping, then each rewrite in order, then the ignores."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._namespaces = {mapping.old: mapping.new for mapping in rules.namespaces}
+        self._rewrites = [(rule, compile_pattern(rule.match)) for rule in rules.names]
+        self._ignores = [(rule, compile_pattern(rule.match) if rule.match else None) for rule in rules.ignore]
+        self._known: WeightedCache[tuple[str, str, str], list[tuple[str, str] | None]] = WeightedCache(
+            8 * MIB
+        )
+
+    def __call__(self, asset_type: AssetType, namespace: str, name: str) -> tuple[str, str] | None:
+        key = (asset_type, namespace, name)
+        known = self._known.get(key)
+        if known is None:
+            known = [self._respell(asset_type, self._namespaces.get(namespace, namespace), name)]
+            self._known.put(key, known, 400 + len(namespace) + 2 * len(name))
+        return known[0]
+
+    def _respell(self, asset_type: str, namespace: str, name: str) -> tuple[str, str] | None:
+        try:
+            for rewrite, pattern in self._rewrites:
+                if rewrite.covers(asset_type, namespace):
+                    rewritten = _substitute(pattern, rewrite.replace, name)
+                    name = rewritten if 0 < len(rewritten) <= MAX_NAME_CHARS else name
+            for ignore, pattern in self._ignores:
+                if ignore.covers(asset_type, namespace) and (pattern is None or pattern.search(name)):
+                    return None
+        except UnicodeError:
+            pass  # RE2 cannot read a name with a lone surrogate, so no pattern matches it
+        return namespace, name
+
+
+def _substitute(pattern: Any, template: str, name: str) -> str:
+    def expand(match: Any) -> str:
+        # The library's own expansion mangles non-ASCII text, and fails on a group that did not take part.
+        return str(re2.sub(r"\\(.)", lambda e: "\\" if e[1] == "\\" else match[int(e[1])] or "", template))
+
+    return str(pattern.sub(expand, name, _MOST_REPLACEMENTS))

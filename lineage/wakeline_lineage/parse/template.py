@@ -1,0 +1,146 @@
+"""A frame is a run event's text without the values that change from run to run.
+
+Most of an event repeats the job's last one byte for byte. Knowing the frame, only its gaps need parsing.
+"""
+
+import secrets
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, Raw, UnsetType
+
+from wakeline_lineage.parse.lineage_fields import DATASET_FACETS, JOB_FACETS, NO_FACETS, RUN_FACETS
+from wakeline_schemas import jsontext
+from wakeline_schemas.ids import Key, content_key
+from wakeline_schemas.limits import MIB
+
+_LARGEST_EVENT_BYTES = MIB
+# Random, so that no event can hold one.
+_MARK = secrets.token_hex(8)
+_MARKS = [Raw(f'"{_MARK}{number}"'.encode()) for number in range(1_000)]
+# As deep as a dataset's facet lies, so that the limit on depth holds for the gaps as for the event.
+_OPEN, _CLOSE = b"[[[[", b"]]]]"
+
+_Facets = dict[str, Raw] | UnsetType | None
+
+
+class _Part(msgspec.Struct, rename="camel", forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class _Run(_Part, gc=False):
+    run_id: Raw
+    facets: _Facets = UNSET
+
+
+class _Asset(_Part, gc=False):
+    namespace: str
+    name: str
+    facets: _Facets = UNSET
+    input_facets: _Facets = UNSET
+    output_facets: _Facets = UNSET
+
+
+class _Event(_Part, gc=False):
+    event_time: Raw
+    event_type: Raw
+    run: _Run
+    job: _Asset
+    producer: str
+    schema_url: str = msgspec.field(name="schemaURL")
+    inputs: list[_Asset] | UnsetType | None = UNSET
+    outputs: list[_Asset] | UnsetType | None = UNSET
+
+
+_decode_event = msgspec.json.Decoder(_Event).decode
+_split_array = msgspec.json.Decoder(list[Raw]).decode
+_encode = msgspec.json.Encoder().encode
+
+
+class Cut(msgspec.Struct, gc=False):
+    """An event, taken apart."""
+
+    frame: bytes
+    frame_key: Key
+    job: tuple[str, str]
+    # The time, the type and the run id, then each facet that derivation does not read, the run's first.
+    gaps: list[Raw]
+    run_facets: list[str]
+
+
+class Gaps(msgspec.Struct, gc=False):
+    """What one event has in the gaps of its frame."""
+
+    event_time: Any
+    event_type: Any
+    run_id: Any
+    run_facets: dict[str, Any]
+    canonical: list[Raw]
+
+
+def cut(raw: bytes) -> Cut | None:
+    """None for all but a run event with the usual keys."""
+    if len(raw) > _LARGEST_EVENT_BYTES:
+        return None
+    try:
+        if not raw.isascii():
+            raw.decode()  # the decoder does not look at what a repeated key hides
+        event = _decode_event(raw)
+        run, job = event.run, event.job
+        gaps = [event.event_time, event.event_type, run.run_id]
+        event.event_time, event.event_type, run.run_id = _MARKS[:3]
+        run_facets = _take_unread(run.facets, RUN_FACETS, gaps) if run.facets else []
+        if job.facets:
+            _take_unread(job.facets, JOB_FACETS, gaps)
+        for dataset in (*(event.inputs or ()), *(event.outputs or ())):
+            if dataset.facets and not DATASET_FACETS.issuperset(dataset.facets):
+                _take_unread(dataset.facets, DATASET_FACETS, gaps)
+            if dataset.input_facets:
+                _take_unread(dataset.input_facets, NO_FACETS, gaps)
+            if dataset.output_facets:
+                _take_unread(dataset.output_facets, NO_FACETS, gaps)
+    except (ValueError, RecursionError, IndexError):
+        return None
+    frame = _encode(event)
+    return Cut(frame, content_key(frame), (job.namespace, job.name), gaps, run_facets)
+
+
+def _take_unread(facets: dict[str, Raw], read: frozenset[str], gaps: list[Raw]) -> list[str]:
+    names = []
+    for name, facet in facets.items():
+        if name not in read:
+            facets[name] = _MARKS[len(gaps)]
+            gaps.append(facet)
+            names.append(name)
+    return names
+
+
+def read_gaps(event: Cut) -> Gaps | None:
+    """None when they are not plain JSON, or hold a facet that is null or may be deleted."""
+    try:
+        gaps = jsontext.parse(_OPEN + b",".join(event.gaps) + _CLOSE)
+        texts = _split_array(gaps.canonical[len(_OPEN) - 1 : 1 - len(_CLOSE)])
+    except (ValueError, RecursionError):
+        return None
+    values = gaps.value[0][0][0]
+    if None in values or b'"_deleted":true' in gaps.canonical:
+        return None
+    return Gaps(values[0], values[1], values[2], dict(zip(event.run_facets, values[3:], strict=False)), texts)
+
+
+class Frame:
+    """The canonical text of a frame, ready to be filled."""
+
+    __slots__ = ("_in_order", "_pieces")
+
+    def __init__(self, event: Cut) -> None:
+        first, *marked = jsontext.parse(event.frame).canonical.split(f'"{_MARK}'.encode())
+        numbered = [piece.split(b'"', 1) for piece in marked]
+        self._pieces: list[bytes | Raw] = [first, *(piece for pair in numbered for piece in pair)]
+        self._in_order = itemgetter(*(int(number) for number, _ in numbered))
+
+    def canonical(self, gaps: Gaps) -> bytes:
+        pieces = self._pieces.copy()
+        pieces[1::2] = self._in_order(gaps.canonical)
+        return b"".join(pieces)

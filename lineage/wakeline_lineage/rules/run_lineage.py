@@ -1,0 +1,128 @@
+"""A flow is the data flow of one unit: the union of its shapes. Runs that repeat one another share it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from wakeline_lineage.structure import Assertion, Mapping, Shape
+from wakeline_schemas import jsontext
+from wakeline_schemas.ids import Key, content_key
+
+_NONE: frozenset[Key] = frozenset()
+
+
+def flow_key(shapes: Iterable[Key]) -> Key:
+    return content_key(b"".join(sorted(shapes)))
+
+
+class Flow:
+    def __init__(self, shapes: list[Shape]) -> None:
+        self.shapes = shapes
+        self._mappings: dict[Key, list[Mapping]] = {}
+        self.assertions = {
+            key: assertion
+            for shape in shapes
+            for key, assertion in shape.assertions.items()
+            if assertion.is_flow
+        }
+
+    @cached_property
+    def into(self) -> dict[Key, list[Assertion]]:
+        by_target = defaultdict(list)
+        for assertion in self.assertions.values():
+            by_target[assertion.target].append(assertion)
+        return dict(by_target)
+
+    @cached_property
+    def out_of(self) -> dict[Key, list[Assertion]]:
+        by_source = defaultdict(list)
+        for assertion in self.assertions.values():
+            by_source[assertion.source].append(assertion)
+        return dict(by_source)
+
+    @cached_property
+    def written(self) -> set[Key]:
+        return {assertion.target for assertion in self.assertions.values() if assertion.type == "writes"}
+
+    def passes_through_a_job(self, feeds: Assertion) -> bool:
+        """Whether a `reads` and a `writes` of this flow already join the two ends."""
+        writers = (a.source for a in self.into[feeds.target] if a.type == "writes")
+        return any(feeds.source in self._inputs.get(job, _NONE) for job in writers)
+
+    def sources_of(self, dataset: Key) -> set[Key]:
+        return set().union(*self._feeders.get(dataset, ()))
+
+    def targets_of(self, dataset: Key) -> set[Key]:
+        return {
+            target for target, groups in self._feeders.items() if any(dataset in group for group in groups)
+        }
+
+    def mappings_of(self, relation: Key) -> list[Mapping]:
+        if relation not in self._mappings:
+            self._mappings[relation] = merged_mappings(self.shapes, relation)
+        return self._mappings[relation]
+
+    @cached_property
+    def _inputs(self) -> dict[Key, frozenset[Key]]:
+        return {
+            job: frozenset(assertion.source for assertion in assertions)
+            for job, assertions in self.into.items()
+            if assertions[0].type == "reads"
+        }
+
+    @cached_property
+    def _feeders(self) -> dict[Key, list[frozenset[Key]]]:
+        """Each output's sources, as groups that outputs share: n inputs and n outputs must not cost n²."""
+        declared: dict[Key, set[Key]] = defaultdict(set)
+        by_column: dict[Key, set[Key]] = defaultdict(set)
+        for shape in self.shapes:
+            for key, mention in shape.mentions.items():
+                if mention.declared_sources is not None:
+                    declared[key].update(mention.declared_sources)
+                if mention.column_sources is not None:
+                    by_column[key].update(mention.column_sources)
+                    if shape.kind == "dataset":  # only within a run does one facet override the other
+                        declared[key].update(mention.column_sources)
+        named_by_columns = set().union(*by_column.values())
+        unnamed_inputs = {job: inputs - named_by_columns for job, inputs in self._inputs.items()}
+
+        feeders = {}
+        for target, assertions in self.into.items():
+            if assertions[0].type == "reads":
+                continue
+            jobs = {assertion.source for assertion in assertions if assertion.type == "writes"}
+            if target in declared:
+                through_jobs = [self._inputs.get(job, _NONE) for job in declared[target] & jobs]
+                feeders[target] = [frozenset(declared[target] - jobs), *through_jobs]
+            elif target in by_column:
+                feeders[target] = [
+                    frozenset(by_column[target]),
+                    *(unnamed_inputs.get(job, _NONE) for job in jobs),
+                ]
+            else:
+                feeders[target] = [self._inputs.get(job, _NONE) for job in jobs]
+        return feeders
+
+
+def merged_mappings(shapes: Iterable[Shape], relation: Key) -> list[Mapping]:
+    assertions = {a.mappings_text: a for shape in shapes if (a := shape.assertions.get(relation))}
+    return merge_mappings(mapping for assertion in assertions.values() for mapping in assertion.mappings())
+
+
+def merge_mappings(mappings: Iterable[Mapping]) -> list[Mapping]:
+    """One mapping per pair of columns, with the union of their transformations, in a fixed order."""
+    steps: dict[tuple[str, str | None], list[dict[str, Any]]] = defaultdict(list)
+    for mapping in mappings:
+        steps[mapping.source, mapping.target].extend(mapping.transformations)
+    return [
+        Mapping(*pair, _distinct(steps[pair]))
+        for pair in sorted(steps, key=lambda pair: (pair[0], pair[1] is not None, pair[1]))
+    ]
+
+
+def _distinct(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if len(steps) < 2:
+        return steps
+    by_text = {jsontext.dumps(step): step for step in steps}
+    return [by_text[text] for text in sorted(by_text)]

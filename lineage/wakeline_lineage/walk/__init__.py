@@ -1,0 +1,1 @@
+"""Traversal of the graph, over any source of edges."""

@@ -1,1 +1,0 @@
-"""From one valid event to its shape: the assets and relations that it asserts."""

@@ -1,0 +1,1 @@
+"""What joins the lineage rules to storage."""

@@ -1,0 +1,1 @@
+"""Folding stored events into the graph: one writer at a time, each step in one transaction."""

@@ -1,0 +1,103 @@
+"""Takes messages, from Kafka or anywhere else, to their stored verdicts."""
+
+import msgspec
+import structlog
+
+from wakeline_lineage.names.rewriter import Speller
+from wakeline_lineage.parse.parser import Judge, internal_failure
+from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.ids import event_id
+from wakeline_schemas.problems import Failure
+from wakeline_service.ingest.writing import ingest
+from wakeline_store.clock import now
+from wakeline_store.events.rows import Arrival
+from wakeline_store.mongo.connection import Document, is_too_large
+from wakeline_store.mongo.meta import State
+from wakeline_store.slicing import in_slices
+from wakeline_store.store import Store
+from wakeline_worker.retrying import until_stored
+
+log = structlog.get_logger()
+
+
+class Message(msgspec.Struct, gc=False):
+    """The bytes of one event, and where they came from."""
+
+    raw: bytes
+    origin: Document | None = None
+    sender: str = "kafka"
+
+
+class Ingestor:
+    def __init__(self, store: Store, *, strict: bool) -> None:
+        self._store = store
+        self._strict = strict
+        self._judge = Judge(strict=strict)
+        self._rules: bytes | None = None
+        self._speller: Speller | None = None
+
+    async def process(self, messages: list[Message]) -> list[Arrival]:
+        return await self.write(await self.judge(messages))
+
+    async def judge(self, messages: list[Message]) -> list[Arrival]:
+        moment = now()
+        return [
+            Arrival(self._judge.verdict(message.raw, moment), message.origin, message.sender)
+            async for message in in_slices(messages)
+        ]
+
+    async def write(self, arrivals: list[Arrival]) -> list[Arrival]:
+        """Return only when every event is durable, with the verdicts that were stored."""
+        if not arrivals:
+            return []
+        try:
+            while not await until_stored(lambda: self._write_once(arrivals)):
+                pass
+        except WakelineError:
+            raise
+        except Exception as error:
+            return await self._isolate(arrivals, error)
+        _log_failures(arrivals)
+        return arrivals
+
+    async def _write_once(self, arrivals: list[Arrival]) -> bool:
+        return await ingest(self._store, arrivals, await self.bring_up_to_date(arrivals))
+
+    async def bring_up_to_date(self, arrivals: list[Arrival]) -> State:
+        """The state to write under. What was derived under other naming rules is derived again."""
+        state = await self._store.removals.state_for_writing()
+        if state.rules != self._rules:
+            self._rules, rules = await self._store.naming.read()
+            self._speller = Speller(rules) if self._rules else None
+            self._judge = Judge(strict=self._strict, respell=self._speller)
+        stale = [a for a in arrivals if a.verdict.derived and a.verdict.respell is not self._speller]
+        for arrival, fresh in zip(
+            stale, await self.judge([Message(a.verdict.raw) for a in stale]), strict=True
+        ):
+            arrival.verdict = fresh.verdict
+        return state
+
+    async def _isolate(self, arrivals: list[Arrival], error: Exception) -> list[Arrival]:
+        """Halve a batch that waiting cannot cure, until only the event that causes it fails."""
+        if len(arrivals) > 1:
+            middle = len(arrivals) // 2
+            return await self.write(arrivals[:middle]) + await self.write(arrivals[middle:])
+        verdict = arrivals[0].verdict
+        if verdict.failure is not None:
+            raise error  # not even its failure can be stored: stop, with the offset uncommitted
+        if is_too_large(error):
+            failure, trace = Failure("TOO_LARGE", "The event's lineage is too large to store."), None
+        else:
+            failure, trace = internal_failure(error)
+        failed = msgspec.structs.replace(verdict, failure=failure, derived=None, warnings=(), trace=trace)
+        return await self.write([msgspec.structs.replace(arrivals[0], verdict=failed)])
+
+
+def _log_failures(arrivals: list[Arrival]) -> None:
+    for arrival in arrivals:
+        if (failure := arrival.verdict.failure) is not None:
+            details = (arrival.origin or {}) | (
+                {"trace": arrival.verdict.trace} if arrival.verdict.trace else {}
+            )
+            event = event_id(arrival.verdict.key)
+            log.warning("event failed", event_id=event, code=failure.code, reason=failure.message, **details)

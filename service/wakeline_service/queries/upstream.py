@@ -1,0 +1,31 @@
+"""Everything that some assets depend on in current lineage, however far and however much."""
+
+from collections.abc import Iterable
+
+from wakeline_lineage.walk.steps import Node, Step
+from wakeline_schemas.ids import Key
+from wakeline_schemas.queries import Period
+from wakeline_service.queries import past
+from wakeline_service.queries.current_graph import Present
+from wakeline_service.queries.graph_cache import Recall
+from wakeline_service.queries.walk import Walk
+from wakeline_store.graph.generation import Generation
+
+_UNLIMITED = 2**31 - 1
+
+
+class _NodesOnly(Walk):
+    def record(self, step: Step) -> bool:
+        """Keep no edges, so that their number cannot end the walk."""
+        return True
+
+
+async def upstream_of(generation: Generation, starts: Iterable[Key]) -> set[Key]:
+    """The starts are part of the answer."""
+    retired = await past.retired_assets(generation, past.known_by(Period()))
+    source = Present(generation, retired, _UNLIMITED, Recall())
+    walk = _NodesOnly(generation, Recall(), source, "jobs", _UNLIMITED, _UNLIMITED, retired)
+    for key in starts:
+        walk.start_at(Node(key), upstream=True)
+    await walk.run()
+    return set(walk.halves)

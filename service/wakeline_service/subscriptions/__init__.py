@@ -1,0 +1,1 @@
+"""Which change events a subscription wants."""

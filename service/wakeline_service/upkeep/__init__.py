@@ -1,0 +1,1 @@
+"""Work on the database as a whole: rebuilds, erasure, pruning and migration."""

@@ -1,0 +1,1 @@
+"""The change log, and how far each of its readers has come."""

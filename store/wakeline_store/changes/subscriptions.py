@@ -1,0 +1,101 @@
+"""What each subscription asks for, and its earlier versions. Only the current one holds secrets."""
+
+from pymongo import IndexModel
+from pymongo.errors import DuplicateKeyError
+
+from wakeline_schemas import jsontext
+from wakeline_schemas.subscriptions.model import Json, Subscription, revision_of
+from wakeline_store.mongo.connection import Database, Document, Session
+from wakeline_store.mongo.encoding import stored_text
+
+
+class Subscriptions:
+    def __init__(self, database: Database) -> None:
+        self._client = database.client
+        self._current = database["subscriptions"]
+        self._versions = database["subscription_versions"]
+
+    async def create_indexes(self) -> None:
+        await self._current.create_indexes([IndexModel("name", unique=True)])
+        await self._versions.create_indexes([IndexModel([("subscription", 1), ("revision", -1)])])
+
+    async def all(self) -> list[Subscription]:
+        return [Subscription.from_json(_loaded(row)) async for row in self._current.find()]
+
+    async def get(self, subscription_id: str) -> Subscription | None:
+        document = await self.document(subscription_id)
+        return Subscription.from_json(document) if document else None
+
+    async def revisions(self) -> dict[str, int]:
+        """A cheap way to notice a save or a deletion."""
+        return {row["_id"]: row["revision"] async for row in self._current.find({}, {"revision": 1})}
+
+    async def document(self, subscription_id: str) -> Json | None:
+        row = await self._current.find_one({"_id": subscription_id})
+        return _loaded(row) if row else None
+
+    async def document_named(self, name: str) -> Json | None:
+        row = await self._current.find_one({"name": stored_text(name)})
+        return _loaded(row) if row else None
+
+    async def count(self, alert_type: str | None) -> int:
+        return await self._current.count_documents(_of_type(alert_type))
+
+    async def beyond(
+        self, name: str | None, limit: int, alert_type: str | None, *, backwards: bool = False
+    ) -> list[Json]:
+        """The documents whose names follow this one or precede it, the nearest first."""
+        bound = {} if name is None else {"name": {"$lt" if backwards else "$gt": name}}
+        order = [("name", -1 if backwards else 1)]
+        cursor = self._current.find(_of_type(alert_type) | bound, sort=order, limit=limit)
+        return [_loaded(row) async for row in cursor]
+
+    async def save(self, document: Json, masked: Json) -> bool:
+        """False if another save took the name or the version first, or the subscription is gone."""
+        key, revision = document["id"], revision_of(document)
+        row = {
+            "_id": key,
+            "name": document["name"],
+            "alertType": document["alertType"],
+            "revision": revision,
+            "json": jsontext.dumps(document),  # bytes, since BSON cannot hold every key and text
+        }
+
+        async def write(session: Session) -> bool:
+            if revision == 1:
+                await self._current.insert_one(row, session=session)
+            else:
+                previous = {"_id": key, "revision": revision - 1}
+                if not (await self._current.replace_one(previous, row, session=session)).matched_count:
+                    return False
+            version = {"subscription": key, "revision": revision, "json": jsontext.dumps(masked)}
+            await self._versions.insert_one(version, session=session)
+            return True
+
+        async with await self._client.start_session() as session:
+            try:
+                return bool(await session.with_transaction(write))
+            except DuplicateKeyError:
+                return False
+
+    async def delete(self, subscription_id: str) -> Json | None:
+        async def remove(session: Session) -> Document | None:
+            await self._versions.delete_many({"subscription": subscription_id}, session=session)
+            return await self._current.find_one_and_delete({"_id": subscription_id}, session=session)
+
+        async with await self._client.start_session() as session:
+            row: Document | None = await session.with_transaction(remove)
+        return _loaded(row) if row else None
+
+    async def versions(self, subscription_id: str, revision: int | None = None) -> list[Json]:
+        """Masked, and the newest first."""
+        match = {"subscription": subscription_id} | ({} if revision is None else {"revision": revision})
+        return [_loaded(row) async for row in self._versions.find(match, sort=[("revision", -1)])]
+
+
+def _loaded(row: Document) -> Json:
+    return dict(jsontext.loads(row["json"]))
+
+
+def _of_type(alert_type: str | None) -> Document:
+    return {"alertType": alert_type} if alert_type else {}

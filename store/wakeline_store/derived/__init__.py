@@ -1,1 +1,0 @@
-"""What is derived from the events. A rebuild replaces all of it with a new generation."""

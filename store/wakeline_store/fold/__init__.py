@@ -1,1 +1,0 @@
-"""Folding sightings into the graph: one writer at a time, each step in one transaction."""

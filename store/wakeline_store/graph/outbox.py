@@ -1,0 +1,104 @@
+"""The `outbox` collection: events that are durable but not yet folded into the graph or announced."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from bson import ObjectId
+
+from wakeline_lineage.changes.announcing import Rejection
+from wakeline_lineage.rules.occurrence import Sighting
+from wakeline_lineage.structure import Shape
+from wakeline_schemas.ids import Key
+from wakeline_store.mongo.connection import Collection, Document, Session
+from wakeline_store.mongo.encoding import compress, decompress, loaded_text, stored_text
+
+# These bound one fold, and so its transaction and its memory.
+SIGHTINGS_PER_FOLD = 20_000
+WORK_PER_FOLD = 20_000
+_SIGHTINGS_PER_ENTRY = 500
+_WORK_PER_ENTRY = 4_000
+_ENTRIES_PER_FOLD = 500
+
+_Body = tuple[list[Sighting], dict[Key, int], list[Any]]
+_body_decoder = msgspec.msgpack.Decoder(_Body)
+
+
+@dataclass(slots=True)
+class Backlog:
+    entries: list[ObjectId]
+    sightings: list[Sighting]
+    rejections: list[Rejection]
+
+
+class Outbox:
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+
+    async def add(self, sightings: list[tuple[Sighting, Shape]], rejections: list[Rejection]) -> None:
+        entries = []
+        rows: list[Sighting] = []
+        work: dict[Key, int] = {}
+        total_work = 0
+        for sighting, shape in sightings:
+            if len(rows) >= _SIGHTINGS_PER_ENTRY or total_work >= _WORK_PER_ENTRY:
+                entries.append(_entry(rows, work, []))
+                rows, work, total_work = [], {}, 0
+            rows.append(sighting)
+            if shape.key not in work:
+                work[shape.key] = shape.work
+                total_work += shape.work
+        if rows or rejections:
+            await self.collection.insert_many([*entries, _entry(rows, work, rejections)])
+
+    async def newest(self) -> ObjectId | None:
+        entry = await self.collection.find_one({}, ["_id"], sort=[("_id", -1)])
+        return None if entry is None else ObjectId(entry["_id"])
+
+    async def holds_up_to(self, newest: ObjectId) -> bool:
+        return await self.collection.find_one({"_id": {"$lte": newest}}, ["_id"]) is not None
+
+    async def length(self) -> int:
+        return await self.collection.count_documents({})
+
+    async def oldest(self, session: Session, share: float = 1) -> Backlog:
+        """As much as one fold takes, or a share of that, and at least one entry."""
+        backlog = Backlog([], [], [])
+        work: dict[Key, int] = {}
+        cursor = self.collection.find(
+            {}, sort=[("_id", 1)], limit=_ENTRIES_PER_FOLD, batch_size=50, session=session
+        )
+        async for entry in cursor:
+            sightings, entry_work, rejections = _decode(decompress(entry["body"]))
+            backlog.rejections += [
+                Rejection(key, code, loaded_text(why), at) for key, code, why, at in rejections
+            ]
+            backlog.entries.append(entry["_id"])
+            backlog.sightings += sightings
+            work |= entry_work
+            events = len(backlog.sightings) + len(backlog.rejections)
+            if events >= share * SIGHTINGS_PER_FOLD or sum(work.values()) >= share * WORK_PER_FOLD:
+                await cursor.close()
+                break
+        return backlog
+
+    async def remove(self, backlog: Backlog, session: Session) -> None:
+        await self.collection.delete_many({"_id": {"$in": backlog.entries}}, session=session)
+
+
+def _entry(sightings: list[Sighting], work: dict[Key, int], rejections: list[Rejection]) -> Document:
+    rejected = [(key, code, stored_text(reason), origin) for key, code, reason, origin in rejections]
+    try:
+        body = msgspec.msgpack.encode((sightings, work, rejected))
+    except UnicodeEncodeError:
+        rows = [(*row[:2], *map(stored_text, row[2:])) for row in map(msgspec.structs.astuple, sightings)]
+        body = msgspec.msgpack.encode((rows, work, rejected))
+    return {"body": compress(body)}
+
+
+def _decode(body: bytes) -> _Body:
+    try:
+        return _body_decoder.decode(body)
+    except msgspec.ValidationError:  # some text is stored as bytes
+        rows, work, rejected = msgspec.msgpack.decode(body)
+        return [Sighting(*row[:2], *map(loaded_text, row[2:])) for row in rows], work, rejected

@@ -1,0 +1,104 @@
+"""The documents of one collection that a fold works on."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+from pymongo import DeleteMany, UpdateMany, UpdateOne
+
+from wakeline_schemas.ids import Key
+from wakeline_store.mongo.connection import Collection, Document
+from wakeline_store.mongo.transaction import Transaction
+from wakeline_store.slicing import in_slices
+
+State = TypeVar("State")
+
+_KEYS_PER_QUERY = 20_000
+
+
+class Table(Generic[State]):
+    """Load states, change, add or delete them in `states`, then `save` writes only what differs."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        transaction: Transaction,
+        from_document: Callable[[Document], State],
+        to_document: Callable[[State], Document],
+    ) -> None:
+        self.states: dict[Key, State] = {}
+        self._collection = collection
+        self._transaction = transaction
+        self._from_document = from_document
+        self._to_document = to_document
+        self._stored: dict[Key, Document | None] = {}
+
+    async def load(self, keys: Iterable[Key]) -> None:
+        unseen = sorted({key for key in keys if key not in self._stored})
+        for start in range(0, len(unseen), _KEYS_PER_QUERY):
+            await self.load_matching({"_id": {"$in": unseen[start : start + _KEYS_PER_QUERY]}})
+        for key in unseen:
+            self._stored.setdefault(key, None)
+
+    async def load_matching(self, match: Document) -> None:
+        session = await self._transaction.session()
+        cursor = self._collection.find(match, batch_size=_KEYS_PER_QUERY, session=session)
+        async for document in in_slices(await cursor.to_list(None)):
+            if document["_id"] not in self._stored:
+                self._stored[document["_id"]] = document
+                self.states[document["_id"]] = self._from_document(document)
+
+    def existed(self, key: Key) -> bool:
+        return self._stored.get(key) is not None
+
+    def documents(self) -> Iterator[Document]:
+        """As they were loaded."""
+        return filter(None, self._stored.values())
+
+    def was(self, key: Key, flag: str) -> bool:
+        """Whether a field was true in the document as it was loaded."""
+        document = self._stored.get(key)
+        return document is not None and bool(document.get(flag))
+
+    def before(self, key: Key) -> State | None:
+        """The state as it was loaded."""
+        document = self._stored.get(key)
+        return None if document is None else self._from_document(document)
+
+    async def save(self) -> None:
+        """Once per fold."""
+        inserts: list[Document] = []
+        changes: list[UpdateOne | UpdateMany | DeleteMany] = []
+        only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
+        async for key in in_slices(sorted(self.states)):
+            old, new = self._stored.get(key), self._to_document(self.states[key])
+            if old is None:
+                inserts.append(new)
+            elif old != new:
+                update = _difference(old, new)
+                if update == {"$set": {"last": new.get("last")}}:
+                    only_seen_again.setdefault(new["last"], []).append(key)
+                else:
+                    changes.append(UpdateOne({"_id": key}, update))
+        changes += [
+            UpdateMany({"_id": {"$in": seen}}, {"$set": {"last": last}})
+            for last, seen in only_seen_again.items()
+        ]
+        if gone := [key for key, old in self._stored.items() if old and key not in self.states]:
+            changes.append(DeleteMany({"_id": {"$in": gone}}))
+        if inserts:
+            await self._transaction.write(
+                lambda session: self._collection.insert_many(inserts, session=session)
+            )
+        if changes:
+            await self._transaction.write(
+                lambda session: self._collection.bulk_write(changes, session=session)
+            )
+
+
+def _difference(old: Document, new: Document) -> Document:
+    update = {}
+    if changed := {field: value for field, value in new.items() if old.get(field) != value}:
+        update["$set"] = changed
+    if dropped := old.keys() - new.keys():
+        update["$unset"] = dict.fromkeys(dropped, "")
+    return update

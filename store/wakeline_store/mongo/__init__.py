@@ -1,0 +1,1 @@
+"""What all collections share: the connection, the codec, leases and transactions."""

@@ -1,0 +1,97 @@
+"""The `meta` collection: the format version, and which derived data is in use."""
+
+from dataclasses import dataclass
+
+from bson import Timestamp
+
+from wakeline_schemas.errors import WakelineError
+from wakeline_store.graph.invalidations import Fence
+from wakeline_store.mongo.connection import Collection, Database, Document, insert_absent
+
+# Format 1 had only blocks of one in the change log, so it opens as it is.
+FORMAT_VERSION = 2
+# Raise it when the same events would give another graph: `wakeline status` then asks for a rebuild.
+DERIVATION_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    generation: int  # the one that readers use
+    building: int | None  # the one that a rebuild is filling
+    # Raised by whatever makes a writer's knowledge stale. A writer that sees it move repeats its batch.
+    epoch: int
+    rules: bytes | None  # the digest of the naming rules
+    are_writers_paused: bool
+
+    @property
+    def generations(self) -> list[int]:
+        return [self.generation] if self.building is None else [self.generation, self.building]
+
+
+class Meta:
+    def __init__(self, database: Database) -> None:
+        self.collection = database["meta"]
+        self.last_seen_generation = 0
+
+    async def initialize(self) -> State:
+        if stored_format := await self.collection.find_one({"_id": "format"}):
+            _check_format(stored_format["version"])
+        initial = [
+            {"_id": "format", "version": FORMAT_VERSION},
+            {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": recipe(None)},
+            {"_id": "changes", "offset": 0, "timestamp": 0},
+            {"_id": "fence", "token": 0, "folds": 0},
+            {"_id": "feed", "since": Timestamp(0, 0)},  # MongoDB fills in its own time
+        ]
+        await insert_absent(self.collection, initial)
+        await self.collection.update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}})
+        return await self.read()
+
+    async def read(self) -> State:
+        cursor = self.collection.find({"_id": {"$in": ["format", "state"]}}, {"rulesText": False})
+        return self._state_in({document["_id"]: document for document in await cursor.to_list(None)})
+
+    async def read_after_outbox(self, outbox: Collection) -> tuple[State, Fence, bool]:
+        """Also whether the outbox had an entry. If not, the fence is past every fold of an earlier event."""
+        ours = [
+            {"$match": {"_id": {"$in": ["format", "state", "fence"]}}},
+            {"$project": {"rulesText": False}},
+        ]
+        union = {"$unionWith": {"coll": self.collection.name, "pipeline": ours}}
+        cursor = outbox.aggregate([{"$limit": 1}, {"$project": {"_id": {"$literal": "entry"}}}, union])
+        documents = {document["_id"]: document for document in await cursor.to_list(None)}
+        return self._state_in(documents), Fence.of(documents["fence"]), "entry" in documents
+
+    def _state_in(self, documents: dict[str, Document]) -> State:
+        if "format" not in documents or "state" not in documents:
+            raise WakelineError(
+                "The database has lost its `meta` collection. Restore it, then start wakeline again."
+            )
+        _check_format(documents["format"]["version"])
+        state = documents["state"]
+        self.last_seen_generation = state["generation"]
+        return State(
+            state["generation"],
+            state["building"],
+            state["epoch"],
+            state.get("rules"),
+            state.get("paused", False),
+        )
+
+    async def fold_count(self) -> int:
+        """While this stays the same, so does current lineage."""
+        fence = await self.collection.find_one({"_id": "fence"})
+        return int(fence["folds"]) if fence else 0
+
+
+def recipe(rules: bytes | None) -> dict[str, object]:
+    """All that a generation depends on besides the events."""
+    return {"derivation": DERIVATION_VERSION, "rules": rules}
+
+
+def _check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise WakelineError(
+            f"The database has format version {version}, newer than the {FORMAT_VERSION} that this wakeline"
+            " reads. Upgrade wakeline."
+        )

@@ -1,1 +1,0 @@
-"""Subscriptions, and how far each has been served."""

@@ -1,1 +1,0 @@
-"""Work on the store as a whole: naming rules, rebuilds, erasure and pruning."""

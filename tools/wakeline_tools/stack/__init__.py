@@ -1,0 +1,1 @@
+"""The local stack: real MongoDB and Kafka servers, a worker and an API, without Docker or root."""

@@ -1,0 +1,74 @@
+"""Decides when this worker folds the outbox into the graph."""
+
+import asyncio
+import time
+
+from wakeline_schemas.ids import Key
+from wakeline_store.events.rows import Arrival
+from wakeline_store.graph.outbox import SIGHTINGS_PER_FOLD, WORK_PER_FOLD
+from wakeline_store.store import Store
+from wakeline_worker import metrics
+from wakeline_worker.retrying import pause, until_stored
+
+_IDLE_SECONDS = 1.0  # other processes may have left entries behind
+_GATHER_SECONDS = 0.5
+# One fold of many batches costs little more than a fold of one, so a backlog is folded in large steps.
+_BACKLOG_SECONDS = 5.0
+
+
+class Folding:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.writes = 0  # tells a replay whether live ingest is going on beside it
+        self.folded = asyncio.Event()
+        self._written = asyncio.Event()
+        self._unfolded_events = 0  # of a backlog
+        self._unfolded_work: dict[Key, int] = {}
+        self._is_due = False
+        self._is_folding = asyncio.Lock()
+        self._backlog_seen_at = 0.0
+        self._gathering_since = 0.0
+
+    async def after_write(self, stored: list[Arrival], *, more_is_waiting: bool) -> None:
+        """Ingest waits here when it gets too far ahead, so that readers never face a long outbox."""
+        self.writes += 1
+        self._backlog_seen_at = time.monotonic() if more_is_waiting else 0.0
+        if more_is_waiting:
+            if not self._unfolded_events:
+                self._gathering_since = time.monotonic()
+            self._unfolded_events += max(len(stored), 1)
+            shapes = (derived.shape for arrival in stored if (derived := arrival.verdict.derived))
+            self._unfolded_work |= {s.key: s.work for s in shapes if s.key not in self._unfolded_work}
+            if self._has_gathered_a_fold():
+                async with self._is_folding:  # the fold before must be done; the next runs beside ingest
+                    self._start_gathering(is_due=True)
+        self._written.set()
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        while not stopping.is_set():
+            await pause(self._written, _IDLE_SECONDS)
+            if not self._unfolded_events and not self._is_due:
+                await pause(stopping, _GATHER_SECONDS)
+            self._written.clear()
+            if self._is_due or time.monotonic() - self._backlog_seen_at > _IDLE_SECONDS:
+                async with self._is_folding:
+                    self._start_gathering(is_due=False)
+                    await until_stored(self._catch_up)
+
+    def _has_gathered_a_fold(self) -> bool:
+        return (
+            self._unfolded_events >= SIGHTINGS_PER_FOLD
+            or sum(self._unfolded_work.values()) >= WORK_PER_FOLD
+            or time.monotonic() - self._gathering_since > _BACKLOG_SECONDS
+        )
+
+    def _start_gathering(self, *, is_due: bool) -> None:
+        self._unfolded_events, self._unfolded_work, self._is_due = 0, {}, is_due
+
+    async def _catch_up(self) -> None:
+        for number in (await self._store.meta.read()).generations:
+            generation = self._store.generation(number)
+            if await generation.outbox.newest() is not None:  # idle rounds would drown the real durations
+                with metrics.FOLD_SECONDS.time():
+                    await self._store.folder.catch_up(generation)
+                self.folded.set()

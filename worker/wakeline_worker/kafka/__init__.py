@@ -1,0 +1,1 @@
+"""Every use of Kafka by the worker."""
