@@ -8,7 +8,7 @@ import structlog
 from aiohttp import web
 
 from wakeline_api import metrics
-from wakeline_lineage.parse.parser import Judge, Verdict
+from wakeline_lineage.parse.parser import EventParser, ParsedEvent
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
 from wakeline_store.clock import now
@@ -17,7 +17,7 @@ from wakeline_store.store import Store
 
 log = structlog.get_logger()
 
-_JUDGED_INLINE_BYTES = 100_000
+_PARSED_INLINE_BYTES = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,33 +30,33 @@ class Receipt:
 class Intake:
     def __init__(self, store: Store, *, strict: bool) -> None:
         self._store = store
-        self._judge = Judge(strict=strict)
-        # A judge's cache is not safe across threads, so large bodies get their own, one at a time.
-        self._bulk_judge = Judge(strict=strict)
+        self._parser = EventParser(strict=strict)
+        # A parser's cache is not safe across threads, so large bodies get their own, one at a time.
+        self._bulk_parser = EventParser(strict=strict)
         self._bulk_turn = asyncio.Lock()
 
     async def accept(self, raws: list[bytes], sender: str, *, fail_at_once: bool = True) -> list[Receipt]:
         """Returns once every event is durable."""
-        if sum(map(len, raws)) <= _JUDGED_INLINE_BYTES:
-            verdicts = _judge_all(self._judge, raws)
+        if sum(map(len, raws)) <= _PARSED_INLINE_BYTES:
+            parsed_events = _parse_all(self._parser, raws)
         else:
             async with self._bulk_turn:
-                verdicts = await asyncio.to_thread(_judge_all, self._bulk_judge, raws)
-        arrivals = [Arrival(verdict, sender=sender) for verdict in verdicts]
+                parsed_events = await asyncio.to_thread(_parse_all, self._bulk_parser, raws)
+        arrivals = [Arrival(parsed, sender=sender) for parsed in parsed_events]
         statuses = await self._store.pending.add(arrivals, fail_at_once=fail_at_once)
         receipts = []
-        for verdict in verdicts:
-            status = statuses[verdict.key]
-            failure = await self._failure(verdict) if status == "failed" else None
-            receipts.append(Receipt(event_id(verdict.key), status, failure))
+        for parsed in parsed_events:
+            status = statuses[parsed.key]
+            failure = await self._failure(parsed) if status == "failed" else None
+            receipts.append(Receipt(event_id(parsed.key), status, failure))
         _report(receipts, sender)
         return receipts
 
-    async def _failure(self, verdict: Verdict) -> Failure | None:
-        if verdict.failure is not None:
-            return verdict.failure
+    async def _failure(self, parsed: ParsedEvent) -> Failure | None:
+        if parsed.failure is not None:
+            return parsed.failure
         # It failed under earlier settings; the duplicate gives it another try, as it would through Kafka.
-        await self._store.pending.requeue(verdict.key)
+        await self._store.pending.requeue(parsed.key)
         return None
 
 
@@ -72,6 +72,6 @@ def _report(receipts: list[Receipt], sender: str) -> None:
         log.warning("event failed", event_id=event, code=failure.code, reason=failure.message, sender=sender)
 
 
-def _judge_all(judge: Judge, raws: list[bytes]) -> list[Verdict]:
+def _parse_all(parser: EventParser, raws: list[bytes]) -> list[ParsedEvent]:
     moment = now()
-    return [judge.verdict(raw, moment) for raw in raws]
+    return [parser.parse(raw, moment) for raw in raws]

@@ -1,6 +1,6 @@
-"""A shape is an event's structure without what changes from run to run.
+"""A structure is an event's structure without what changes from run to run.
 
-A nightly job repeats its shape, so the shape is derived and stored once. It names each asset's facets
+A nightly job repeats its structure, so the structure is derived and stored once. It names each asset's facets
 but holds only the few that lineage needs; the rest are read from the payload when someone asks.
 """
 
@@ -18,8 +18,8 @@ EventKind = Literal["run", "job", "dataset"]
 DELETED_FACET = -1
 
 
-class Tier(IntEnum):
-    """How much an event says about data flow. A baseline comes from the highest tier there is."""
+class LineageLevel(IntEnum):
+    """How much an event says about data flow. A baseline comes from the highest level there is."""
 
     NOTHING = 0
     READS = 1
@@ -39,7 +39,7 @@ class Mapping(NamedTuple):
     transformations: list[dict[str, Any]]
 
 
-class Mention(msgspec.Struct, gc=False):
+class EventAsset(msgspec.Struct, gc=False):
     """What one event says about one asset."""
 
     key: Key
@@ -66,7 +66,7 @@ class Mention(msgspec.Struct, gc=False):
         return [Column(*row) for row in jsontext.loads(self.schema_text or "[]")]
 
 
-class Assertion(msgspec.Struct, gc=False):
+class EventEdge(msgspec.Struct, gc=False):
     """One relation, as one event asserts it."""
 
     key: Key
@@ -74,61 +74,69 @@ class Assertion(msgspec.Struct, gc=False):
     source: Key
     target: Key
     is_permanent: bool = False  # current whatever the job does later
-    is_flow: bool = False  # current while its run or declaration is
+    is_data_flow: bool = False  # current while its run or declaration is
     mappings_text: str | None = None
 
     def mappings(self) -> list[Mapping]:
         return [Mapping(*row) for row in jsontext.loads(self.mappings_text)] if self.mappings_text else []
 
 
-class Shape(msgspec.Struct, gc=False):
+class EventStructure(msgspec.Struct, gc=False):
     kind: EventKind
-    subject: Key | None  # the event's job or dataset; None when a rule ignores it
-    mentions: dict[Key, Mention]
-    assertions: dict[Key, Assertion]
+    main_asset: Key | None  # the event's job or dataset; None when a rule ignores it
+    assets: dict[Key, EventAsset]
+    edges: dict[Key, EventEdge]
     run_facets: list[str]
     is_streaming: bool | None
     key: Key = b""
     weight: int = 0  # about the bytes it takes in memory
-    tier: Tier = Tier.NOTHING
+    level: LineageLevel = LineageLevel.NOTHING
 
     @property
-    def work(self) -> int:
+    def item_count(self) -> int:
         """How many assets and relations a fold has to handle for it."""
-        return len(self.mentions) + len(self.assertions)
+        return len(self.assets) + len(self.edges)
 
     def seal(self, encoded: bytes) -> None:
         self.key = content_key(encoded)
-        self.weight = len(encoded) + 900 * len(self.mentions) + 250 * len(self.assertions) + 500
-        flow_types = {assertion.type for assertion in self.assertions.values() if assertion.is_flow}
-        self.tier = Tier.WRITES if "writes" in flow_types else Tier.READS if flow_types else Tier.NOTHING
+        self.weight = len(encoded) + 900 * len(self.assets) + 250 * len(self.edges) + 500
+        data_flow_types = {edge.type for edge in self.edges.values() if edge.is_data_flow}
+        self.level = (
+            LineageLevel.WRITES
+            if "writes" in data_flow_types
+            else LineageLevel.READS
+            if data_flow_types
+            else LineageLevel.NOTHING
+        )
 
 
-def encode_shape(shape: Shape) -> bytes:
+def encode_structure(structure: EventStructure) -> bytes:
     """Sorted throughout, so that equal structures get one key."""
-    order = {key: index for index, key in enumerate(sorted(shape.mentions))}
+    order = {key: index for index, key in enumerate(sorted(structure.assets))}
 
     def indexes(keys: list[Key] | None) -> list[int] | None:
         return None if keys is None else sorted({order[key] for key in keys})
 
-    mentions = [
+    assets = [
         [
             *(m.type, m.namespace, m.name, sorted(m.facets.items()), sorted(m.listings.items())),
             *(m.schema_text, m.owners, m.tags, m.description, m.is_output, m.is_dropped, m.is_retired),
             *(indexes(m.declared_sources), indexes(m.column_sources)),
         ]
-        for m in map(shape.mentions.__getitem__, order)
+        for m in map(structure.assets.__getitem__, order)
     ]
-    assertions = [
-        [a.type, order[a.source], order[a.target], a.is_permanent, a.is_flow, a.mappings_text]
-        for _, a in sorted(shape.assertions.items())
+    edges = [
+        [a.type, order[a.source], order[a.target], a.is_permanent, a.is_data_flow, a.mappings_text]
+        for _, a in sorted(structure.edges.items())
     ]
-    subject = None if shape.subject is None else order[shape.subject]
-    return jsontext.dumps([shape.kind, subject, shape.run_facets, shape.is_streaming, mentions, assertions])
+    main_asset = None if structure.main_asset is None else order[structure.main_asset]
+    return jsontext.dumps(
+        [structure.kind, main_asset, structure.run_facets, structure.is_streaming, assets, edges]
+    )
 
 
-def decode_shape(encoded: bytes) -> Shape:
-    kind, subject, run_facets, is_streaming, mention_rows, assertion_rows = jsontext.loads(encoded)
+def decode_structure(encoded: bytes) -> EventStructure:
+    kind, main_asset, run_facets, is_streaming, mention_rows, assertion_rows = jsontext.loads(encoded)
     keys = [asset_key(*row[:3]) for row in mention_rows]
 
     def resolve(indexes: list[int] | None) -> list[Key] | None:
@@ -137,11 +145,11 @@ def decode_shape(encoded: bytes) -> Shape:
     def pairs(rows: list[Any] | None) -> list[tuple[str, str | None]] | None:
         return None if rows is None else [(first, second) for first, second in rows]
 
-    mentions = {}
+    assets = {}
     for key, row in zip(keys, mention_rows, strict=True):
         asset_type, namespace, name, facets, listings, schema_text, owners, tags, description = row[:9]
         is_output, is_dropped, is_retired, declared_sources, column_sources = row[9:]
-        mentions[key] = Mention(
+        assets[key] = EventAsset(
             key,
             asset_type,
             namespace,
@@ -158,12 +166,12 @@ def decode_shape(encoded: bytes) -> Shape:
             resolve(declared_sources),
             resolve(column_sources),
         )
-    assertions = {}
+    edges = {}
     for relation_type, source, target, *rest in assertion_rows:
         key = relation_key(relation_type, keys[source], keys[target])
-        assertions[key] = Assertion(key, relation_type, keys[source], keys[target], *rest)
-    shape = Shape(
-        kind, None if subject is None else keys[subject], mentions, assertions, run_facets, is_streaming
+        edges[key] = EventEdge(key, relation_type, keys[source], keys[target], *rest)
+    structure = EventStructure(
+        kind, None if main_asset is None else keys[main_asset], assets, edges, run_facets, is_streaming
     )
-    shape.seal(encoded)
-    return shape
+    structure.seal(encoded)
+    return structure

@@ -13,14 +13,14 @@ DAY = 24 * HOUR
 EARLIEST = -62_135_596_800 * SECOND  # year 1
 LATEST = 253_402_300_800 * SECOND - 1  # year 9999
 
-# A time followed by an event's key. Stamps compare as "latest" is defined: by time, ties by event id.
-Stamp = bytes
+# A time followed by an event's key. Event orders compare as "latest" is defined: by time, ties by event id.
+EventOrder = bytes
 
 _UTC_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _EPOCH = _UTC_EPOCH.replace(tzinfo=None)
 _EPOCH_DAY = _EPOCH.toordinal()
-_STAMP_BIAS = 1 << 63
+_ORDER_BIAS = 1 << 63
 _DATE_TIME = re.compile(
     r"(\d{4})-(\d\d)-(\d\d)([Tt ])(\d\d):(\d\d)(?::(\d\d)(?:([.,])(\d+))?)?"
     r"(?:([Zz])|([-+])(\d\d)(?:(:?)(\d\d))?)?(\[[\w/+:-]+\])?",
@@ -94,13 +94,13 @@ def format_optional_time(micros: int | None) -> str | None:
     return None if micros is None else format_time(micros)
 
 
-def stamp_of(micros: int, event: Key) -> Stamp:
-    return (micros + _STAMP_BIAS).to_bytes(8) + event
+def order_of(micros: int, event: Key) -> EventOrder:
+    return (micros + _ORDER_BIAS).to_bytes(8) + event
 
 
-def time_of(stamp: Stamp) -> int:
-    return int.from_bytes(stamp[:8]) - _STAMP_BIAS
+def time_of(order: EventOrder) -> int:
+    return int.from_bytes(order[:8]) - _ORDER_BIAS
 
 
-def event_of(stamp: Stamp) -> Key:
-    return stamp[8:]
+def event_of(order: EventOrder) -> Key:
+    return order[8:]

@@ -7,8 +7,8 @@ import structlog
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.times import HOUR
-from wakeline_service.fold.runner import Folder
-from wakeline_service.queries.graph_cache import Memory, Recall
+from wakeline_service.fold.runner import FoldRunner
+from wakeline_service.queries.graph_cache import CacheView, GraphCache
 from wakeline_service.upkeep.generations import Generations
 from wakeline_service.upkeep.naming import Naming
 from wakeline_service.upkeep.removals import Removals
@@ -25,8 +25,8 @@ from wakeline_store.events.reading import EventReader
 from wakeline_store.events.replays import Replays
 from wakeline_store.events.writing import EventWriter
 from wakeline_store.graph.generation import Generation
-from wakeline_store.graph.invalidations import Fence, Touches
-from wakeline_store.graph.structures import ShapeCache
+from wakeline_store.graph.invalidations import Fence, InvalidationLog
+from wakeline_store.graph.structures import StructureCache
 from wakeline_store.mongo.connection import DatabaseError, connect, describe, is_refusal
 from wakeline_store.mongo.leases import Leases
 from wakeline_store.mongo.meta import Meta
@@ -51,7 +51,7 @@ class Store:
         self.pending = PendingQueue(self.database, self.payloads, self.events)
         self.failures = Failures(self.database)
         self.replays = Replays(self.database, self.payloads, self.events)
-        self.folder = Folder(
+        self.folds = FoldRunner(
             self.client, self.database, self.leases, int(settings.announce_max_age_hours * HOUR)
         )
         self.changes = ChangeLog(self.database)
@@ -67,9 +67,9 @@ class Store:
         self.offsets = Offsets(self.database)
         self.is_open = False
         self.is_sharded = False
-        self._touches = Touches(self.database)
-        self._memory = Memory(self._touches)
-        self._shape_cache = ShapeCache()
+        self._invalidations = InvalidationLog(self.database)
+        self._cache = GraphCache(self._invalidations)
+        self._structure_cache = StructureCache()
         self._generations: dict[int, Generation] = {}
 
     async def open(self) -> None:
@@ -84,7 +84,7 @@ class Store:
         await self.database["events"].create_indexes(rows.INDEXES)
         await self.payloads.create_indexes()
         await self.changes.create_indexes()
-        await self._touches.create()
+        await self._invalidations.create()
         await self.subscriptions.create_indexes()
         await self.deliveries.outcomes.create_indexes()
         await self.replays.create_indexes()
@@ -123,27 +123,29 @@ class Store:
 
     def generation(self, number: int) -> Generation:
         if number not in self._generations:
-            self._generations[number] = Generation(self.database, number, self._shape_cache, self.is_sharded)
+            self._generations[number] = Generation(
+                self.database, number, self._structure_cache, self.is_sharded
+            )
         return self._generations[number]
 
     async def active(self) -> Generation:
-        """The generation in use. Its shapes are up to date; the rest may lag by the outbox."""
+        """The generation in use. Its structures are up to date; the rest may lag by the outbox."""
         return self.generation((await self.meta.read()).generation)
 
-    async def settled(self) -> Generation:
+    async def folded(self) -> Generation:
         """The generation in use, holding the lineage of every event that is processed by now."""
-        return (await self._settle())[0]
+        return (await self._wait_for_folds())[0]
 
-    async def settled_with_recall(self) -> tuple[Generation, Recall]:
+    async def folded_with_cache(self) -> tuple[Generation, CacheView]:
         """Also what this process remembers of that generation's graph."""
-        revision = self._memory.revision
-        generation, fence = await self._settle()
+        revision = self._cache.revision
+        generation, fence = await self._wait_for_folds()
         if fence is None:
             state, fence, _ = await self.meta.read_after_outbox(generation.outbox.collection)
             generation = self.generation(state.generation)
-        return generation, await self._memory.as_of(generation.number, fence, revision)
+        return generation, await self._cache.as_of(generation.number, fence, revision)
 
-    async def _settle(self) -> tuple[Generation, Fence | None]:
+    async def _wait_for_folds(self) -> tuple[Generation, Fence | None]:
         """With the fence, unless there was something to fold."""
         # The generation hardly ever changes, so all can be asked at once.
         guess = self.generation(self.meta.last_seen_generation)
@@ -152,5 +154,5 @@ class Store:
         if generation is guess and not has_unfolded:
             return generation, fence
         # A reader may run out of time, but a fold must not be cancelled in the middle of its transaction.
-        await asyncio.shield(self.folder.catch_up(generation))
+        await asyncio.shield(self.folds.catch_up(generation))
         return generation, None

@@ -12,7 +12,7 @@ from tests.support.events import PRODUCER, encode, new_run_id, run_event
 from tests.support.replies import assert_error
 from tests.support.waiting import eventually
 from wakeline_api.tokens import issue_token
-from wakeline_lineage.parse.parser import Judge
+from wakeline_lineage.parse.parser import EventParser
 from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_RECORD_BYTES
 from wakeline_store.clock import now
 
@@ -173,4 +173,4 @@ def test_an_acknowledged_event_outlives_the_api_and_the_worker_that_claimed_it(s
 
 
 def shape_key_of(event):
-    return Judge(strict=False).verdict(encode(event), now()).derived.shape.key
+    return EventParser(strict=False).parse(encode(event), now()).derived.shape.key

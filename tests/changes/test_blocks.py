@@ -10,7 +10,7 @@ from wakeline_schemas.ids import parse_event_id
 from wakeline_schemas.subscriptions.model import Subscription
 from wakeline_service.subscriptions.backlog import Backlog
 from wakeline_store.changes.blocks import items_of
-from wakeline_store.changes.log import Stretch
+from wakeline_store.changes.log import OffsetRange
 
 TABLES, TOTAL = 250, 254
 EDGES = [0, 1, 99, 100, 101, 249, 250, 251, 253, TOTAL]
@@ -45,12 +45,13 @@ def test_a_fold_stores_few_documents(desk, log):
 def test_any_stretch_is_read_and_counted_exactly(desk, log, after):
     for up_to in EDGES:
         wanted = list(range(after + 1, up_to + 1))
-        assert offsets(desk.run(log.find(Stretch(after, up_to), 120))) == wanted[:120]
+        assert offsets(desk.run(log.find(OffsetRange(after, up_to), 120))) == wanted[:120]
         assert (
-            offsets(desk.run(log.find(Stretch(after, up_to), 120, newest_first=True))) == wanted[::-1][:120]
+            offsets(desk.run(log.find(OffsetRange(after, up_to), 120, newest_first=True)))
+            == wanted[::-1][:120]
         )
-        assert desk.run(log.count(Stretch(after, up_to))) == len(wanted)
-        pipelines = desk.run(log.count(Stretch(after, up_to, {"entityType": "pipeline"})))
+        assert desk.run(log.count(OffsetRange(after, up_to))) == len(wanted)
+        pipelines = desk.run(log.count(OffsetRange(after, up_to, {"entityType": "pipeline"})))
         assert pipelines == len({251, 252, 253}.intersection(wanted))
     assert sorted(desk.run(log.at({after, after + 1}))) == [n for n in (after, after + 1) if 0 < n <= TOTAL]
 
@@ -94,5 +95,5 @@ def test_a_pruned_entry_leaves_nothing_in_its_block(desk, ns):
         return await log.collection.find().to_list(None)
 
     [block] = desk.run(what_is_left())
-    assert (block["subject"], [body for *_, body in items_of(block)]) == ([second.subject], [second.body])
+    assert (block["subject"], [body for *_, body in items_of(block)]) == ([second.entity_key], [second.body])
     assert desk.run(log.read(0, 2)) == [second]

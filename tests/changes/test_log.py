@@ -355,7 +355,7 @@ def test_concurrent_writers_leave_no_gap(desk, ns):
     async def write(store):
         for _ in range(10):
             await Ingestor(store, strict=False).process([Message(encode(run(ns))) for _ in range(5)])
-            await store.settled()
+            await store.folded()
 
     async def race():
         log = desk.stores[0].changes

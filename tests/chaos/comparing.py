@@ -34,7 +34,7 @@ def read_outcome(database):
         [change.offset for change in changes],
         (database.meta.find_one({"_id": "changes"}) or {}).get("offset", 0),
         results,
-        Counter(change.subject for change in changes if change.entity_type == "lineageEvent"),
+        Counter(change.entity_key for change in changes if change.entity_type == "lineageEvent"),
     )
 
 

@@ -1,7 +1,7 @@
 import json
 
 from wakeline_delivery.chat import chat_message, describe
-from wakeline_lineage.changes.announcing import Cause, Change, Rejection, tell_of_rejection
+from wakeline_lineage.changes.announcing import Cause, Change, Rejection, change_of_rejection
 from wakeline_lineage.changes.snapshot import Difference
 
 
@@ -32,7 +32,9 @@ def test_a_message_has_at_most_ten_lines_of_changes():
 
 
 def test_a_rejection_gives_its_reason():
-    title, _, reason = describe(tell_of_rejection(Rejection(bytes(16), "code", "Why.", None)).render("id", 0))
+    title, _, reason = describe(
+        change_of_rejection(Rejection(bytes(16), "code", "Why.", None)).render("id", 0)
+    )
     assert (title, reason) == ("Lineage event rejected", "code: Why.")
 
 

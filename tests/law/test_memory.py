@@ -17,7 +17,7 @@ pytestmark = pytest.mark.timeout(0)
 
 def store(product, *events):
     product.run(Ingestor(product.stores[0], strict=False).process([Message(encode(e)) for e in events]))
-    product.run(product.stores[0].settled())
+    product.run(product.stores[0].folded())
 
 
 def change_fence(product, change):

@@ -140,7 +140,7 @@ async def test_large_bodies_wait_their_turn_and_small_ones_pass(stack, is_packed
 async def test_a_request_that_waits_on_a_stuck_fold_is_a_503_until_the_fold_ends(stack, store):
     assets = "GET /api/v1/openlineage/assets"
     ingestor = Ingestor(store, strict=False)
-    arrivals = await ingestor.judge([Message(encode(run_event("stuck")))])
+    arrivals = await ingestor.parse([Message(encode(run_event("stuck")))])
     assert await ingest(store, arrivals, await ingestor.bring_up_to_date(arrivals))
     async with store.leases.hold("fold", 60) as lease:
         assert lease is not None

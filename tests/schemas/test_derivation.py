@@ -13,13 +13,13 @@ from tests.support.events import (
 )
 from tests.support.rich_event import rich_event
 from tests.support.verdicts import mention_of, paths_of, shape_of, verdict_of
-from wakeline_lineage.structure import DELETED_FACET, decode_shape, encode_shape
+from wakeline_lineage.structure import DELETED_FACET, decode_structure, encode_structure
 
 
 def relations_of(shape):
     return {
-        (shape.mentions[each.source].name, each.type, shape.mentions[each.target].name): each
-        for each in shape.assertions.values()
+        (shape.assets[each.source].name, each.type, shape.assets[each.target].name): each
+        for each in shape.edges.values()
     }
 
 
@@ -32,7 +32,7 @@ def with_keys_reversed(value):
 def test_all_six_relation_types_are_derived_and_only_data_flow_can_lapse():
     verdict = verdict_of(rich_event())
     assert verdict.warnings == ()
-    assert {ends: each.is_permanent for ends, each in relations_of(verdict.derived.shape).items()} == {
+    assert {ends: each.is_permanent for ends, each in relations_of(verdict.derived.structure).items()} == {
         ("orders", "reads", "report"): False,
         ("rates", "reads", "report"): False,
         ("report", "writes", "revenue"): False,
@@ -53,7 +53,7 @@ def test_facets_describe_their_assets():
     assert (revenue.owners, revenue.tags) == ([("audit", None), ("finance", "TEAM")], [("tier", "gold")])
     assert (revenue.description, revenue.facets["retention"]) == ("Revenue by day", DELETED_FACET)
     assert "outputStatistics" not in revenue.facets
-    assert [mention.name for mention in shape.mentions.values() if mention.is_dropped] == ["takings"]
+    assert [mention.name for mention in shape.assets.values() if mention.is_dropped] == ["takings"]
     assert (mention_of(shape, "platform").type, shape.is_streaming) == ("job", True)
 
 
@@ -114,31 +114,31 @@ def test_an_event_asserts_exactly_these_relations(event, relations):
 def test_an_unreadable_facet_warns_and_counts_as_omitted(name, content, path):
     verdict = verdict_of(run_event(outputs=["z", dataset("a", **{name: content})]))
     assert paths_of(verdict.warnings) == [f"/outputs/1/facets/{name}{path}"]
-    assert verdict.derived.shape == shape_of(run_event(outputs=["z", "a"]))
+    assert verdict.derived.structure == shape_of(run_event(outputs=["z", "a"]))
 
 
 @pytest.mark.parametrize("name", ["parent", "parentRun", "jobDependencies", "errorMessage"])
 def test_an_unreadable_run_facet_warns_and_counts_as_omitted(name):
     verdict = verdict_of(run_event(run_facets={name: []}))
     assert paths_of(verdict.warnings) == [f"/run/facets/{name}"]
-    assert verdict.derived.shape == shape_of(run_event())
+    assert verdict.derived.structure == shape_of(run_event())
 
 
 def test_the_readable_part_of_a_facet_is_kept():
     verdict = verdict_of(dataset_event(dataset("a", schema=facet(fields=[7, {"name": "id", "type": 7}]))))
-    assert mention_of(verdict.derived.shape, "a").columns() == [("id", None, None, 0)]
+    assert mention_of(verdict.derived.structure, "a").columns() == [("id", None, None, 0)]
     assert len(verdict.warnings) == 2
 
 
 @pytest.mark.parametrize("event", [rich_event(), dataset_event(FED), run_event("\0\ud800", inputs=["é😀"])])
 def test_a_shape_survives_encoding(event):
     derived = verdict_of(event).derived
-    decoded = decode_shape(derived.encoded)
-    assert (encode_shape(decoded), decoded.key) == (derived.encoded, derived.shape.key)
-    assert decoded.assertions == derived.shape.assertions
-    for mention in derived.shape.mentions.values():
-        assert decoded.mentions[mention.key].name == mention.name
-        assert decoded.mentions[mention.key].columns() == mention.columns()
+    decoded = decode_structure(derived.encoded)
+    assert (encode_structure(decoded), decoded.key) == (derived.encoded, derived.structure.key)
+    assert decoded.edges == derived.structure.edges
+    for mention in derived.structure.assets.values():
+        assert decoded.assets[mention.key].name == mention.name
+        assert decoded.assets[mention.key].columns() == mention.columns()
 
 
 def test_key_order_does_not_change_a_shape():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bench.workload import Workload
 from tests.support.sample import SAMPLE
 from wakeline_lineage.parse import template
-from wakeline_lineage.parse.parser import Judge
+from wakeline_lineage.parse.parser import EventParser
 from wakeline_schemas import jsontext
 from wakeline_schemas.limits import MAX_DEPTH
 
@@ -64,9 +64,9 @@ def with_text(path, text):
 
 
 def assert_memory_changes_nothing(raws, **options):
-    judge = Judge(**options)
+    judge = EventParser(**options)
     for raw in raws:
-        assert judge.verdict(raw, NOW) == Judge(**options).verdict(raw, NOW)
+        assert judge.parse(raw, NOW) == EventParser(**options).parse(raw, NOW)
 
 
 @pytest.mark.parametrize("strict", [False, True])
@@ -111,7 +111,7 @@ def test_a_frame_that_cannot_be_built_costs_no_event(monkeypatch):
     def too_deep(_):
         raise jsontext.TooDeepError
 
-    monkeypatch.setattr(template, "Frame", too_deep)
+    monkeypatch.setattr(template, "EventTemplate", too_deep)
     assert_memory_changes_nothing([EVENT, EVENT])
 
 
@@ -126,12 +126,12 @@ def test_the_sample():
 
 
 def test_later_runs_of_a_job_are_parsed_only_in_their_gaps(monkeypatch):
-    workload, judge = Workload(), Judge()
+    workload, judge = Workload(), EventParser()
     nights = [next(workload.events(2 * night * len(workload.jobs), 2))[1] for night in range(3)]
-    assert len({template.cut(raw).frame_key for raw in nights}) == 1
+    assert len({template.cut(raw).template_key for raw in nights}) == 1
     for raw in nights[:2]:
-        judge.verdict(raw, NOW)
+        judge.parse(raw, NOW)
     parsed, parse = [], jsontext.parse
     monkeypatch.setattr(jsontext, "parse", lambda raw: parsed.append(raw) or parse(raw))
-    assert judge.verdict(nights[2], NOW).failure is None
+    assert judge.parse(nights[2], NOW).failure is None
     assert 0 < sum(map(len, parsed)) < len(nights[2]) / 5

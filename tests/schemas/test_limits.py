@@ -87,7 +87,7 @@ def test_long_lists_of_problems_are_cut_and_say_so():
 def test_labels_are_bounded_without_failing_the_event():
     owners = [{"name": f"{number}".ljust(600, "x")} for number in range(600)]
     verdict = verdict_of(dataset_event(dataset("a", ownership=facet(owners=owners), **{"f" * 501: {}})))
-    mention = mention_of(verdict.derived.shape, "a")
+    mention = mention_of(verdict.derived.structure, "a")
     assert [len(name) for name, _ in mention.owners] == [limits.MAX_LABEL_CHARS] * limits.MAX_LABELS
     assert (list(mention.facets), paths_of(verdict.warnings)) == (
         ["ownership"],

@@ -10,7 +10,7 @@ from tests.support.events import encode
 from tests.support.rich_event import rich_event
 from tests.support.verdicts import verdict_of
 from wakeline_lineage.parse.messages import split_message
-from wakeline_lineage.structure import decode_shape, encode_shape
+from wakeline_lineage.structure import decode_structure, encode_structure
 from wakeline_schemas import jsontext
 
 thorough = settings(max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck))
@@ -49,7 +49,7 @@ def assert_is_judged(raw):
     if verdict.failure:
         assert verdict.failure.code != "INTERNAL", verdict.trace
     else:
-        assert encode_shape(decode_shape(verdict.derived.encoded)) == verdict.derived.encoded
+        assert encode_structure(decode_structure(verdict.derived.encoded)) == verdict.derived.encoded
 
 
 @seed(1)

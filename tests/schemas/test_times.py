@@ -51,5 +51,5 @@ def test_a_bound_may_be_a_date_or_have_lost_its_plus(text):
 
 def test_stamps_sort_by_time_and_then_by_event():
     pairs = [(times.EARLIEST, b"z"), (-1, b"z"), (0, b"a"), (0, b"b"), (times.LATEST, b"a")]
-    stamps = sorted(times.stamp_of(*pair) for pair in reversed(pairs))
+    stamps = sorted(times.order_of(*pair) for pair in reversed(pairs))
     assert [(times.time_of(stamp), times.event_of(stamp)) for stamp in stamps] == pairs

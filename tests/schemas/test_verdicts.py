@@ -5,7 +5,7 @@ import pytest
 from tests.support.events import at, dataset, dataset_event, encode, facet, job_event, parent_facet, run_event
 from tests.support.verdicts import NOW, code_of, paths_of, shape_of, verdict_of
 from wakeline_lineage.parse.messages import split_message
-from wakeline_lineage.parse.parser import Judge
+from wakeline_lineage.parse.parser import EventParser
 from wakeline_schemas.jsontext import BOM
 
 
@@ -111,23 +111,23 @@ def test_the_kind_comes_from_the_keys_and_not_from_the_schema_url():
 
 
 def test_a_bug_while_deriving_costs_only_its_event_and_quotes_nothing():
-    def respell(_type, namespace, name):
+    def rename(_type, namespace, name):
         if name == "poison":
             raise KeyError(name)
         return namespace, name
 
-    judge = Judge(respell=respell)
-    bad, good = (judge.verdict(encode(run_event(name)), NOW) for name in ("poison", "fine"))
+    judge = EventParser(rename=rename)
+    bad, good = (judge.parse(encode(run_event(name)), NOW) for name in ("poison", "fine"))
     assert (bad.failure.code, bad.header.job_name, good.failure) == ("INTERNAL", "poison", None)
     assert "poison" not in bad.failure.message
-    assert "respell" in bad.trace
+    assert "rename" in bad.trace
 
 
 def test_a_verdict_does_not_depend_on_what_was_judged_before():
-    judge = Judge()
+    judge = EventParser()
     for description in ("NaN", float("nan"), "Infinity", float("inf")):
         raw = encode(run_event(job_facets={"documentation": facet(description=description)}))
-        assert judge.verdict(raw, NOW).derived == verdict_of(raw).derived
+        assert judge.parse(raw, NOW).derived == verdict_of(raw).derived
 
 
 @pytest.mark.parametrize("prefix", [b"", b" \n", BOM])

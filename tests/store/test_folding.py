@@ -5,11 +5,11 @@ from tests.support.changes import entries_in
 from tests.support.events import new_run_id, parent_facet, run_event
 from wakeline_lineage.changes.announcing import MAX_CHANGE_BYTES
 from wakeline_schemas import jsontext
-from wakeline_service.fold.runner import Pace
+from wakeline_service.fold.runner import FoldSize
 
 
 def test_slow_folds_shrink_and_quick_ones_grow_back(monkeypatch):
-    pace, clock = Pace(), iter([0, 60, 60, 120, *[120] * 40])
+    pace, clock = FoldSize(), iter([0, 60, 60, 120, *[120] * 40])
     monkeypatch.setattr(time, "monotonic", lambda: next(clock))
     shares = []
     for _ in range(22):

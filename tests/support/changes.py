@@ -64,5 +64,5 @@ class Newsdesk(InProcess):
         before = await store.changes.latest_offset()
         messages = [Message(event if isinstance(event, bytes) else encode(event)) for event in events]
         await Ingestor(store, strict=False).process(messages)
-        await store.settled()
+        await store.folded()
         return await store.changes.read(before, 100_000)

@@ -69,9 +69,9 @@ class InProcess:
             ingestor = Ingestor(store, strict=False)
             for batch, folds in steps:
                 arrivals = await ingestor.process([Message(encode(event)) for event in batch])
-                assert [a.verdict.failure for a in arrivals if a.verdict.failure] == []
+                assert [a.parsed.failure for a in arrivals if a.parsed.failure] == []
                 if folds:
-                    await store.settled()
+                    await store.folded()
 
         await asyncio.gather(*map(write, self.stores, writers))
 

@@ -6,7 +6,7 @@ import pytest
 from tests.support.events import at, dataset, run_event
 from tests.support.lineage import asset_id, reached, whole_lineage
 from wakeline.rules_file import read_rules
-from wakeline_lineage.names.rewriter import Speller
+from wakeline_lineage.names.rewriter import NameRewriter
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.rules import Rules
 
@@ -97,7 +97,7 @@ def test_a_retired_asset_leaves_impact_lists_until_it_next_appears(running):
 
 
 def respelled(name, **rules):
-    result = Speller(Rules.model_validate(rules))("dataset", "db", name)
+    result = NameRewriter(Rules.model_validate(rules))("dataset", "db", name)
     return result and result[1]
 
 

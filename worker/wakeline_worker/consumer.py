@@ -17,7 +17,7 @@ from wakeline_schemas.settings import Settings
 from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.events.rows import Arrival
 from wakeline_worker import metrics
-from wakeline_worker.fold_loop import Folding
+from wakeline_worker.fold_loop import FoldLoop
 from wakeline_worker.kafka.connection import connection_options
 from wakeline_worker.kafka.refusals import check_access
 from wakeline_worker.reporting import Reporter
@@ -41,7 +41,7 @@ _FAULT_SECONDS = 5  # a lasting fault comes back sooner than this
 
 @dataclass(slots=True)
 class _Batch:
-    unjudged: list[Message] = field(default_factory=list)
+    unparsed: list[Message] = field(default_factory=list)
     arrivals: list[Arrival] = field(default_factory=list)
     next_offsets: dict[TopicPartition, int] = field(default_factory=dict)
     size: int = 0
@@ -50,7 +50,7 @@ class _Batch:
 
     @property
     def is_full(self) -> bool:
-        records = len(self.unjudged) + len(self.arrivals) + self.null_records
+        records = len(self.unparsed) + len(self.arrivals) + self.null_records
         return records >= BATCH_EVENTS or self.size >= BATCH_BYTES
 
     def add(self, partition: TopicPartition, record: Any) -> None:
@@ -61,9 +61,9 @@ class _Batch:
         origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
         # An array that is too long fails as one event, which keeps its bytes.
         if record.value.startswith(b"{") or is_overlong_array(record.value):
-            self.unjudged.append(Message(record.value, origin))
+            self.unparsed.append(Message(record.value, origin))
         else:
-            self.unjudged += [Message(raw, origin) for raw in split_message(record.value)]
+            self.unparsed += [Message(raw, origin) for raw in split_message(record.value)]
         self.size += len(record.value)
 
 
@@ -86,11 +86,13 @@ def _has_broken_down(consumer: AIOKafkaConsumer) -> bool:
 
 
 class KafkaLoop:
-    def __init__(self, settings: Settings, ingestor: Ingestor, folding: Folding, reporter: Reporter) -> None:
+    def __init__(
+        self, settings: Settings, ingestor: Ingestor, fold_loop: FoldLoop, reporter: Reporter
+    ) -> None:
         self._settings = settings
         self._options = connection_options(settings)
         self._ingestor = ingestor
-        self._folding = folding
+        self._fold_loop = fold_loop
         self._reporter = reporter
         self._reached: dict[TopicPartition, int] = {}
         self._had_backlog = False
@@ -174,12 +176,12 @@ class KafkaLoop:
         return None
 
     async def _gather(self, consumer: AIOKafkaConsumer) -> _Batch:
-        """In a backlog, the records of each fetch are judged while the next fetch is on its way."""
+        """In a backlog, the records of each fetch are parsed while the next fetch is on its way."""
         batch, deadline = _Batch(), time.monotonic() + _GATHER_SECONDS
         while True:
             await self._take(consumer, batch)
-            messages, batch.unjudged = batch.unjudged, []
-            batch.arrivals += await self._ingestor.judge(messages)
+            messages, batch.unparsed = batch.unparsed, []
+            batch.arrivals += await self._ingestor.parse(messages)
             if batch.is_full or not batch.has_backlog or not messages or time.monotonic() > deadline:
                 return batch
 
@@ -212,7 +214,7 @@ class KafkaLoop:
         )
         # A backlog lasts to its end, so that its last events join its last fold. Markers do not count.
         least = len(assigned) + 1 if batch.is_full or self._had_backlog else BATCH_EVENTS
-        if batch.unjudged:
+        if batch.unparsed:
             self._had_backlog = batch.has_backlog = lag >= least
 
     async def _poll(
@@ -269,7 +271,7 @@ class KafkaLoop:
             self._reporter.count_batch("kafka", stored)
             if earlier is not None:
                 await earlier
-            await self._folding.after_write(stored, more_is_waiting=batch.has_backlog)
+            await self._fold_loop.after_write(stored, more_is_waiting=batch.has_backlog)
         if earlier is not None:
             await earlier  # committing this batch would commit that one too
         if batch.null_records:

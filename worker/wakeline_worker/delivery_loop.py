@@ -27,7 +27,7 @@ class _TurnOverError(Exception):
     """The next turn starts from what is stored, whichever worker takes it."""
 
 
-class Courier:
+class DeliveryLoop:
     """One turn. It ends at the end of the log, at a failure, or when anybody else touches the position."""
 
     _position: Position

@@ -1,4 +1,4 @@
-"""Starts a courier for each destination that has something to send and no wait to sit out."""
+"""Starts a delivery loop for each destination that has something to send and no wait to sit out."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from wakeline_service.subscriptions.matching import Matcher
 from wakeline_store.changes.progress import Progress, lease_name
 from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.store import Store
-from wakeline_worker.delivery_loop import Courier
+from wakeline_worker.delivery_loop import DeliveryLoop
 from wakeline_worker.retrying import pause
 
 log = structlog.get_logger()
@@ -77,7 +77,9 @@ class Dispatcher:
         async with self._store.leases.hold(lease_name(key, destination_id), _LEASE_SECONDS) as lease:
             if lease is None:
                 return
-            await Courier(self._store, self._sender, subscription, matcher, destination, lease).run(stopping)
+            await DeliveryLoop(self._store, self._sender, subscription, matcher, destination, lease).run(
+                stopping
+            )
         if not await self._store.deliveries.is_tracked(key):
             await self._load(key)  # deleted during the turn, whose last writes must go too
 

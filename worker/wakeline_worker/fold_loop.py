@@ -5,7 +5,7 @@ import time
 
 from wakeline_schemas.ids import Key
 from wakeline_store.events.rows import Arrival
-from wakeline_store.graph.outbox import SIGHTINGS_PER_FOLD, WORK_PER_FOLD
+from wakeline_store.graph.outbox import OCCURRENCES_PER_FOLD, WORK_PER_FOLD
 from wakeline_store.store import Store
 from wakeline_worker import metrics
 from wakeline_worker.retrying import pause, until_stored
@@ -16,7 +16,7 @@ _GATHER_SECONDS = 0.5
 _BACKLOG_SECONDS = 5.0
 
 
-class Folding:
+class FoldLoop:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.writes = 0  # tells a replay whether live ingest is going on beside it
@@ -37,8 +37,10 @@ class Folding:
             if not self._unfolded_events:
                 self._gathering_since = time.monotonic()
             self._unfolded_events += max(len(stored), 1)
-            shapes = (derived.shape for arrival in stored if (derived := arrival.verdict.derived))
-            self._unfolded_work |= {s.key: s.work for s in shapes if s.key not in self._unfolded_work}
+            structures = (derived.structure for arrival in stored if (derived := arrival.parsed.derived))
+            self._unfolded_work |= {
+                s.key: s.item_count for s in structures if s.key not in self._unfolded_work
+            }
             if self._has_gathered_a_fold():
                 async with self._is_folding:  # the fold before must be done; the next runs beside ingest
                     self._start_gathering(is_due=True)
@@ -57,7 +59,7 @@ class Folding:
 
     def _has_gathered_a_fold(self) -> bool:
         return (
-            self._unfolded_events >= SIGHTINGS_PER_FOLD
+            self._unfolded_events >= OCCURRENCES_PER_FOLD
             or sum(self._unfolded_work.values()) >= WORK_PER_FOLD
             or time.monotonic() - self._gathering_since > _BACKLOG_SECONDS
         )
@@ -70,5 +72,5 @@ class Folding:
             generation = self._store.generation(number)
             if await generation.outbox.newest() is not None:  # idle rounds would drown the real durations
                 with metrics.FOLD_SECONDS.time():
-                    await self._store.folder.catch_up(generation)
+                    await self._store.folds.catch_up(generation)
                 self.folded.set()

@@ -11,13 +11,13 @@ from wakeline_service.ingest.ingestor import Ingestor
 from wakeline_store.store import Store
 from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.dispatching import Dispatcher
-from wakeline_worker.fold_loop import Folding
+from wakeline_worker.fold_loop import FoldLoop
 from wakeline_worker.health import health_app
 from wakeline_worker.pending import PendingLoop
 from wakeline_worker.publishing import Publisher
 from wakeline_worker.replaying import ReplayLoop
 from wakeline_worker.reporting import Reporter
-from wakeline_worker.upkeep_loop import Janitor
+from wakeline_worker.upkeep_loop import UpkeepLoop
 
 log = structlog.get_logger()
 
@@ -29,13 +29,13 @@ class Worker:
     def __init__(self, settings: Settings) -> None:
         self._store = Store(settings)
         self._ingestor = Ingestor(self._store, strict=settings.strict)
-        self._folding = Folding(self._store)
-        self._janitor = Janitor(self._store, settings.retention_days)
+        self._fold_loop = FoldLoop(self._store)
+        self._upkeep_loop = UpkeepLoop(self._store, settings.retention_days)
         self._dispatcher = Dispatcher(settings, self._store)
         self._reporter = Reporter(settings, self._store)
-        self._publisher = Publisher(settings, self._store, self._folding.folded)
+        self._publisher = Publisher(settings, self._store, self._fold_loop.folded)
         self._kafka = (
-            KafkaLoop(settings, self._ingestor, self._folding, self._reporter)
+            KafkaLoop(settings, self._ingestor, self._fold_loop, self._reporter)
             if settings.kafka_bootstrap
             else None
         )
@@ -47,11 +47,11 @@ class Worker:
             if not await self._store.open_when_reachable(stopping):
                 return
             loops = [
-                self._folding.run,
-                ReplayLoop(self._store, self._ingestor, self._folding).run,
-                PendingLoop(self._store, self._ingestor, self._folding, self._reporter).run,
+                self._fold_loop.run,
+                ReplayLoop(self._store, self._ingestor, self._fold_loop).run,
+                PendingLoop(self._store, self._ingestor, self._fold_loop, self._reporter).run,
             ]
-            loops.append(self._janitor.run)
+            loops.append(self._upkeep_loop.run)
             loops.append(self._publisher.run)
             loops.append(self._dispatcher.run)
             loops.append(self._reporter.report_activity)

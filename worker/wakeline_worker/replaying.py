@@ -15,7 +15,7 @@ from wakeline_store.events.replays import BATCH_BYTES, Replay
 from wakeline_store.events.rows import Arrival, Correction
 from wakeline_store.mongo.connection import is_passing
 from wakeline_store.store import Store
-from wakeline_worker.fold_loop import Folding
+from wakeline_worker.fold_loop import FoldLoop
 from wakeline_worker.retrying import pause, until_stored
 
 log = structlog.get_logger()
@@ -33,10 +33,10 @@ _ERASED = ("ERASED", "The corrected event is one that was erased, and it stays e
 
 
 class ReplayLoop:
-    def __init__(self, store: Store, ingestor: Ingestor, folding: Folding) -> None:
+    def __init__(self, store: Store, ingestor: Ingestor, fold_loop: FoldLoop) -> None:
         self._store = store
         self._ingestor = ingestor
-        self._folding = folding
+        self._fold_loop = fold_loop
 
     async def run(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
@@ -73,11 +73,11 @@ class ReplayLoop:
     async def _step(self, replay: Replay, stopping: asyncio.Event) -> None:
         replays = self._store.replays
         if replay.batch:
-            started, writes = time.monotonic(), self._folding.writes
+            started, writes = time.monotonic(), self._fold_loop.writes
             await replays.count_batch(replay, await self._run_batch(replay))
-            is_ingesting, spent = self._folding.writes > writes, time.monotonic() - started
+            is_ingesting, spent = self._fold_loop.writes > writes, time.monotonic() - started
             if not replay.dry_run:
-                await self._folding.after_write([], more_is_waiting=replay.matched > len(replay.batch))
+                await self._fold_loop.after_write([], more_is_waiting=replay.matched > len(replay.batch))
             if is_ingesting and replay.event is None:
                 await pause(stopping, min(_REST_FACTOR * spent, _LONGEST_REST_SECONDS))
         elif not await replays.take_batch(replay, await self._store.active()):
@@ -116,20 +116,18 @@ class ReplayLoop:
         """`raws` holds the bytes to run, under the id of the event that they stand for."""
         if not raws:
             return []
-        arrivals = await self._ingestor.judge(
+        arrivals = await self._ingestor.parse(
             [Message(raw, sender=replay.created_by) for raw in raws.values()]
         )
-        keys = [arrival.verdict.key for arrival in arrivals]
+        keys = [arrival.parsed.key for arrival in arrivals]
         statuses = await self._store.events.statuses(keys)
-        failures = {arrival.verdict.key: arrival.verdict.failure for arrival in arrivals}
+        failures = {arrival.parsed.key: arrival.parsed.failure for arrival in arrivals}
         if not replay.dry_run:
             for original, arrival in zip(raws, arrivals, strict=True):
-                if arrival.verdict.key != original:
+                if arrival.parsed.key != original:
                     arrival.correction = Correction(original, replay.key)
             wanted = [arrival for arrival in arrivals if _is_worth_writing(arrival, statuses)]
-            failures |= {
-                each.verdict.key: each.verdict.failure for each in await self._ingestor.write(wanted)
-            }
+            failures |= {each.parsed.key: each.parsed.failure for each in await self._ingestor.write(wanted)}
         outcomes = []
         for original, key in zip(raws, keys, strict=True):
             corrected, status = None if key == original else key, statuses.get(key)
@@ -143,6 +141,6 @@ class ReplayLoop:
 
 
 def _is_worth_writing(arrival: Arrival, statuses: dict[Key, str]) -> bool:
-    status = statuses.get(arrival.verdict.key)
+    status = statuses.get(arrival.parsed.key)
     # A status only rises, so stricter settings do not fail a processed event.
-    return status != "erased" and not (status == "processed" and arrival.verdict.failure)
+    return status != "erased" and not (status == "processed" and arrival.parsed.failure)

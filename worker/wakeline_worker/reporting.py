@@ -33,19 +33,19 @@ class Reporter:
         self._tally = Tally()
 
     def count_batch(self, source: str, stored: list[Arrival]) -> None:
-        codes = Counter(each.verdict.failure.code for each in stored if each.verdict.failure)
+        codes = Counter(each.parsed.failure.code for each in stored if each.parsed.failure)
         processed = len(stored) - codes.total()
         metrics.EVENTS.labels(source, "processed", "").inc(processed)
         for code, count in codes.items():
             metrics.EVENTS.labels(source, "failed", code).inc(count)
         self._tally.processed += processed
         self._tally.failed += codes.total()
-        namespaces = {each.verdict.header.job_namespace for each in stored}
+        namespaces = {each.parsed.header.job_namespace for each in stored}
         self._tally.heard |= dict.fromkeys((name for name in namespaces if name is not None), now())
         if log.is_enabled_for(logging.DEBUG):
             for each in stored:
-                if each.verdict.failure is None:
-                    log.debug("event processed", event_id=event_id(each.verdict.key), **each.origin or {})
+                if each.parsed.failure is None:
+                    log.debug("event processed", event_id=event_id(each.parsed.key), **each.origin or {})
 
     def count_null_records(self, count: int) -> None:
         log.info("records with a null value skipped", count=count)

@@ -18,7 +18,7 @@ _ROUND_SECONDS = 10
 _PRUNE_SECONDS = 3_600
 
 
-class Janitor:
+class UpkeepLoop:
     def __init__(self, store: Store, retention_days: float | None) -> None:
         self._store = store
         self._retention = None if retention_days is None else int(retention_days * DAY)

@@ -16,7 +16,7 @@ from wakeline_api.streaming import stream_list
 from wakeline_schemas.ids import datazone_id, parse_datazone_id, parse_event_id
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import Bound, EventFilter, ParameterError, Query, integer_from
-from wakeline_schemas.times import Stamp, stamp_of
+from wakeline_schemas.times import EventOrder, order_of
 from wakeline_store.clock import now
 from wakeline_store.events.cursors import make_cursor, read_cursor
 
@@ -67,7 +67,7 @@ async def list_events(request: web.Request) -> web.StreamResponse:
     )
     page, fields = found[: query.max_results], {}
     if len(found) > len(page):
-        fields["nextToken"] = make_cursor(stamp_of(page[-1].time, page[-1].key), query.filters_and_order)
+        fields["nextToken"] = make_cursor(order_of(page[-1].time, page[-1].key), query.filters_and_order)
     items = (item_of(event, domain, moment) async for event in store.events.each_with_payload(page))
     return await stream_list(request, fields, "items", items, request_id_header())
 
@@ -103,7 +103,7 @@ def _domain(request: web.Request) -> str:
     return domain
 
 
-def _position(query: DataZoneQuery) -> Stamp | None:
+def _position(query: DataZoneQuery) -> EventOrder | None:
     if query.next_token is None:
         return None
     if (position := read_cursor(query.next_token, query.filters_and_order)) is None:

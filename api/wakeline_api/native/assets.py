@@ -18,13 +18,13 @@ from wakeline_schemas.records import (
 )
 from wakeline_schemas.times import format_time, time_of
 from wakeline_service.queries import assets as asset_queries
-from wakeline_store.graph import assets
+from wakeline_store.graph import assets as asset_documents
 
 
 async def list_assets(request: web.Request) -> web.Response:
     """Datasets and jobs, by namespace and name."""
     query = read_query(request, AssetQuery)
-    total, found = await assets.search((await request.app[STORE].settled()).assets, query)
+    total, found = await asset_documents.search((await request.app[STORE].folded()).assets, query)
     records = [asset_record(asset) for asset in found]
     return json_reply(AssetPage(total=total, offset=query.offset, limit=query.limit, assets=records))
 
@@ -51,9 +51,7 @@ async def get_asset(request: web.Request) -> web.Response:
 async def list_schemas(request: web.Request) -> web.Response:
     """Each distinct schema of a dataset, oldest first, with what it changed."""
     query = read_query(request, Paging)
-    versions = await asset_queries.schema_history(
-        await request.app[STORE].settled(), key_in(request, "asset")
-    )
+    versions = await asset_queries.schema_history(await request.app[STORE].folded(), key_in(request, "asset"))
     if versions is None:
         raise not_found("asset")
     records: list[SchemaRecord] = [
@@ -75,8 +73,8 @@ async def list_schemas(request: web.Request) -> web.Response:
 async def list_namespaces(request: web.Request) -> web.Response:
     """How many datasets and jobs each namespace has."""
     query = read_query(request, Paging)
-    total, rows = await assets.count_namespaces(
-        (await request.app[STORE].settled()).assets, query.offset, query.limit
+    total, rows = await asset_documents.count_namespaces(
+        (await request.app[STORE].folded()).assets, query.offset, query.limit
     )
     records = [
         NamespaceRecord(

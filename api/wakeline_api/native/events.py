@@ -11,13 +11,13 @@ from wakeline_api.inputs import read_model, read_query
 from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.payloads import payload_of
 from wakeline_api.routing import STORE, Route, json_reply
-from wakeline_lineage.structure import Shape
+from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import event_id, parse_event_id, public_id
 from wakeline_schemas.openlineage import EventType
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import EventQuery
 from wakeline_schemas.records import Attempt, EventDetail, EventPage, EventRecord, EventStatuses, Origin
-from wakeline_schemas.times import format_optional_time, format_time, stamp_of
+from wakeline_schemas.times import format_optional_time, format_time, order_of
 from wakeline_store.events.cursors import make_cursor, read_cursor
 from wakeline_store.events.rows import StoredEvent
 from wakeline_store.graph.generation import Generation
@@ -45,7 +45,7 @@ async def list_events(request: web.Request) -> web.Response:
         store.events.count(selection) if query.count else asyncio.sleep(0),
     )
     page = found[: query.limit]
-    cursor = make_cursor(stamp_of(page[-1].time, page[-1].key), bound_to) if len(found) > len(page) else None
+    cursor = make_cursor(order_of(page[-1].time, page[-1].key), bound_to) if len(found) > len(page) else None
     records = await event_records(page, generation)
     return json_reply(
         EventPage(total=total, offset=query.offset, limit=query.limit, nextCursor=cursor, events=records)
@@ -75,8 +75,8 @@ async def get_statuses(request: web.Request) -> web.Response:
 
 
 async def event_records(events: list[StoredEvent], generation: Generation) -> list[EventRecord]:
-    shapes = await generation.shapes.load(event.shape for event in events if event.shape)
-    return [_record(event, shapes.get(event.shape or b"")) for event in events]
+    structures = await generation.structures.load(event.structure for event in events if event.structure)
+    return [_record(event, structures.get(event.structure or b"")) for event in events]
 
 
 async def load_event(request: web.Request) -> tuple[StoredEvent, Generation]:
@@ -88,7 +88,7 @@ async def load_event(request: web.Request) -> tuple[StoredEvent, Generation]:
     return event, generation
 
 
-def _record(event: StoredEvent, shape: Shape | None) -> EventRecord:
+def _record(event: StoredEvent, structure: EventStructure | None) -> EventRecord:
     header = event.header
     record = EventRecord(
         id=event_id(event.key),
@@ -99,8 +99,8 @@ def _record(event: StoredEvent, shape: Shape | None) -> EventRecord:
         jobNamespace=header.job_namespace,
         jobName=header.job_name,
         status=event.status,
-        assetsCreated=[public_id("asset", key) for key in sorted(shape.mentions)] if shape else [],
-        relationsCreated=[public_id("relation", key) for key in sorted(shape.assertions)] if shape else [],
+        assetsCreated=[public_id("asset", key) for key in sorted(structure.assets)] if structure else [],
+        relationsCreated=[public_id("relation", key) for key in sorted(structure.edges)] if structure else [],
         createdAt=format_time(event.created_at),
         processedAt=format_optional_time(event.processed_at),
         createdBy=event.sender,

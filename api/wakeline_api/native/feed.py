@@ -1,4 +1,4 @@
-"""The feed of settled events, for services that poll."""
+"""The feed of finished events, for services that poll."""
 
 from aiohttp import web
 
@@ -14,7 +14,7 @@ from wakeline_store.events.feed import HistoryLostError, MalformedCursorError
 
 
 async def read_feed(request: web.Request) -> web.Response:
-    """Events in the order in which they were settled, late and replayed ones too."""
+    """Events in the order in which they were finished, late and replayed ones too."""
     query, store = read_query(request, FeedQuery), request.app[STORE]
     generation = await store.active()
     statuses: list[str] = [query.status] if query.status else ["processed", "failed"]

@@ -8,7 +8,7 @@ from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import asset_record, owner_records, relation_record, run_summary_record
 from wakeline_api.native.runs import find_run
 from wakeline_api.routing import STORE, Route, json_reply
-from wakeline_lineage.rules.run import Unit
+from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.queries import GraphQuery
 from wakeline_schemas.records import Graph, RelationRecord
@@ -20,15 +20,15 @@ from wakeline_store.graph.generation import Generation
 async def get_graph(request: web.Request) -> web.Response:
     """Walk the lineage of an asset or a run."""
     query = read_query(request, GraphQuery)
-    generation, recall = await request.app[STORE].settled_with_recall()
-    graph = await walk_graph(generation, recall, query, await _start(generation, query))
+    generation, cache = await request.app[STORE].folded_with_cache()
+    graph = await walk_graph(generation, cache, query, await _start(generation, query))
     if graph is None:
         raise not_found("asset")
     nodes, edges = [_node(node, query) for node in graph.nodes], [_edge(edge) for edge in graph.edges]
     return json_reply({"nodes": nodes, "edges": edges, "truncated": graph.is_truncated})
 
 
-async def _start(generation: Generation, query: GraphQuery) -> Key | Unit:
+async def _start(generation: Generation, query: GraphQuery) -> Key | Run:
     if query.run is None:
         if (key := parse_public_id("asset", query.asset or "")) is None:
             raise not_found("asset")

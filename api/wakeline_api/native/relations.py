@@ -15,7 +15,7 @@ from wakeline_service.queries import relations as relation_queries
 async def list_relations(request: web.Request) -> web.Response:
     """Relations, by id: the current ones unless the time parameters say otherwise."""
     query = read_query(request, RelationQuery)
-    total, edges = await relation_queries.search(await request.app[STORE].settled(), query)
+    total, edges = await relation_queries.search(await request.app[STORE].folded(), query)
     records = [relation_record(edge.relation, edge.is_current, edge.mappings) for edge in edges]
     return json_reply(RelationPage(total=total, offset=query.offset, limit=query.limit, relations=records))
 
@@ -23,7 +23,7 @@ async def list_relations(request: web.Request) -> web.Response:
 async def get_relation(request: web.Request) -> web.Response:
     """One relation, current or not."""
     period = read_query(request, Period)
-    edge = await relation_queries.get(await request.app[STORE].settled(), key_in(request, "relation"), period)
+    edge = await relation_queries.get(await request.app[STORE].folded(), key_in(request, "relation"), period)
     if edge is None:
         raise not_found("relation")
     return json_reply(relation_record(edge.relation, edge.is_current, edge.mappings))

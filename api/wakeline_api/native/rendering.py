@@ -33,7 +33,7 @@ def column_records(columns: list[Column]) -> list[ColumnRecord]:
 
 def run_summary_record(run: RunSummary) -> LatestRun:
     return {
-        "id": public_id("run", run.unit),
+        "id": public_id("run", run.run),
         "runId": run.run_id,
         "state": run.state,
         "startedAt": format_optional_time(run.started),

@@ -9,7 +9,7 @@ from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import run_summary_record
 from wakeline_api.routing import STORE, Route, json_reply
-from wakeline_lineage.rules.run import Unit
+from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key, public_id
 from wakeline_schemas.problems import Problem
@@ -23,8 +23,8 @@ from wakeline_store.graph.generation import Generation
 async def list_runs(request: web.Request) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
     query = read_query(request, RunQuery)
-    total, found = await run_queries.search(await request.app[STORE].settled(), query)
-    records = [_record(unit, job) for unit, job in found]
+    total, found = await run_queries.search(await request.app[STORE].folded(), query)
+    records = [_record(run, job) for run, job in found]
     return json_reply(RunPage(total=total, offset=query.offset, limit=query.limit, runs=records))
 
 
@@ -34,7 +34,7 @@ async def get_run(request: web.Request) -> web.Response:
     Its `runId` serves in place of its id, if only one job uses it.
     """
     store = request.app[STORE]
-    generation = await store.settled()
+    generation = await store.folded()
     run = await run_queries.describe(
         store, generation, await find_run(generation, request.match_info["id"], "id")
     )
@@ -42,7 +42,7 @@ async def get_run(request: web.Request) -> web.Response:
         raise not_found("run")
     return json_reply(
         {
-            **_record(run.unit, run.job),
+            **_record(run.run, run.job),
             "inputs": _datasets(run.inputs, "inputFacets"),
             "outputs": _datasets(run.outputs, "outputFacets"),
             "facets": dict(sorted(run.facets.items())),
@@ -51,33 +51,37 @@ async def get_run(request: web.Request) -> web.Response:
     )
 
 
-async def find_run(generation: Generation, text: str, parameter: str) -> Unit:
-    units = await run_queries.identified_by(generation, text)
-    if len(units) > 1:
+async def find_run(generation: Generation, text: str, parameter: str) -> Run:
+    runs = await run_queries.identified_by(generation, text)
+    if len(runs) > 1:
         raise invalid([Problem(parameter, "is the runId of several jobs; give a run's id from /runs?runId=")])
-    if not units:
+    if not runs:
         raise not_found("run")
-    return units[0]
+    return runs[0]
 
 
-def _record(unit: Unit, job: AssetState) -> RunRecord:
-    summary = unit.summary()
+def _record(run: Run, job: AssetState) -> RunRecord:
+    summary = run.summary()
     assert summary is not None
     return {
         **run_summary_record(summary),
         "job": public_id("asset", job.key),
         "jobNamespace": job.namespace,
         "jobName": job.name,
-        "parentRunId": unit.parent_run_id,
-        "rootRunId": unit.parent.root_run_id if unit.parent else None,
+        "parentRunId": run.parent_run_id,
+        "rootRunId": run.parent.root_run_id if run.parent else None,
     }
 
 
 def _datasets(used: dict[Key, UsedDataset], facets_key: str) -> list[dict[str, Any]]:
     return [
-        {"id": public_id("asset", d.mention.key), "namespace": d.mention.namespace, "name": d.mention.name}
+        {
+            "id": public_id("asset", d.event_asset.key),
+            "namespace": d.event_asset.namespace,
+            "name": d.event_asset.name,
+        }
         | {facets_key: d.facets}
-        for d in sorted(used.values(), key=lambda d: (d.mention.namespace, d.mention.name))
+        for d in sorted(used.values(), key=lambda d: (d.event_asset.namespace, d.event_asset.name))
     ]
 
 

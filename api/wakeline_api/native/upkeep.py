@@ -11,7 +11,7 @@ from wakeline_api.inputs import read_model, read_query
 from wakeline_api.intake import INTAKE
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
 from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
-from wakeline_lineage.names.rewriter import Speller
+from wakeline_lineage.names.rewriter import NameRewriter
 from wakeline_lineage.parse.lineage_fields import RETIRED_FACET
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas import jsontext
@@ -22,7 +22,7 @@ from wakeline_schemas.rules import Rules
 from wakeline_schemas.times import LATEST, format_time, time_of
 from wakeline_service.upkeep import naming
 from wakeline_store.clock import now
-from wakeline_store.graph import assets
+from wakeline_store.graph import assets as asset_documents
 
 _PREVIEW_ITEMS = 1_000
 _RETIRE_WAIT_ROUNDS = 100
@@ -48,11 +48,13 @@ async def retire_asset(request: web.Request) -> web.Response:
     The retirement is stored as an event. The reply waits up to five seconds for a worker to process it.
     """
     store, key = request.app[STORE], key_in(request, "asset")
-    asset = (await assets.load((await store.settled()).assets, [key], assets.SUMMARY_FIELDS)).get(key)
+    asset = (
+        await asset_documents.load((await store.folded()).assets, [key], asset_documents.SUMMARY_FIELDS)
+    ).get(key)
     if asset is None:
         raise not_found("asset")
     _, rules = await store.naming.read()
-    if Speller(rules)(asset.type, asset.namespace, asset.name) != (asset.namespace, asset.name):
+    if NameRewriter(rules)(asset.type, asset.namespace, asset.name) != (asset.namespace, asset.name):
         raise ApiError(409, "The naming rules rename or ignore this asset. Run `wakeline rebuild` first.")
     subject = request[PRINCIPAL].subject
     [receipt] = await request.app[INTAKE].accept([_retirement(asset, subject)], subject)
@@ -78,7 +80,7 @@ async def put_rules(request: web.Request) -> web.Response:
         raise ApiError(400, "The body must hold the rules. Send {} to remove them all.")
     rules = await read_model(request, Rules)
     if options.dry_run:
-        return json_reply(_preview_reply(await naming.preview(await store.settled(), rules)))
+        return json_reply(_preview_reply(await naming.preview(await store.folded(), rules)))
     await store.naming.write(rules)
     return json_reply(rules.as_json())
 

@@ -24,7 +24,7 @@ async def list_change_events(request: web.Request) -> web.Response:
         change: [entity for entity in get_args(EntityType) if listed(given[change]) & {entity, "*"}]
         for change in get_args(ChangeType)
     }
-    await store.settled()
+    await store.folded()
     entries, total = await store.changes.page(
         wanted, query.timestamp, query.end_ts, query.after or 0, query.limit + 1
     )

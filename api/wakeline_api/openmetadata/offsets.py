@@ -59,7 +59,7 @@ async def diagnose(request: web.Request) -> web.Response:
 async def sync_offset(request: web.Request) -> web.Response:
     """Skip the backlog: move every destination to the end of the change log."""
     store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
-    await store.settled()
+    await store.folded()
     progress = await store.deliveries.sync_offset(subscription)
     return json_reply(
         EventSubscriptionOffset(
@@ -72,7 +72,7 @@ async def sync_offset(request: web.Request) -> web.Response:
 
 async def _backlog_and_start(request: web.Request) -> tuple[Backlog, int]:
     store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
-    await store.settled()
+    await store.folded()
     progress = await store.deliveries.reconcile(subscription)
     latest = await store.changes.latest_offset()  # read last, so that it is never behind the progress
     return Backlog(store, subscription, progress.current_offset, latest), progress.starting_offset

@@ -92,7 +92,7 @@ async def _try_saving(
     refuse_private_literals(request, document["destinations"])
     if document is not stored:
         if _destination_ids(document) - _destination_ids(stored):
-            await store.settled()  # a new destination starts after everything that is processed by now
+            await store.folded()  # a new destination starts after everything that is processed by now
         if not await store.subscriptions.save(document, masked(document)):
             return None
     await store.deliveries.reconcile(Subscription.from_json(document))

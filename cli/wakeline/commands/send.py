@@ -42,8 +42,8 @@ def send(
 
     counts = {"sent": delivery.sent, "refused": delivery.refused}
     if wait:
-        settled = asyncio.run(outcome_of(settings, delivery, patience_seconds))
-        counts |= {status: settled[status] for status in ("processed", "failed", "erased")}
+        finished = asyncio.run(outcome_of(settings, delivery, patience_seconds))
+        counts |= {status: finished[status] for status in ("processed", "failed", "erased")}
         counts["duplicates"] = delivery.sent - len(delivery.event_ids)
     if as_json:
         print_json(counts)

@@ -13,21 +13,21 @@ _POLL_SECONDS = 0.02
 
 async def batches_of(messages: Iterable[bytes]) -> AsyncIterator[list[bytes]]:
     """Batches that fit one HTTP request; a larger message comes alone."""
-    shelf = _Shelf()
-    threading.Thread(target=shelf.fill, args=(messages,), daemon=True).start()
+    buffer = _BatchBuffer()
+    threading.Thread(target=buffer.fill, args=(messages,), daemon=True).start()
     while True:
-        finished = shelf.finished
-        if batch := shelf.take():
+        finished = buffer.finished
+        if batch := buffer.take():
             yield batch
         elif finished:
             break
         else:
             await asyncio.sleep(_POLL_SECONDS)
-    if shelf.error:
-        raise shelf.error
+    if buffer.error:
+        raise buffer.error
 
 
-class _Shelf:
+class _BatchBuffer:
     """Holds one batch; the reader waits while it is full."""
 
     def __init__(self) -> None:

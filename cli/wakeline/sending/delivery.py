@@ -10,7 +10,7 @@ from wakeline.client import open_client
 from wakeline.sending.batches import batches_of
 from wakeline.sending.http import HttpSender
 from wakeline.sending.progress import progress_bar
-from wakeline.sending.waiting import statuses_of, wait_until_settled
+from wakeline.sending.waiting import statuses_of, wait_until_finished
 from wakeline_lineage.parse.messages import split_message
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
@@ -73,7 +73,7 @@ async def check_can_wait(settings: Settings) -> None:
 async def outcome_of(settings: Settings, delivery: Delivery, patience_seconds: float) -> Counter[str]:
     async with open_client(settings) as client:
         with progress_bar("Processing", len(delivery.event_ids)) as advance:
-            return await wait_until_settled(client, delivery.event_ids, advance, patience_seconds)
+            return await wait_until_finished(client, delivery.event_ids, advance, patience_seconds)
 
 
 @asynccontextmanager

@@ -16,8 +16,8 @@ async def load_sample(settings: Settings) -> None:
     delivery = await deliver(settings, messages, http=False, keep_ids=True)
     if delivery.refused:
         raise WakelineError(f"{counted(delivery.refused, 'sample event')} could not be sent; see above.")
-    settled = await outcome_of(settings, delivery, _PATIENCE_SECONDS)
+    finished = await outcome_of(settings, delivery, _PATIENCE_SECONDS)
     print_line(
         f"Sent the sample, {counted(delivery.sent, 'event')}, to {delivery.destination}: "
-        f"{settled['processed']} processed, {settled['failed']} failed (3 are broken on purpose)."
+        f"{finished['processed']} processed, {finished['failed']} failed (3 are broken on purpose)."
     )

@@ -18,21 +18,21 @@ async def statuses_of(client: ApiClient, ids: list[str]) -> dict[str, str]:
     return dict(reply["statuses"])
 
 
-async def wait_until_settled(
-    client: ApiClient, ids: Collection[str], on_settled: Callable[[int], None], patience_seconds: float
+async def wait_until_finished(
+    client: ApiClient, ids: Collection[str], on_finished: Callable[[int], None], patience_seconds: float
 ) -> Counter[str]:
     """Counts the events by their final status. Gives up when none settles for `patience_seconds`."""
-    settled: Counter[str] = Counter()
+    finished: Counter[str] = Counter()
     waiting = deque(ids)
     moved_at = time.monotonic()
     while waiting:
         asked = [waiting.popleft() for _ in range(min(len(waiting), _IDS_PER_REQUEST))]
         statuses = await statuses_of(client, asked)
-        unsettled = [event_id for event_id in asked if statuses.get(event_id, "pending") == "pending"]
-        settled.update(status for status in statuses.values() if status != "pending")
-        waiting.extend(unsettled)
-        if len(unsettled) < len(asked):
-            on_settled(len(asked) - len(unsettled))
+        unfinished = [event_id for event_id in asked if statuses.get(event_id, "pending") == "pending"]
+        finished.update(status for status in statuses.values() if status != "pending")
+        waiting.extend(unfinished)
+        if len(unfinished) < len(asked):
+            on_finished(len(asked) - len(unfinished))
             moved_at = time.monotonic()
         elif time.monotonic() - moved_at > patience_seconds:
             raise WakelineError(
@@ -40,6 +40,6 @@ async def wait_until_settled(
                 f"for {patience_seconds:g} s. All were sent; check that `wakeline worker` runs on the same "
                 "topic and database."
             )
-        if unsettled:
+        if unfinished:
             await asyncio.sleep(_POLL_SECONDS)
-    return settled
+    return finished

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from wakeline_lineage.changes.snapshot import Difference, Json, Traits, compare
+from wakeline_lineage.changes.snapshot import AssetSnapshot, Difference, Json, compare
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.naming import ChangeType, EntityType, entity_id
 from wakeline_schemas.ids import Key, event_id
@@ -46,15 +46,15 @@ class Rejection(NamedTuple):
     origin: Json | None
 
 
-class Story(msgspec.Struct, gc=False):
+class AssetDiff(msgspec.Struct, gc=False):
     """All that one fold did to one asset."""
 
     key: Key
     reference: Json  # id, type and fullyQualifiedName
     namespace: str
     name: str
-    old: Traits | None  # None at first sight
-    new: Traits
+    old: AssetSnapshot | None  # None at first sight
+    new: AssetSnapshot
     cause: Cause
     edge_changes: Difference = msgspec.field(default_factory=Difference)
     results: list[RunResult] = []
@@ -66,7 +66,7 @@ class Story(msgspec.Struct, gc=False):
 
 
 class Change(msgspec.Struct, gc=False):
-    subject: Key  # the asset, or the failed event
+    entity_key: Key  # the asset, or the failed event
     cause: Cause
     type: ChangeType
     entity_type: EntityType
@@ -118,35 +118,35 @@ class Change(msgspec.Struct, gc=False):
         return jsontext.dumps(event)
 
 
-def tell(story: Story) -> Iterator[Change]:
+def changes_of(diff: AssetDiff) -> Iterator[Change]:
     """Raises `story.version` as it goes."""
-    entity, results = _entity(story), list(story.results)
+    entity, results = _entity(diff), list(diff.results)
 
     def change(
         kind: ChangeType, step: int, fields: Json, difference: Difference | None, cause: Cause
     ) -> Change:
-        story.version += step
-        entity_type = story.reference["type"]
+        diff.version += step
+        entity_type = diff.reference["type"]
         return Change(
-            story.key, cause, kind, entity_type, story.version - step, story.version, fields, difference
+            diff.key, cause, kind, entity_type, diff.version - step, diff.version, fields, difference
         )
 
     difference = Difference()
-    if story.old is None:
-        yield change("entityCreated", 0, entity | {"deleted": False}, None, story.cause)
+    if diff.old is None:
+        yield change("entityCreated", 0, entity | {"deleted": False}, None, diff.cause)
     else:
-        difference = compare(story.old, story.new)
-        difference.added += story.edge_changes.added
-        difference.deleted += story.edge_changes.deleted
-    was_deleted = story.old is not None and story.old.is_deleted
+        difference = compare(diff.old, diff.new)
+        difference.added += diff.edge_changes.added
+        difference.deleted += diff.edge_changes.deleted
+    was_deleted = diff.old is not None and diff.old.is_deleted
     step = 10 if difference.is_breaking else 1
-    if story.new.is_deleted and not was_deleted:
-        yield change("entityDeleted", 1, entity, None, story.cause)
-    elif was_deleted and not story.new.is_deleted:
+    if diff.new.is_deleted and not was_deleted:
+        yield change("entityDeleted", 1, entity, None, diff.cause)
+    elif was_deleted and not diff.new.is_deleted:
         difference.updated.append({"name": "deleted", "oldValue": True, "newValue": False})
-        yield change("entityRestored", step, entity, difference, story.cause)
+        yield change("entityRestored", step, entity, difference, diff.cause)
     elif difference and not results:
-        yield change("entityUpdated", step, entity, difference, story.cause)
+        yield change("entityUpdated", step, entity, difference, diff.cause)
     for result in results:  # the first also carries whatever else changed
         status, step = result.as_json(), step if difference else 0
         difference.updated.insert(0, {"name": "pipelineStatus", "newValue": status})
@@ -162,7 +162,7 @@ def _with_few_edges(entity: Json) -> Json:
     return entity | {"extension": extension | cut | {"truncated": True}} if cut else entity
 
 
-def tell_of_rejection(rejection: Rejection) -> Change:
+def change_of_rejection(rejection: Rejection) -> Change:
     name = event_id(rejection.event)
     qualified = f"rejected.{name}"
     entity = {"id": entity_id("lineageEvent", qualified), "name": name, "fullyQualifiedName": qualified}
@@ -173,23 +173,23 @@ def tell_of_rejection(rejection: Rejection) -> Change:
     )
 
 
-def _entity(story: Story) -> Json:
-    reference = story.reference
+def _entity(diff: AssetDiff) -> Json:
+    reference = diff.reference
     extension: Json = {
-        "namespace": story.namespace,
-        "upstream": story.upstream,
-        "downstream": story.downstream,
+        "namespace": diff.namespace,
+        "upstream": diff.upstream,
+        "downstream": diff.downstream,
     }
-    if story.is_truncated:
+    if diff.is_truncated:
         extension["truncated"] = True
     entity = {
         "id": reference["id"],
-        "name": story.name,
+        "name": diff.name,
         "fullyQualifiedName": reference["fullyQualifiedName"],
     }
-    entity |= story.new.as_json(is_table=reference["type"] == "table")
-    if story.last_status:
-        entity["pipelineStatus"] = story.last_status
+    entity |= diff.new.as_json(is_table=reference["type"] == "table")
+    if diff.last_status:
+        entity["pipelineStatus"] = diff.last_status
     return entity | {"extension": extension}
 
 

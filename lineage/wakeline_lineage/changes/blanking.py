@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from wakeline_lineage.structure import Mention
+from wakeline_lineage.structure import EventAsset
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.naming import quote
 
@@ -17,14 +17,14 @@ _NEEDLE_CHARS = 200
 _SHORTEST_NEEDLE = 4
 
 
-def texts_of(mentions: Iterable[Mention]) -> set[str]:
+def texts_of(event_assets: Iterable[EventAsset]) -> set[str]:
     """Whatever a change event can quote from these."""
     texts: set[str | None] = set()
-    for mention in mentions:
-        texts |= {mention.namespace, mention.name, mention.description}
-        for first, second in (*(mention.owners or ()), *(mention.tags or ())):
+    for event_asset in event_assets:
+        texts |= {event_asset.namespace, event_asset.name, event_asset.description}
+        for first, second in (*(event_asset.owners or ()), *(event_asset.tags or ())):
             texts |= {first, second, f"{first}.{second}"}
-        for column in mention.columns():
+        for column in event_asset.columns():
             texts |= {column.name, *column.name.split("."), column.type, column.description}
     return {text for text in texts if text}
 

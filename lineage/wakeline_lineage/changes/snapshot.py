@@ -12,7 +12,7 @@ Json = dict[str, Any]
 Item = TypeVar("Item", bound=Hashable)
 
 
-class Traits(msgspec.Struct, gc=False):
+class AssetSnapshot(msgspec.Struct, gc=False):
     is_deleted: bool = False
     schema_text: str | None = None
     description: str | None = None
@@ -64,7 +64,7 @@ class Difference(msgspec.Struct, gc=False):
             self.deleted.append({"name": name, "oldValue": old})
 
 
-def compare(old: Traits, new: Traits) -> Difference:
+def compare(old: AssetSnapshot, new: AssetSnapshot) -> Difference:
     difference = Difference()
     if old.schema_text != new.schema_text:
         before, after = ({(row[0], row[1]): row[2] for row in _rows(t.schema_text)} for t in (old, new))

@@ -1,4 +1,4 @@
-"""Reading a facet of unknown quality: what has the wrong shape is left out with a warning."""
+"""Reading a facet of unknown quality: what has the wrong structure is left out with a warning."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -12,7 +12,7 @@ from wakeline_schemas.rules import Rules, compile_pattern
 _MOST_REPLACEMENTS = 16
 
 
-class Speller:
+class NameRewriter:
     """Applies rules: the namespace mapping, then each rewrite in order, then the ignores."""
 
     def __init__(self, rules: Rules) -> None:
@@ -27,11 +27,11 @@ class Speller:
         key = (asset_type, namespace, name)
         known = self._known.get(key)
         if known is None:
-            known = [self._respell(asset_type, self._namespaces.get(namespace, namespace), name)]
+            known = [self._rename(asset_type, self._namespaces.get(namespace, namespace), name)]
             self._known.put(key, known, 400 + len(namespace) + 2 * len(name))
         return known[0]
 
-    def _respell(self, asset_type: str, namespace: str, name: str) -> tuple[str, str] | None:
+    def _rename(self, asset_type: str, namespace: str, name: str) -> tuple[str, str] | None:
         try:
             for rewrite, pattern in self._rewrites:
                 if rewrite.covers(asset_type, namespace):

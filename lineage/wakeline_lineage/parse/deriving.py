@@ -1,17 +1,17 @@
-"""From an outline to its shape."""
+"""From an outline to its structure."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from wakeline_lineage.facets import describing, linking
-from wakeline_lineage.facets.builder import Draft, Respell
-from wakeline_lineage.parse.lineage_fields import RETIRED_FACET, Entry, Outline, is_deleted
-from wakeline_lineage.structure import DELETED_FACET, Mention, Shape, encode_shape
+from wakeline_lineage.facets.builder import Rename, StructureBuilder
+from wakeline_lineage.parse.lineage_fields import RETIRED_FACET, Entry, LineageFields, is_deleted
+from wakeline_lineage.structure import DELETED_FACET, EventAsset, EventStructure, encode_structure
 from wakeline_schemas.limits import MAX_LABEL_CHARS
 from wakeline_schemas.problems import Path, Problem
 
-FacetReader = Callable[[Draft, Mention, dict[str, Any], Path], bool]
+FacetReader = Callable[[StructureBuilder, EventAsset, dict[str, Any], Path], bool]
 
 _COMMON_READERS: dict[str, FacetReader] = {
     "ownership": describing.read_ownership,
@@ -35,86 +35,92 @@ _READERS: dict[str, dict[str, FacetReader]] = {
 
 @dataclass(frozen=True, slots=True)
 class Derived:
-    shape: Shape
+    structure: EventStructure
     encoded: bytes
     warnings: tuple[Problem, ...]
 
     @property
     def weight(self) -> int:
-        return self.shape.weight + len(self.encoded) + 200 * len(self.warnings)
+        return self.structure.weight + len(self.encoded) + 200 * len(self.warnings)
 
 
-def derive(outline: Outline, respell: Respell | None = None) -> Derived:
-    draft = Draft(respell)
+def derive(fields: LineageFields, rename: Rename | None = None) -> Derived:
+    builder = StructureBuilder(rename)
     run_facets: list[str] = []
-    if outline.job is None:
-        subject = _add_dataset(draft, outline.datasets[0], 0)
+    if fields.job is None:
+        main_asset = _add_dataset(builder, fields.datasets[0], 0)
     else:
-        subject = draft.job = draft.asset("job", outline.job.namespace, outline.job.name, ("job",))
-        if subject is not None:
-            _read_facets(draft, subject, outline.job, 0, ("job",))
-            run_facets = _add_run(draft, subject, outline)
-            for position, entry in enumerate(outline.datasets):
-                _add_dataset(draft, entry, position)
-    draft.attach_mappings()
-    if subject is not None and outline.kind != "run":
-        subject.is_retired = subject.facets.pop(RETIRED_FACET, DELETED_FACET) != DELETED_FACET
-    subject_key = None if subject is None else subject.key
-    shape = Shape(outline.kind, subject_key, draft.mentions, draft.assertions, run_facets, draft.is_streaming)
-    encoded = encode_shape(shape)
-    shape.seal(encoded)
+        main_asset = builder.job = builder.asset("job", fields.job.namespace, fields.job.name, ("job",))
+        if main_asset is not None:
+            _read_facets(builder, main_asset, fields.job, 0, ("job",))
+            run_facets = _add_run(builder, main_asset, fields)
+            for position, entry in enumerate(fields.datasets):
+                _add_dataset(builder, entry, position)
+    builder.attach_mappings()
+    if main_asset is not None and fields.kind != "run":
+        main_asset.is_retired = main_asset.facets.pop(RETIRED_FACET, DELETED_FACET) != DELETED_FACET
+    main_key = None if main_asset is None else main_asset.key
+    structure = EventStructure(
+        fields.kind, main_key, builder.assets, builder.edges, run_facets, builder.is_streaming
+    )
+    encoded = encode_structure(structure)
+    structure.seal(encoded)
     # Sorted, because the order of an event's keys is not part of its content.
-    return Derived(shape, encoded, tuple(sorted(draft.warnings)))
+    return Derived(structure, encoded, tuple(sorted(builder.warnings)))
 
 
-def _add_run(draft: Draft, job: Mention, outline: Outline) -> list[str]:
+def _add_run(builder: StructureBuilder, job: EventAsset, fields: LineageFields) -> list[str]:
     path = ("run", "facets")
-    if outline.root_job:
-        draft.asset("job", *outline.root_job, (*path, "parent", "root", "job"))
-    if outline.parent_job:
-        parent = draft.asset("job", *outline.parent_job, (*path, "parent", "job"))
+    if fields.root_job:
+        builder.asset("job", *fields.root_job, (*path, "parent", "root", "job"))
+    if fields.parent_job:
+        parent = builder.asset("job", *fields.parent_job, (*path, "parent", "job"))
         if parent is not None and parent is not job:
-            draft.relate("parent", parent, job, permanent=True)
+            builder.relate("parent", parent, job, permanent=True)
     readers = {"jobDependencies": linking.read_job_dependencies}
     return sorted(
         name
-        for name, facet in draft.members(outline.run_facets, path).items()
-        if _is_usable(draft, job, readers.get(name), facet, (*path, name))
+        for name, facet in builder.members(fields.run_facets, path).items()
+        if _is_usable(builder, job, readers.get(name), facet, (*path, name))
     )
 
 
-def _add_dataset(draft: Draft, entry: Entry, position: int) -> Mention | None:
+def _add_dataset(builder: StructureBuilder, entry: Entry, position: int) -> EventAsset | None:
     path: Path = (entry.role,) if entry.position is None else (entry.role, entry.position)
     if not entry.name:
-        draft.warn((*path, "name"), "is empty, so this dataset was left out")
+        builder.warn((*path, "name"), "is empty, so this dataset was left out")
         return None
-    dataset = draft.asset("dataset", entry.namespace, entry.name, path)
+    dataset = builder.asset("dataset", entry.namespace, entry.name, path)
     if dataset is None:
         return None
-    if draft.job is not None:
+    if builder.job is not None:
         is_input = entry.role == "inputs"
         if is_input:
-            draft.relate("reads", dataset, draft.job)
+            builder.relate("reads", dataset, builder.job)
         else:
-            draft.relate("writes", draft.job, dataset)
+            builder.relate("writes", builder.job, dataset)
             dataset.is_output = True
         io_path = (*path, "inputFacets" if is_input else "outputFacets")
-        dataset.listings[position] = sorted(draft.members(entry.io_facets, io_path))
-    _read_facets(draft, dataset, entry, position, path)
+        dataset.listings[position] = sorted(builder.members(entry.io_facets, io_path))
+    _read_facets(builder, dataset, entry, position, path)
     return dataset
 
 
-def _read_facets(draft: Draft, asset: Mention, entry: Entry, position: int, path: Path) -> None:
+def _read_facets(
+    builder: StructureBuilder, asset: EventAsset, entry: Entry, position: int, path: Path
+) -> None:
     readers = _READERS[entry.role]
-    for name, facet in draft.members(entry.facets, (*path, "facets")).items():
+    for name, facet in builder.members(entry.facets, (*path, "facets")).items():
         facet_path = (*path, "facets", name)
         if len(name) > MAX_LABEL_CHARS:
-            draft.warn(facet_path, f"has a name of over {MAX_LABEL_CHARS} characters, and was ignored")
-        elif _is_usable(draft, asset, readers.get(name), facet, facet_path):
+            builder.warn(facet_path, f"has a name of over {MAX_LABEL_CHARS} characters, and was ignored")
+        elif _is_usable(builder, asset, readers.get(name), facet, facet_path):
             asset.facets[name] = DELETED_FACET if is_deleted(facet) else position
 
 
-def _is_usable(draft: Draft, asset: Mention, reader: FacetReader | None, facet: Any, path: Path) -> bool:
+def _is_usable(
+    builder: StructureBuilder, asset: EventAsset, reader: FacetReader | None, facet: Any, path: Path
+) -> bool:
     if reader is None or is_deleted(facet):
         return True
-    return draft.object(facet, path) is not None and reader(draft, asset, facet, path)
+    return builder.object(facet, path) is not None and reader(builder, asset, facet, path)

@@ -1,6 +1,6 @@
-"""The part of an event that its shape depends on.
+"""The part of an event that its structure depends on.
 
-Derivation sees only the outline, so equal outlines are sure to have equal shapes and can share the work.
+Derivation sees only the outline, so equal outlines are sure to have equal structures and can share the work.
 """
 
 from typing import Any
@@ -38,7 +38,7 @@ class Entry(msgspec.Struct, gc=False):
     io_facets: Any
 
 
-class Outline(msgspec.Struct, gc=False):
+class LineageFields(msgspec.Struct, gc=False):
     kind: EventKind
     job: Entry | None
     datasets: list[Entry]
@@ -63,7 +63,7 @@ def sorted_datasets(event: Event) -> list[tuple[str, int | None, Dataset]]:
     return [(role, position, dataset) for role, _, _, position, dataset in keyed]
 
 
-def outline_of(event: Event, parent: Parent | None, unreadable_run_facets: list[str]) -> Outline:
+def lineage_fields_of(event: Event, parent: Parent | None, unreadable_run_facets: list[str]) -> LineageFields:
     datasets = [
         Entry(
             role,
@@ -76,16 +76,16 @@ def outline_of(event: Event, parent: Parent | None, unreadable_run_facets: list[
         for role, position, dataset in sorted_datasets(event)
     ]
     if isinstance(event, DatasetEvent):
-        return Outline("dataset", None, datasets, None, None, None)
+        return LineageFields("dataset", None, datasets, None, None, None)
     job = Entry("job", None, event.job.namespace, event.job.name, _slim(event.job.facets, JOB_FACETS), None)
     if not isinstance(event, RunEvent):
-        return Outline("job", job, datasets, None, None, None)
+        return LineageFields("job", job, datasets, None, None, None)
     run_facets = _slim(event.run.facets, RUN_FACETS)
     for name in unreadable_run_facets:
         del run_facets[name]
     if parent is None:
-        return Outline("run", job, datasets, run_facets, None, None)
-    return Outline("run", job, datasets, run_facets, parent.job, parent.root_job)
+        return LineageFields("run", job, datasets, run_facets, None, None)
+    return LineageFields("run", job, datasets, run_facets, parent.job, parent.root_job)
 
 
 def io_facets_of(role: str, dataset: Dataset) -> Any:

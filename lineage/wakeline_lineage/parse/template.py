@@ -58,18 +58,18 @@ _split_array = msgspec.json.Decoder(list[Raw]).decode
 _encode = msgspec.json.Encoder().encode
 
 
-class Cut(msgspec.Struct, gc=False):
+class SplitEvent(msgspec.Struct, gc=False):
     """An event, taken apart."""
 
-    frame: bytes
-    frame_key: Key
+    template: bytes
+    template_key: Key
     job: tuple[str, str]
     # The time, the type and the run id, then each facet that derivation does not read, the run's first.
-    gaps: list[Raw]
+    values: list[Raw]
     run_facets: list[str]
 
 
-class Gaps(msgspec.Struct, gc=False):
+class TemplateValues(msgspec.Struct, gc=False):
     """What one event has in the gaps of its frame."""
 
     event_time: Any
@@ -79,7 +79,7 @@ class Gaps(msgspec.Struct, gc=False):
     canonical: list[Raw]
 
 
-def cut(raw: bytes) -> Cut | None:
+def cut(raw: bytes) -> SplitEvent | None:
     """None for all but a run event with the usual keys."""
     if len(raw) > _LARGEST_EVENT_BYTES:
         return None
@@ -88,59 +88,61 @@ def cut(raw: bytes) -> Cut | None:
             raw.decode()  # the decoder does not look at what a repeated key hides
         event = _decode_event(raw)
         run, job = event.run, event.job
-        gaps = [event.event_time, event.event_type, run.run_id]
+        values = [event.event_time, event.event_type, run.run_id]
         event.event_time, event.event_type, run.run_id = _MARKS[:3]
-        run_facets = _take_unread(run.facets, RUN_FACETS, gaps) if run.facets else []
+        run_facets = _take_unread(run.facets, RUN_FACETS, values) if run.facets else []
         if job.facets:
-            _take_unread(job.facets, JOB_FACETS, gaps)
+            _take_unread(job.facets, JOB_FACETS, values)
         for dataset in (*(event.inputs or ()), *(event.outputs or ())):
             if dataset.facets and not DATASET_FACETS.issuperset(dataset.facets):
-                _take_unread(dataset.facets, DATASET_FACETS, gaps)
+                _take_unread(dataset.facets, DATASET_FACETS, values)
             if dataset.input_facets:
-                _take_unread(dataset.input_facets, NO_FACETS, gaps)
+                _take_unread(dataset.input_facets, NO_FACETS, values)
             if dataset.output_facets:
-                _take_unread(dataset.output_facets, NO_FACETS, gaps)
+                _take_unread(dataset.output_facets, NO_FACETS, values)
     except (ValueError, RecursionError, IndexError):
         return None
-    frame = _encode(event)
-    return Cut(frame, content_key(frame), (job.namespace, job.name), gaps, run_facets)
+    template = _encode(event)
+    return SplitEvent(template, content_key(template), (job.namespace, job.name), values, run_facets)
 
 
-def _take_unread(facets: dict[str, Raw], read: frozenset[str], gaps: list[Raw]) -> list[str]:
+def _take_unread(facets: dict[str, Raw], read: frozenset[str], values: list[Raw]) -> list[str]:
     names = []
     for name, facet in facets.items():
         if name not in read:
-            facets[name] = _MARKS[len(gaps)]
-            gaps.append(facet)
+            facets[name] = _MARKS[len(values)]
+            values.append(facet)
             names.append(name)
     return names
 
 
-def read_gaps(event: Cut) -> Gaps | None:
+def read_values(event: SplitEvent) -> TemplateValues | None:
     """None when they are not plain JSON, or hold a facet that is null or may be deleted."""
     try:
-        gaps = jsontext.parse(_OPEN + b",".join(event.gaps) + _CLOSE)
-        texts = _split_array(gaps.canonical[len(_OPEN) - 1 : 1 - len(_CLOSE)])
+        parsed = jsontext.parse(_OPEN + b",".join(event.values) + _CLOSE)
+        texts = _split_array(parsed.canonical[len(_OPEN) - 1 : 1 - len(_CLOSE)])
     except (ValueError, RecursionError):
         return None
-    values = gaps.value[0][0][0]
-    if None in values or b'"_deleted":true' in gaps.canonical:
+    values = parsed.value[0][0][0]
+    if None in values or b'"_deleted":true' in parsed.canonical:
         return None
-    return Gaps(values[0], values[1], values[2], dict(zip(event.run_facets, values[3:], strict=False)), texts)
+    return TemplateValues(
+        values[0], values[1], values[2], dict(zip(event.run_facets, values[3:], strict=False)), texts
+    )
 
 
-class Frame:
+class EventTemplate:
     """The canonical text of a frame, ready to be filled."""
 
     __slots__ = ("_in_order", "_pieces")
 
-    def __init__(self, event: Cut) -> None:
-        first, *marked = jsontext.parse(event.frame).canonical.split(f'"{_MARK}'.encode())
+    def __init__(self, event: SplitEvent) -> None:
+        first, *marked = jsontext.parse(event.template).canonical.split(f'"{_MARK}'.encode())
         numbered = [piece.split(b'"', 1) for piece in marked]
         self._pieces: list[bytes | Raw] = [first, *(piece for pair in numbered for piece in pair)]
         self._in_order = itemgetter(*(int(number) for number, _ in numbered))
 
-    def canonical(self, gaps: Gaps) -> bytes:
+    def canonical(self, values: TemplateValues) -> bytes:
         pieces = self._pieces.copy()
-        pieces[1::2] = self._in_order(gaps.canonical)
+        pieces[1::2] = self._in_order(values.canonical)
         return b"".join(pieces)

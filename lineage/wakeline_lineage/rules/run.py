@@ -1,14 +1,14 @@
-"""A unit is what asserts lineage as a whole: a run, a JobEvent or a DatasetEvent."""
+"""A run is what asserts lineage as a whole: a run, a JobEvent or a DatasetEvent."""
 
 from collections.abc import Iterable
 
 import msgspec
 
-from wakeline_lineage.rules.occurrence import Sighting
-from wakeline_lineage.structure import Shape, Tier
+from wakeline_lineage.rules.occurrence import Occurrence
+from wakeline_lineage.structure import EventStructure, LineageLevel
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import RunState
-from wakeline_schemas.times import Stamp, time_of
+from wakeline_schemas.times import EventOrder, time_of
 
 # At equal times the worse ending wins.
 _SEVERITY: dict[str | None, int] = {"COMPLETE": 1, "ABORT": 2, "FAIL": 3}
@@ -18,74 +18,74 @@ _ENDINGS: dict[int, RunState] = {1: "COMPLETE", 2: "ABORT", 3: "FAIL"}
 class Ending(msgspec.Struct, frozen=True, order=True, gc=False):
     time: int
     severity: int
-    stamp: Stamp
+    order: EventOrder
 
 
 class ParentRun(msgspec.Struct, frozen=True, order=True, gc=False):
-    stamp: Stamp
+    order: EventOrder
     run_id: str | None
     root_run_id: str | None
 
 
 class Baseline(msgspec.Struct, frozen=True, order=True, gc=False):
-    """Baselines compare by rank: tier first, then time."""
+    """Baselines compare by rank: level first, then time."""
 
     rank: bytes
-    unit: Key
+    run: Key
     began: int
     parent_run_id: str | None
 
 
 class RunSummary(msgspec.Struct, frozen=True, order=True, gc=False):
-    last: Stamp
-    unit: Key
+    last: EventOrder
+    run: Key
     run_id: str
     state: RunState
     started: int | None
     ended: int | None
 
 
-class Unit(msgspec.Struct, gc=False):
+class Run(msgspec.Struct, gc=False):
     key: Key
-    subject: Key
+    main_asset: Key
     run_id: str | None
-    first: Stamp
-    last: Stamp
+    first: EventOrder
+    last: EventOrder
     started: int | None = None
     is_active: bool = False
     ending: Ending | None = None
     parent: ParentRun | None = None
-    streaming: tuple[Stamp, bool] | None = None
-    tier: int = Tier.NOTHING
-    shapes: set[Key] = msgspec.field(default_factory=set)  # only those that assert data flow
+    streaming: tuple[EventOrder, bool] | None = None
+    level: int = LineageLevel.NOTHING
+    structures: set[Key] = msgspec.field(default_factory=set)  # only those that assert data flow
     endings_had: int = 0  # a bit for each ending that has been its state, so that each is announced once
 
-    def absorb(self, sighting: Sighting, shape: Shape) -> None:
-        stamp, event_type = sighting.stamp, sighting.event_type if self.run_id else "COMPLETE"
-        if stamp > self.last:
-            self.last = stamp
-        elif stamp < self.first:
-            self.first = stamp
+    def absorb(self, occurrence: Occurrence, structure: EventStructure) -> None:
+        order, event_type = occurrence.order, occurrence.event_type if self.run_id else "COMPLETE"
+        if order > self.last:
+            self.last = order
+        elif order < self.first:
+            self.first = order
         if severity := _SEVERITY.get(event_type):
-            ending = Ending(time_of(stamp), severity, stamp)
+            ending = Ending(time_of(order), severity, order)
             if self.ending is None or ending > self.ending:
                 self.ending = ending
             self.endings_had |= 1 << self.ending.severity
         elif event_type in ("START", "RUNNING"):
             self.is_active = True
-            if event_type == "START" and (self.started is None or time_of(stamp) < self.started):
-                self.started = time_of(stamp)
-        if (sighting.parent_run_id or sighting.root_run_id) and (
-            not self.parent or stamp > self.parent.stamp
+            if event_type == "START" and (self.started is None or time_of(order) < self.started):
+                self.started = time_of(order)
+        if (occurrence.parent_run_id or occurrence.root_run_id) and (
+            not self.parent or order > self.parent.order
         ):
-            self.parent = ParentRun(stamp, sighting.parent_run_id, sighting.root_run_id)
-        if shape.is_streaming is not None and (not self.streaming or stamp > self.streaming[0]):
-            self.streaming = (stamp, shape.is_streaming)
-        if shape.tier:
-            self.shapes.add(shape.key)
-            if shape.tier > self.tier:
+            self.parent = ParentRun(order, occurrence.parent_run_id, occurrence.root_run_id)
+        if structure.is_streaming is not None and (not self.streaming or order > self.streaming[0]):
+            self.streaming = (order, structure.is_streaming)
+        if structure.level:
+            self.structures.add(structure.key)
+            if structure.level > self.level:
                 # A dataset's declarations compete by time alone.
-                self.tier = Tier.READS if shape.kind == "dataset" else shape.tier
+                self.level = LineageLevel.READS if structure.kind == "dataset" else structure.level
 
     @property
     def state(self) -> RunState:
@@ -98,20 +98,20 @@ class Unit(msgspec.Struct, gc=False):
         return self.parent.run_id if self.parent else None
 
     def as_baseline(self) -> Baseline | None:
-        if not self.tier:
+        if not self.level:
             return None
         if self.streaming and self.streaming[1]:
-            stamp = self.first
+            order = self.first
         elif self.ending and self.state == "COMPLETE":
-            stamp = self.ending.stamp
+            order = self.ending.order
         else:
             return None
-        return Baseline(bytes([self.tier]) + stamp, self.key, time_of(self.first), self.parent_run_id)
+        return Baseline(bytes([self.level]) + order, self.key, time_of(self.first), self.parent_run_id)
 
     def writer_rank(self) -> bytes:
         """Any COMPLETE run outranks the others as a dataset's last writer."""
         if self.ending and self.state == "COMPLETE":
-            return b"\1" + self.ending.stamp
+            return b"\1" + self.ending.order
         return b"\0" + self.last
 
     def summary(self) -> RunSummary | None:
@@ -121,26 +121,30 @@ class Unit(msgspec.Struct, gc=False):
         return RunSummary(self.last, self.key, self.run_id, self.state, self.started, ended)
 
 
-def absorb_into_units(units: dict[Key, Unit], key: Key, sighting: Sighting, shape: Shape) -> Unit | None:
-    """Returns the unit if this gave it an ending that it never had."""
-    if shape.subject is None or (sighting.run_id is None and not shape.tier):
+def absorb_into_runs(
+    runs: dict[Key, Run], key: Key, occurrence: Occurrence, structure: EventStructure
+) -> Run | None:
+    """Returns the run if this gave it an ending that it never had."""
+    if structure.main_asset is None or (occurrence.run_id is None and not structure.level):
         return None
-    unit = units.get(key)
-    if unit is None:
-        unit = units[key] = Unit(key, shape.subject, sighting.run_id, sighting.stamp, sighting.stamp)
-    endings_had = unit.endings_had
-    unit.absorb(sighting, shape)
-    return None if unit.endings_had == endings_had else unit
+    run = runs.get(key)
+    if run is None:
+        run = runs[key] = Run(
+            key, structure.main_asset, occurrence.run_id, occurrence.order, occurrence.order
+        )
+    endings_had = run.endings_had
+    run.absorb(occurrence, structure)
+    return None if run.endings_had == endings_had else run
 
 
-def best_baseline(units: Iterable[Unit]) -> Baseline | None:
-    return max(filter(None, map(Unit.as_baseline, units)), default=None)
+def best_baseline(runs: Iterable[Run]) -> Baseline | None:
+    return max(filter(None, map(Run.as_baseline, runs)), default=None)
 
 
-def is_current(unit: Unit, baseline: Baseline | None) -> bool:
+def is_current(run: Run, baseline: Baseline | None) -> bool:
     return (
         baseline is None
-        or unit.key == baseline.unit
-        or time_of(unit.last) > baseline.began
-        or (baseline.parent_run_id is not None and unit.parent_run_id == baseline.parent_run_id)
+        or run.key == baseline.run
+        or time_of(run.last) > baseline.began
+        or (baseline.parent_run_id is not None and run.parent_run_id == baseline.parent_run_id)
     )

@@ -1,52 +1,52 @@
-"""A flow is the data flow of one unit: the union of its shapes. Runs that repeat one another share it."""
+"""The data flow of one run: the union of its structures. Runs that repeat one another share it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from wakeline_lineage.structure import Assertion, Mapping, Shape
+from wakeline_lineage.structure import EventEdge, EventStructure, Mapping
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, content_key
 
 _NONE: frozenset[Key] = frozenset()
 
 
-def flow_key(shapes: Iterable[Key]) -> Key:
-    return content_key(b"".join(sorted(shapes)))
+def lineage_key(structures: Iterable[Key]) -> Key:
+    return content_key(b"".join(sorted(structures)))
 
 
-class Flow:
-    def __init__(self, shapes: list[Shape]) -> None:
-        self.shapes = shapes
+class RunLineage:
+    def __init__(self, structures: list[EventStructure]) -> None:
+        self.structures = structures
         self._mappings: dict[Key, list[Mapping]] = {}
-        self.assertions = {
-            key: assertion
-            for shape in shapes
-            for key, assertion in shape.assertions.items()
-            if assertion.is_flow
+        self.edges = {
+            key: edge
+            for structure in structures
+            for key, edge in structure.edges.items()
+            if edge.is_data_flow
         }
 
     @cached_property
-    def into(self) -> dict[Key, list[Assertion]]:
+    def into(self) -> dict[Key, list[EventEdge]]:
         by_target = defaultdict(list)
-        for assertion in self.assertions.values():
-            by_target[assertion.target].append(assertion)
+        for edge in self.edges.values():
+            by_target[edge.target].append(edge)
         return dict(by_target)
 
     @cached_property
-    def out_of(self) -> dict[Key, list[Assertion]]:
+    def out_of(self) -> dict[Key, list[EventEdge]]:
         by_source = defaultdict(list)
-        for assertion in self.assertions.values():
-            by_source[assertion.source].append(assertion)
+        for edge in self.edges.values():
+            by_source[edge.source].append(edge)
         return dict(by_source)
 
     @cached_property
     def written(self) -> set[Key]:
-        return {assertion.target for assertion in self.assertions.values() if assertion.type == "writes"}
+        return {edge.target for edge in self.edges.values() if edge.type == "writes"}
 
-    def passes_through_a_job(self, feeds: Assertion) -> bool:
-        """Whether a `reads` and a `writes` of this flow already join the two ends."""
+    def passes_through_a_job(self, feeds: EventEdge) -> bool:
+        """Whether a `reads` and a `writes` of this run lineage already join the two ends."""
         writers = (a.source for a in self.into[feeds.target] if a.type == "writes")
         return any(feeds.source in self._inputs.get(job, _NONE) for job in writers)
 
@@ -60,15 +60,15 @@ class Flow:
 
     def mappings_of(self, relation: Key) -> list[Mapping]:
         if relation not in self._mappings:
-            self._mappings[relation] = merged_mappings(self.shapes, relation)
+            self._mappings[relation] = merged_mappings(self.structures, relation)
         return self._mappings[relation]
 
     @cached_property
     def _inputs(self) -> dict[Key, frozenset[Key]]:
         return {
-            job: frozenset(assertion.source for assertion in assertions)
-            for job, assertions in self.into.items()
-            if assertions[0].type == "reads"
+            job: frozenset(edge.source for edge in edges)
+            for job, edges in self.into.items()
+            if edges[0].type == "reads"
         }
 
     @cached_property
@@ -76,22 +76,22 @@ class Flow:
         """Each output's sources, as groups that outputs share: n inputs and n outputs must not cost n²."""
         declared: dict[Key, set[Key]] = defaultdict(set)
         by_column: dict[Key, set[Key]] = defaultdict(set)
-        for shape in self.shapes:
-            for key, mention in shape.mentions.items():
-                if mention.declared_sources is not None:
-                    declared[key].update(mention.declared_sources)
-                if mention.column_sources is not None:
-                    by_column[key].update(mention.column_sources)
-                    if shape.kind == "dataset":  # only within a run does one facet override the other
-                        declared[key].update(mention.column_sources)
+        for structure in self.structures:
+            for key, event_asset in structure.assets.items():
+                if event_asset.declared_sources is not None:
+                    declared[key].update(event_asset.declared_sources)
+                if event_asset.column_sources is not None:
+                    by_column[key].update(event_asset.column_sources)
+                    if structure.kind == "dataset":  # only within a run does one facet override the other
+                        declared[key].update(event_asset.column_sources)
         named_by_columns = set().union(*by_column.values())
         unnamed_inputs = {job: inputs - named_by_columns for job, inputs in self._inputs.items()}
 
         feeders = {}
-        for target, assertions in self.into.items():
-            if assertions[0].type == "reads":
+        for target, edges in self.into.items():
+            if edges[0].type == "reads":
                 continue
-            jobs = {assertion.source for assertion in assertions if assertion.type == "writes"}
+            jobs = {edge.source for edge in edges if edge.type == "writes"}
             if target in declared:
                 through_jobs = [self._inputs.get(job, _NONE) for job in declared[target] & jobs]
                 feeders[target] = [frozenset(declared[target] - jobs), *through_jobs]
@@ -105,9 +105,9 @@ class Flow:
         return feeders
 
 
-def merged_mappings(shapes: Iterable[Shape], relation: Key) -> list[Mapping]:
-    assertions = {a.mappings_text: a for shape in shapes if (a := shape.assertions.get(relation))}
-    return merge_mappings(mapping for assertion in assertions.values() for mapping in assertion.mappings())
+def merged_mappings(structures: Iterable[EventStructure], relation: Key) -> list[Mapping]:
+    edges = {a.mappings_text: a for structure in structures if (a := structure.edges.get(relation))}
+    return merge_mappings(mapping for edge in edges.values() for mapping in edge.mappings())
 
 
 def merge_mappings(mappings: Iterable[Mapping]) -> list[Mapping]:

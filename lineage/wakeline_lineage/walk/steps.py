@@ -1,20 +1,20 @@
-"""What each view takes for one step from a node. Distances are in halves: dataset to job is one."""
+"""What each view takes for one step from a node. Distances are in half steps: dataset to job is one."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from wakeline_lineage.rules.state import RelationState
-from wakeline_lineage.structure import Assertion, Mapping
+from wakeline_lineage.structure import EventEdge, Mapping
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import RelationType
-from wakeline_service.queries.historical_graph import Lane
+from wakeline_service.queries.historical_graph import FollowedLineage
 
 
 class Node(NamedTuple):
     key: Key
     column: str | None = None  # None: all of them
     # A job that was entered through a run that is no longer current is left through that run alone.
-    lane: Lane | None = None
+    followed: FollowedLineage | None = None
     # A job that was reached through its data shows what it writes now; any other, all that it last wrote.
     by_data: bool = False
 
@@ -24,9 +24,9 @@ class Step(NamedTuple):
     source: Key
     target: Key
     to: Node
-    halves: int
-    lane: Lane | None = None
-    mappings: list[Mapping] | None = None  # None: all that the lane has
+    half_steps: int
+    followed: FollowedLineage | None = None
+    mappings: list[Mapping] | None = None  # None: all that the run lineage has
 
 
 def link_steps(view: str, node: Node, link: RelationState, upstream: bool) -> Iterator[Step]:
@@ -44,65 +44,71 @@ def link_steps(view: str, node: Node, link: RelationState, upstream: bool) -> It
         )
 
 
-def lane_steps(view: str, node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
+def lineage_steps(view: str, node: Node, followed: FollowedLineage, upstream: bool) -> Iterator[Step]:
     steps_of = {"jobs": _job_steps, "datasets": _dataset_steps, "columns": _column_steps}[view]
-    steps = steps_of(node, lane, upstream)
-    if lane.witnesses is None:
+    steps = steps_of(node, followed, upstream)
+    if followed.in_window is None:
         return steps
-    seen = {(step.type, step.to) for witness in lane.witnesses for step in steps_of(node, witness, upstream)}
+    seen = {
+        (step.type, step.to) for earlier in followed.in_window for step in steps_of(node, earlier, upstream)
+    }
     return (step for step in steps if (step.type, step.to) in seen)
 
 
-def _job_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
-    for assertion in (lane.flow.into if upstream else lane.flow.out_of).get(node.key, ()):
-        if assertion.type == "feeds" and lane.flow.passes_through_a_job(assertion):
+def _job_steps(node: Node, followed: FollowedLineage, upstream: bool) -> Iterator[Step]:
+    for edge in (followed.lineage.into if upstream else followed.lineage.out_of).get(node.key, ()):
+        if edge.type == "feeds" and followed.lineage.passes_through_a_job(edge):
             continue
-        if lane.keeps is not None and not _is_open(node, lane, assertion, upstream):
+        if followed.orphan_outputs is not None and not _is_open(node, followed, edge, upstream):
             continue
-        to = Node(assertion.source if upstream else assertion.target)
-        if assertion.type == ("writes" if upstream else "reads"):
-            to = Node(to.key, lane=None if lane.keeps is None else lane, by_data=True)
+        to = Node(edge.source if upstream else edge.target)
+        if edge.type == ("writes" if upstream else "reads"):
+            to = Node(to.key, followed=None if followed.orphan_outputs is None else followed, by_data=True)
         yield Step(
-            assertion.type,
-            assertion.source,
-            assertion.target,
+            edge.type,
+            edge.source,
+            edge.target,
             to,
-            2 if assertion.type == "feeds" else 1,
-            lane,
+            2 if edge.type == "feeds" else 1,
+            followed,
         )
 
 
-def _dataset_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
-    for other in lane.flow.sources_of(node.key) if upstream else lane.flow.targets_of(node.key):
+def _dataset_steps(node: Node, followed: FollowedLineage, upstream: bool) -> Iterator[Step]:
+    for other in followed.lineage.sources_of(node.key) if upstream else followed.lineage.targets_of(node.key):
         source, target = (other, node.key) if upstream else (node.key, other)
-        if _reaches(lane, target, upstream):
-            yield Step("feeds", source, target, Node(other), 2, lane)
+        if _reaches(followed, target, upstream):
+            yield Step("feeds", source, target, Node(other), 2, followed)
 
 
-def _column_steps(node: Node, lane: Lane, upstream: bool) -> Iterator[Step]:
-    for assertion in (lane.flow.into if upstream else lane.flow.out_of).get(node.key, ()):
-        if assertion.type != "feeds" or not _reaches(lane, assertion.target, upstream):
+def _column_steps(node: Node, followed: FollowedLineage, upstream: bool) -> Iterator[Step]:
+    for edge in (followed.lineage.into if upstream else followed.lineage.out_of).get(node.key, ()):
+        if edge.type != "feeds" or not _reaches(followed, edge.target, upstream):
             continue
-        other = assertion.source if upstream else assertion.target
+        other = edge.source if upstream else edge.target
         by_column: dict[str | None, list[Mapping]] = {}
-        for mapping in lane.flow.mappings_of(assertion.key):
+        for mapping in followed.lineage.mappings_of(edge.key):
             near, far = (mapping.target, mapping.source) if upstream else (mapping.source, mapping.target)
             if _overlap(node.column, near):
                 by_column.setdefault(None if node.column is None else far, []).append(mapping)
         for column, mappings in by_column.items():
-            yield Step("feeds", assertion.source, assertion.target, Node(other, column), 2, lane, mappings)
+            yield Step("feeds", edge.source, edge.target, Node(other, column), 2, followed, mappings)
 
 
-def _is_open(node: Node, lane: Lane, assertion: Assertion, upstream: bool) -> bool:
-    """An attached flow is followed only on the way from or to the datasets that it keeps."""
-    if assertion.type == "reads":
-        return node.lane is lane if upstream else not all((lane.keeps or {}).values())
-    entered_elsewhere = assertion.type == "writes" and not upstream and node.by_data and node.lane is not lane
-    return not entered_elsewhere and _reaches(lane, assertion.target, upstream)
+def _is_open(node: Node, followed: FollowedLineage, edge: EventEdge, upstream: bool) -> bool:
+    """An attached run lineage is followed only on the way from or to the datasets that it keeps."""
+    if edge.type == "reads":
+        return node.followed is followed if upstream else not all((followed.orphan_outputs or {}).values())
+    entered_elsewhere = (
+        edge.type == "writes" and not upstream and node.by_data and node.followed is not followed
+    )
+    return not entered_elsewhere and _reaches(followed, edge.target, upstream)
 
 
-def _reaches(lane: Lane, target: Key, upstream: bool) -> bool:
-    return lane.keeps is None or (target in lane.keeps and (upstream or not lane.keeps[target]))
+def _reaches(followed: FollowedLineage, target: Key, upstream: bool) -> bool:
+    return followed.orphan_outputs is None or (
+        target in followed.orphan_outputs and (upstream or not followed.orphan_outputs[target])
+    )
 
 
 def _overlap(one: str | None, other: str | None) -> bool:

@@ -5,95 +5,102 @@ from itertools import chain
 
 from wakeline_lineage.changes.announcing import (
     FIRST_VERSION,
+    AssetDiff,
     Cause,
     Rejection,
     RunResult,
-    Story,
-    tell,
-    tell_of_rejection,
+    change_of_rejection,
+    changes_of,
 )
-from wakeline_lineage.changes.snapshot import Json, Traits, compare
-from wakeline_lineage.rules.occurrence import Sighting
+from wakeline_lineage.changes.snapshot import AssetSnapshot, Json, compare
+from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_lineage.rules.state import AssetState
-from wakeline_lineage.structure import Mention, Shape
+from wakeline_lineage.structure import EventAsset, EventStructure
 from wakeline_schemas.changes.naming import ENTITY_TYPES, entity_id, qualified_name
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import event_of
-from wakeline_service.fold.batch import Workspace
+from wakeline_service.fold.batch import FoldBatch
 from wakeline_store.changes.log import ChangeLog, Head
 from wakeline_store.slicing import in_slices
 
 _EDGE_TYPES = ("reads", "writes")
 _MOST_EDGES = 100_000
-_TOLD_FACETS = ("schema", "documentation")
+_ANNOUNCED_FACETS = ("schema", "documentation")
 
 # Each asset's neighbours, by "upstream" and "downstream".
 Sides = dict[tuple[Key, str], list[Key]]
 
 
 async def announce(
-    work: Workspace, log: ChangeLog, head: Head, rejections: list[Rejection], results_since: int
+    batch: FoldBatch, log: ChangeLog, head: Head, rejections: list[Rejection], results_since: int
 ) -> None:
     """Everything must be saved first, because a query here has to see it."""
-    stories = await _Newsroom(work).stories(results_since)
-    known = [story.key for story in stories if story.old is not None]
-    versions = await log.versions(known, await work.transaction.session()) if known else {}
-    for story in stories:
-        story.version = versions.get(story.key, FIRST_VERSION)
-    told = (
-        await log.mentioned([r.event for r in rejections], await work.transaction.session())
+    diffs = await ChangeDetector(batch).diffs(results_since)
+    known = [diff.key for diff in diffs if diff.old is not None]
+    versions = await log.versions(known, await batch.transaction.session()) if known else {}
+    for diff in diffs:
+        diff.version = versions.get(diff.key, FIRST_VERSION)
+    announced = (
+        await log.mentioned([r.event for r in rejections], await batch.transaction.session())
         if rejections
         else set()
     )
-    untold = {rejection.event: rejection for rejection in rejections if rejection.event not in told}
-    if stories or untold:
+    unannounced = {rejection.event: rejection for rejection in rejections if rejection.event not in announced}
+    if diffs or unannounced:
         await log.append(
-            chain(chain.from_iterable(map(tell, stories)), map(tell_of_rejection, untold.values())),
+            chain(
+                chain.from_iterable(map(changes_of, diffs)), map(change_of_rejection, unannounced.values())
+            ),
             head,
-            work.transaction,
+            batch.transaction,
         )
-        raised = {s.key: s.version for s in stories if s.version != versions.get(s.key, FIRST_VERSION)}
-        await log.save_versions(raised, work.transaction)
+        raised = {s.key: s.version for s in diffs if s.version != versions.get(s.key, FIRST_VERSION)}
+        await log.save_versions(raised, batch.transaction)
 
 
-class _Newsroom:
-    def __init__(self, work: Workspace) -> None:
-        self._work = work
+class ChangeDetector:
+    def __init__(self, batch: FoldBatch) -> None:
+        self._work = batch
         self._references: dict[Key, Json] = {}
-        self._shapes: dict[Key, Shape] = {}
+        self._structures: dict[Key, EventStructure] = {}
 
-    async def stories(self, results_since: int) -> list[Story]:
+    async def diffs(self, results_since: int) -> list[AssetDiff]:
         """Tables first, each kind by name."""
-        work = self._work
+        batch = self._work
         gained, lost = self._changed_edges()
         with_edge_changes = {key for key, _ in (*gained, *lost)}
-        await work.assets.load(with_edge_changes)
+        await batch.assets.load(with_edge_changes)
         results = defaultdict(list)
-        for job, result in work.results:
+        for job, result in batch.results:
             if result.ended >= results_since:
                 results[job].append(result)
-        before = {key: work.assets.before(key) async for key in in_slices(work.assets.states)}
-        states = (*work.assets.states.values(), *filter(None, before.values()))
+        before = {key: batch.assets.before(key) async for key in in_slices(batch.assets.states)}
+        states = (*batch.assets.states.values(), *filter(None, before.values()))
         sources = (
-            state.facets[name].shape for state in states for name in _TOLD_FACETS if name in state.facets
+            state.facets[name].structure
+            for state in states
+            for name in _ANNOUNCED_FACETS
+            if name in state.facets
         )
-        self._shapes = work.shapes | await work.generation.shapes.load(set(sources) - work.shapes.keys())
+        self._structures = batch.structures | await batch.generation.structures.load(
+            set(sources) - batch.structures.keys()
+        )
 
-        stories, causes = [], self._causes()
-        async for key, asset in in_slices(work.assets.states.items()):
+        diffs, causes = [], self._causes()
+        async for key, asset in in_slices(batch.assets.states.items()):
             known = before[key]
-            old, new = self._traits(known) if known else None, self._traits(asset)
+            old, new = self._snapshot(known) if known else None, self._snapshot(asset)
             if key in results or key in with_edge_changes or old is None or _differ(old, new):
                 cause = causes.get(key) or _indirect_cause(key, lost, causes)
-                story = Story(key, self._reference(key), asset.namespace, asset.name, old, new, cause)
-                story.results, story.last_status = (
+                diff = AssetDiff(key, self._reference(key), asset.namespace, asset.name, old, new, cause)
+                diff.results, diff.last_status = (
                     results.get(key, []),
                     _last_status(asset) if known else None,
                 )
-                stories.append(story)
-        await self._add_edges(stories, gained, lost)
+                diffs.append(diff)
+        await self._add_edges(diffs, gained, lost)
         return sorted(
-            stories, key=lambda s: (s.reference["type"] != "table", s.reference["fullyQualifiedName"])
+            diffs, key=lambda s: (s.reference["type"] != "table", s.reference["fullyQualifiedName"])
         )
 
     def _changed_edges(self) -> tuple[Sides, Sides]:
@@ -106,36 +113,36 @@ class _Newsroom:
                 _add_edge(gained if relation.is_current else lost, relation.source, relation.target)
         return gained, lost
 
-    async def _add_edges(self, stories: list[Story], gained: Sides, lost: Sides) -> None:
-        work = self._work
+    async def _add_edges(self, diffs: list[AssetDiff], gained: Sides, lost: Sides) -> None:
+        batch = self._work
         stored: Sides = defaultdict(list)
         rows = []
-        if known := [story.key for story in stories if story.old is not None]:
+        if known := [diff.key for diff in diffs if diff.old is not None]:
             match = {
                 "$or": [{"from": {"$in": known}}, {"to": {"$in": known}}],
                 "current": True,
                 "type": {"$in": _EDGE_TYPES},
             }
-            cursor = work.generation.relations.find(
+            cursor = batch.generation.relations.find(
                 match,
                 {"_id": False, "from": True, "to": True},
                 limit=_MOST_EDGES,
                 batch_size=_MOST_EDGES,
-                session=await work.transaction.session(),
+                session=await batch.transaction.session(),
             )
             rows = await cursor.to_list(None)
             for row in rows:
                 _add_edge(stored, row["from"], row["to"])
-            await work.assets.load(key for key, _ in stored)
-        for story in stories:
-            edges = gained if story.old is None else stored
-            story.upstream = self._listed(edges, story.key, "upstream")
-            story.downstream = self._listed(edges, story.key, "downstream")
-            if story.old is not None:
-                story.is_truncated = len(rows) == _MOST_EDGES
+            await batch.assets.load(key for key, _ in stored)
+        for diff in diffs:
+            edges = gained if diff.old is None else stored
+            diff.upstream = self._listed(edges, diff.key, "upstream")
+            diff.downstream = self._listed(edges, diff.key, "downstream")
+            if diff.old is not None:
+                diff.is_truncated = len(rows) == _MOST_EDGES
                 for side in ("upstream", "downstream"):
-                    story.edge_changes.of_items(
-                        side, self._listed(gained, story.key, side), self._listed(lost, story.key, side)
+                    diff.edge_changes.of_items(
+                        side, self._listed(gained, diff.key, side), self._listed(lost, diff.key, side)
                     )
 
     def _listed(self, sides: Sides, key: Key, side: str) -> list[Json]:
@@ -157,9 +164,9 @@ class _Newsroom:
             }
         return self._references[key]
 
-    def _traits(self, asset: AssetState) -> Traits:
-        schema, documentation = (self._mention(asset, name) for name in _TOLD_FACETS)
-        return Traits(
+    def _snapshot(self, asset: AssetState) -> AssetSnapshot:
+        schema, documentation = (self._event_asset(asset, name) for name in _ANNOUNCED_FACETS)
+        return AssetSnapshot(
             asset.is_deleted,
             schema.schema_text if schema else None,
             documentation.description if documentation else None,
@@ -167,20 +174,20 @@ class _Newsroom:
             asset.tags,
         )
 
-    def _mention(self, asset: AssetState, facet: str) -> Mention | None:
+    def _event_asset(self, asset: AssetState, facet: str) -> EventAsset | None:
         source = asset.facets.get(facet)
-        shape = self._shapes.get(source.shape) if source and source.position >= 0 else None
-        return shape.mentions[asset.key] if shape else None
+        structure = self._structures.get(source.structure) if source and source.position >= 0 else None
+        return structure.assets[asset.key] if structure else None
 
     def _causes(self) -> dict[Key, Cause]:
         """For each asset, the event that named it last in this fold."""
         causes: dict[Key, Cause] = {}
-        latest: list[Sighting] = sorted(
-            self._work.latest_sightings.values(), key=lambda sighting: sighting.stamp
+        latest: list[Occurrence] = sorted(
+            self._work.latest_occurrences.values(), key=lambda occurrence: occurrence.order
         )
-        for sighting in latest:
-            cause = Cause(event_of(sighting.stamp), sighting.producer)
-            causes |= dict.fromkeys(self._work.shapes[sighting.shape].mentions, cause)
+        for occurrence in latest:
+            cause = Cause(event_of(occurrence.order), occurrence.producer)
+            causes |= dict.fromkeys(self._work.structures[occurrence.structure].assets, cause)
         return causes
 
 
@@ -195,7 +202,7 @@ def _indirect_cause(key: Key, lost: Sides, causes: dict[Key, Cause]) -> Cause:
     return Cause(cause.event, cause.producer, is_indirect=True)
 
 
-def _differ(old: Traits, new: Traits) -> bool:
+def _differ(old: AssetSnapshot, new: AssetSnapshot) -> bool:
     return old != new and (old.is_deleted != new.is_deleted or bool(compare(old, new)))
 
 

@@ -1,114 +1,122 @@
-"""The part of a fold that a late event can take back: each job's baseline, current flows and latest run."""
+"""The part of a fold that a late event can take back: each job's baseline, lineage and latest run."""
 
 from collections import defaultdict
 from operator import attrgetter
 
-from wakeline_lineage.rules.run import Unit, best_baseline, is_current
-from wakeline_lineage.rules.run_lineage import Flow, flow_key
+from wakeline_lineage.rules.run import Run, best_baseline, is_current
+from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
-from wakeline_service.fold.batch import Workspace
-from wakeline_store.graph import runs
-from wakeline_store.graph.lineages import LiveFlow
+from wakeline_service.fold.batch import FoldBatch
+from wakeline_store.graph import runs as run_documents
+from wakeline_store.graph.lineages import StoredLineage
 
 _LAST = attrgetter("last")
 
 
-async def refresh_subjects(work: Workspace) -> None:
-    """The units must be saved first, because the queries here have to see them."""
-    touched: dict[Key, list[Unit]] = defaultdict(list)
-    with_flow = set()
-    for key, subject in work.touched.items():
-        unit = work.units.states.get(key)
-        own = touched[subject]
-        if unit:
-            own.append(unit)
-        if (unit and unit.tier) or ((before := work.units.before(key)) and before.tier):
-            with_flow.add(subject)
-    assets = work.assets.states
-    with_flow |= {key for key, asset in assets.items() if asset.is_retired != work.assets.was(key, "retired")}
-    await _refresh_latest_runs(work, touched)
-    await _refresh_baselines(work, [assets[key] for key in with_flow if key in assets], touched)
-    await _refresh_flows(work, with_flow, await _current_units(work, with_flow, touched))
+async def refresh_main_assets(batch: FoldBatch) -> None:
+    """The runs must be saved first, because the queries here have to see them."""
+    touched: dict[Key, list[Run]] = defaultdict(list)
+    with_lineage = set()
+    for key, main_asset in batch.touched.items():
+        run = batch.runs.states.get(key)
+        own = touched[main_asset]
+        if run:
+            own.append(run)
+        if (run and run.level) or ((before := batch.runs.before(key)) and before.level):
+            with_lineage.add(main_asset)
+    assets = batch.assets.states
+    with_lineage |= {
+        key for key, asset in assets.items() if asset.is_retired != batch.assets.was(key, "retired")
+    }
+    await _refresh_latest_runs(batch, touched)
+    await _refresh_baselines(batch, [assets[key] for key in with_lineage if key in assets], touched)
+    await _refresh_lineages(batch, with_lineage, await _current_runs(batch, with_lineage, touched))
 
 
-async def _refresh_latest_runs(work: Workspace, touched: dict[Key, list[Unit]]) -> None:
+async def _refresh_latest_runs(batch: FoldBatch, touched: dict[Key, list[Run]]) -> None:
     lost = []
-    for subject, units in touched.items():
-        if (job := work.assets.states.get(subject)) is None:
+    for main_asset, runs in touched.items():
+        if (job := batch.assets.states.get(main_asset)) is None:
             continue
         known = job.latest_run
-        untouched = [known] if known and known.unit not in work.touched else []
-        latest = max((unit for unit in units if unit.run_id is not None), key=_LAST, default=None)
+        untouched = [known] if known and known.run not in batch.touched else []
+        latest = max((run for run in runs if run.run_id is not None), key=_LAST, default=None)
         job.latest_run = max(filter(None, (*untouched, latest.summary() if latest else None)), default=None)
         if known and (job.latest_run is None or job.latest_run.last < known.last):
-            lost.append(subject)
+            lost.append(main_asset)
     if lost:
-        for unit in await runs.latest_of_each(
-            work.generation.runs, lost, session=await work.transaction.session()
+        for run in await run_documents.latest_of_each(
+            batch.generation.runs, lost, session=await batch.transaction.session()
         ):
-            work.assets.states[unit.subject].latest_run = unit.summary()
+            batch.assets.states[run.main_asset].latest_run = run.summary()
 
 
 async def _refresh_baselines(
-    work: Workspace, subjects: list[AssetState], touched: dict[Key, list[Unit]]
+    batch: FoldBatch, main_assets: list[AssetState], touched: dict[Key, list[Run]]
 ) -> None:
-    demoted: dict[Key, list[Unit]] = {}
-    for subject in subjects:
-        known = subject.baseline
-        untouched = known if known and known.unit not in work.touched else None
-        subject.baseline = max(
-            filter(None, (untouched, best_baseline(touched.get(subject.key, ())))), default=None
+    demoted: dict[Key, list[Run]] = {}
+    for main_asset in main_assets:
+        known = main_asset.baseline
+        untouched = known if known and known.run not in batch.touched else None
+        main_asset.baseline = max(
+            filter(None, (untouched, best_baseline(touched.get(main_asset.key, ())))), default=None
         )
-        if known and (subject.baseline is None or subject.baseline.rank < known.rank):
-            demoted[subject.key] = []
+        if known and (main_asset.baseline is None or main_asset.baseline.rank < known.rank):
+            demoted[main_asset.key] = []
     if demoted:
         # The one case that reads a job's whole history: any older run may now be the best.
-        for unit in await runs.with_flow(work.generation.runs, demoted, await work.transaction.session()):
-            demoted[unit.subject].append(unit)
-        for key, units in demoted.items():
-            work.assets.states[key].baseline = best_baseline(units)
+        for run in await run_documents.with_lineage(
+            batch.generation.runs, demoted, await batch.transaction.session()
+        ):
+            demoted[run.main_asset].append(run)
+        for key, runs in demoted.items():
+            batch.assets.states[key].baseline = best_baseline(runs)
 
 
-async def _current_units(work: Workspace, subjects: set[Key], touched: dict[Key, list[Unit]]) -> list[Unit]:
+async def _current_runs(batch: FoldBatch, main_assets: set[Key], touched: dict[Key, list[Run]]) -> list[Run]:
     baselines = {
         key: asset.baseline
-        for key in subjects
-        if (asset := work.assets.states.get(key)) and not asset.is_retired
+        for key in main_assets
+        if (asset := batch.assets.states.get(key)) and not asset.is_retired
     }
-    with_history = {key: baseline for key, baseline in baselines.items() if work.assets.existed(key)}
-    candidates = [unit for key in baselines.keys() - with_history.keys() for unit in touched.get(key, ())]
+    with_history = {key: baseline for key, baseline in baselines.items() if batch.assets.existed(key)}
+    candidates = [run for key in baselines.keys() - with_history.keys() for run in touched.get(key, ())]
     if with_history:
-        session = await work.transaction.session()
-        candidates += await runs.around_baselines(work.generation.runs, with_history, session)
-    return [unit for unit in candidates if unit.tier and is_current(unit, baselines[unit.subject])]
+        session = await batch.transaction.session()
+        candidates += await run_documents.around_baselines(batch.generation.runs, with_history, session)
+    return [run for run in candidates if run.level and is_current(run, baselines[run.main_asset])]
 
 
-async def _refresh_flows(work: Workspace, subjects: set[Key], current_units: list[Unit]) -> None:
-    if known := [key for key in subjects if work.assets.existed(key)]:
-        await work.flows.load_matching({"subject": {"$in": known}, "current": True})
-    ended = dict(work.flows.states)
-    current = {flow_key(unit.shapes): unit for unit in current_units}
-    await work.flows.load(key for key, unit in current.items() if work.assets.existed(unit.subject))
-    for key, unit in current.items():
-        work.flows.states.setdefault(key, LiveFlow(key, unit.subject, sorted(unit.shapes))).is_current = True
+async def _refresh_lineages(batch: FoldBatch, main_assets: set[Key], current_runs: list[Run]) -> None:
+    if known := [key for key in main_assets if batch.assets.existed(key)]:
+        await batch.lineages.load_matching({"subject": {"$in": known}, "current": True})
+    ended = dict(batch.lineages.states)
+    current = {lineage_key(run.structures): run for run in current_runs}
+    await batch.lineages.load(key for key, run in current.items() if batch.assets.existed(run.main_asset))
+    for key, run in current.items():
+        batch.lineages.states.setdefault(
+            key, StoredLineage(key, run.main_asset, sorted(run.structures))
+        ).is_current = True
         ended.pop(key, None)
-    for live in ended.values():
-        live.is_current = False
+    for stored_lineage in ended.values():
+        stored_lineage.is_current = False
 
-    flows = await work.flows_of(live.shapes for live in work.flows.states.values())
-    changed = [*ended, *(key for key in current if not work.flows.was(key, "current"))]
-    await work.relations.load(relation for key in changed for relation in flows[key].assertions)
-    for key, live in ended.items():
-        _hold(work, flows[key], live.subject, held=False)
-    for key, unit in current.items():
-        _hold(work, flows[key], unit.subject, held=True)
+    lineages = await batch.lineages_of(
+        stored_lineage.structures for stored_lineage in batch.lineages.states.values()
+    )
+    changed = [*ended, *(key for key in current if not batch.lineages.was(key, "current"))]
+    await batch.relations.load(relation for key in changed for relation in lineages[key].edges)
+    for key, stored_lineage in ended.items():
+        _set_asserted(batch, lineages[key], stored_lineage.main_asset, is_asserted=False)
+    for key, run in current.items():
+        _set_asserted(batch, lineages[key], run.main_asset, is_asserted=True)
 
 
-def _hold(work: Workspace, flow: Flow, subject: Key, *, held: bool) -> None:
-    for key in flow.assertions:
-        if relation := work.relations.states.get(key):
-            if held:
-                relation.holders.add(subject)
+def _set_asserted(batch: FoldBatch, lineage: RunLineage, main_asset: Key, *, is_asserted: bool) -> None:
+    for key in lineage.edges:
+        if relation := batch.relations.states.get(key):
+            if is_asserted:
+                relation.asserted_by.add(main_asset)
             else:
-                relation.holders.discard(subject)
+                relation.asserted_by.discard(main_asset)

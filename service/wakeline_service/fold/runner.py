@@ -1,4 +1,4 @@
-"""Runs folds. Workers do so all the time; a reader does when it finds sightings that are not folded yet."""
+"""Runs folds. Workers do so all the time; a reader does when it finds occurrences that are not folded yet."""
 
 import asyncio
 import contextlib
@@ -10,14 +10,14 @@ from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import OperationFailure
 from pymongo.read_concern import ReadConcern
 
-from wakeline_service.fold.batch import Workspace
+from wakeline_service.fold.batch import FoldBatch
 from wakeline_service.fold.change_detector import announce
-from wakeline_service.fold.current import refresh_subjects
+from wakeline_service.fold.current import refresh_main_assets
 from wakeline_service.fold.writers import refresh_writers
 from wakeline_store.changes.log import ChangeLog
 from wakeline_store.clock import now
 from wakeline_store.graph.generation import Generation
-from wakeline_store.graph.invalidations import Fence, Touches
+from wakeline_store.graph.invalidations import Fence, InvalidationLog
 from wakeline_store.mongo.connection import Client, Database, DatabaseError, Session
 from wakeline_store.mongo.leases import Lease, Leases
 from wakeline_store.mongo.transaction import Transaction
@@ -32,7 +32,7 @@ class _FencedError(Exception):
     """A later holder of the lease has folded."""
 
 
-class Pace:
+class FoldSize:
     """Folds shrink while they are slow, so that no backlog is too large for a transaction's minute."""
 
     def __init__(self) -> None:
@@ -48,16 +48,16 @@ class Pace:
             self.share = max(self.share / 4, 1 / 64) if is_slow else min(self.share * 1.25, 1)
 
 
-class Turn:
+class FoldLock:
     """One process's turn at changing derived data."""
 
     def __init__(
-        self, database: Database, session: Session, lease: Lease, result_age: int, pace: Pace
+        self, database: Database, session: Session, lease: Lease, result_age: int, size: FoldSize
     ) -> None:
         self.changes = ChangeLog(database)
-        self._touches = Touches(database)
+        self._invalidations = InvalidationLog(database)
         self._fences = Fence(0, None), Fence(0, None)  # before and after the transaction under way
-        self._pace = pace
+        self._size = size
         self._meta = database["meta"]
         self._result_age = result_age
         self._session = session
@@ -86,24 +86,24 @@ class Turn:
 
     async def fold(self, generation: Generation) -> None:
         """Fold the oldest part of the outbox."""
-        with self._pace.timing():
+        with self._size.timing():
             await self._fold(generation)
 
     async def _fold(self, generation: Generation) -> None:
         async with self.transaction() as transaction:
             session = await transaction.session()
-            backlog = await generation.outbox.oldest(session, self._pace.share)
+            backlog = await generation.outbox.oldest(session, self._size.share)
             # A generation that is being built only catches up with what was announced already.
             in_use = {"_id": "state", "generation": generation.number}
             is_in_use = await self._meta.find_one(in_use, ["_id"], session=session)
             head = await self.changes.head(session)
-            work = Workspace(generation, transaction)
-            await work.absorb(backlog.sightings)
-            await finish(work)
-            if (touched := work.touched_in_graph()) is not None:
-                await self._touches.record(*self._fences, touched, transaction)
+            batch = FoldBatch(generation, transaction)
+            await batch.absorb(backlog.occurrences)
+            await finish(batch)
+            if (touched := batch.changed_in_graph()) is not None:
+                await self._invalidations.record(*self._fences, touched, transaction)
             if is_in_use:
-                await announce(work, self.changes, head, backlog.rejections, now() - self._result_age)
+                await announce(batch, self.changes, head, backlog.rejections, now() - self._result_age)
             await generation.outbox.remove(backlog, await transaction.session())
 
     async def pause_writers(self, paused: bool) -> None:
@@ -118,24 +118,24 @@ class Turn:
             await self.fold(generation)
 
 
-async def finish(work: Workspace) -> None:
-    """Work out what follows from the touched units, which must be saved, and save the rest."""
-    await refresh_subjects(work)
-    await work.relations.save()
-    await refresh_writers(work)
-    for key in work.gone:
-        work.assets.states.pop(key, None)
-    await work.assets.save()
-    await work.flows.save()
+async def finish(batch: FoldBatch) -> None:
+    """Work out what follows from the touched runs, which must be saved, and save the rest."""
+    await refresh_main_assets(batch)
+    await batch.relations.save()
+    await refresh_writers(batch)
+    for key in batch.gone:
+        batch.assets.states.pop(key, None)
+    await batch.assets.save()
+    await batch.lineages.save()
 
 
-class Folder:
+class FoldRunner:
     def __init__(self, client: Client, database: Database, leases: Leases, result_age: int) -> None:
         self._result_age = result_age
         self._client = client
         self._database = database
         self._leases = leases
-        self._pace = Pace()
+        self._size = FoldSize()
         self._one_at_a_time = asyncio.Lock()
 
     async def catch_up(self, generation: Generation) -> None:
@@ -145,16 +145,16 @@ class Folder:
             async with self._one_at_a_time:
                 if not await generation.outbox.holds_up_to(newest):
                     return
-                if not await self._try_turn(lambda turn: turn.fold(generation)):
+                if not await self._try_with_lock(lambda lock: lock.fold(generation)):
                     await asyncio.sleep(_WAIT_SECONDS)
 
-    async def take_turn(self, action: Callable[[Turn], Awaitable[None]]) -> None:
+    async def with_lock(self, action: Callable[[FoldLock], Awaitable[None]]) -> None:
         """Run an action that is safe to repeat, waiting for the lease and starting over if it is lost."""
         async with self._one_at_a_time:
-            while not await self._try_turn(action):
+            while not await self._try_with_lock(action):
                 await asyncio.sleep(_WAIT_SECONDS)
 
-    async def _try_turn(self, action: Callable[[Turn], Awaitable[None]]) -> bool:
+    async def _try_with_lock(self, action: Callable[[FoldLock], Awaitable[None]]) -> bool:
         try:
             async with (
                 await self._client.start_session() as session,
@@ -163,7 +163,7 @@ class Folder:
                 if lease is None:
                     return False
                 await self._end_abandoned_transactions(lease, session)
-                await action(Turn(self._database, session, lease, self._result_age, self._pace))
+                await action(FoldLock(self._database, session, lease, self._result_age, self._size))
         except _FencedError:
             return False
         except OperationFailure as error:

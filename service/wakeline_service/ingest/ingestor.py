@@ -1,10 +1,10 @@
-"""Takes messages, from Kafka or anywhere else, to their stored verdicts."""
+"""Takes messages, from Kafka or anywhere else, to their stored parsed events."""
 
 import msgspec
 import structlog
 
-from wakeline_lineage.names.rewriter import Speller
-from wakeline_lineage.parse.parser import Judge, internal_failure
+from wakeline_lineage.names.rewriter import NameRewriter
+from wakeline_lineage.parse.parser import EventParser, internal_failure
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
@@ -32,22 +32,22 @@ class Ingestor:
     def __init__(self, store: Store, *, strict: bool) -> None:
         self._store = store
         self._strict = strict
-        self._judge = Judge(strict=strict)
+        self._parser = EventParser(strict=strict)
         self._rules: bytes | None = None
-        self._speller: Speller | None = None
+        self._rewriter: NameRewriter | None = None
 
     async def process(self, messages: list[Message]) -> list[Arrival]:
-        return await self.write(await self.judge(messages))
+        return await self.write(await self.parse(messages))
 
-    async def judge(self, messages: list[Message]) -> list[Arrival]:
+    async def parse(self, messages: list[Message]) -> list[Arrival]:
         moment = now()
         return [
-            Arrival(self._judge.verdict(message.raw, moment), message.origin, message.sender)
+            Arrival(self._parser.parse(message.raw, moment), message.origin, message.sender)
             async for message in in_slices(messages)
         ]
 
     async def write(self, arrivals: list[Arrival]) -> list[Arrival]:
-        """Return only when every event is durable, with the verdicts that were stored."""
+        """Return only when every event is durable, with the parsed events that were stored."""
         if not arrivals:
             return []
         try:
@@ -68,13 +68,13 @@ class Ingestor:
         state = await self._store.removals.state_for_writing()
         if state.rules != self._rules:
             self._rules, rules = await self._store.naming.read()
-            self._speller = Speller(rules) if self._rules else None
-            self._judge = Judge(strict=self._strict, respell=self._speller)
-        stale = [a for a in arrivals if a.verdict.derived and a.verdict.respell is not self._speller]
+            self._rewriter = NameRewriter(rules) if self._rules else None
+            self._parser = EventParser(strict=self._strict, rename=self._rewriter)
+        stale = [a for a in arrivals if a.parsed.derived and a.parsed.rename is not self._rewriter]
         for arrival, fresh in zip(
-            stale, await self.judge([Message(a.verdict.raw) for a in stale]), strict=True
+            stale, await self.parse([Message(a.parsed.raw) for a in stale]), strict=True
         ):
-            arrival.verdict = fresh.verdict
+            arrival.parsed = fresh.parsed
         return state
 
     async def _isolate(self, arrivals: list[Arrival], error: Exception) -> list[Arrival]:
@@ -82,22 +82,22 @@ class Ingestor:
         if len(arrivals) > 1:
             middle = len(arrivals) // 2
             return await self.write(arrivals[:middle]) + await self.write(arrivals[middle:])
-        verdict = arrivals[0].verdict
-        if verdict.failure is not None:
+        parsed = arrivals[0].parsed
+        if parsed.failure is not None:
             raise error  # not even its failure can be stored: stop, with the offset uncommitted
         if is_too_large(error):
             failure, trace = Failure("TOO_LARGE", "The event's lineage is too large to store."), None
         else:
             failure, trace = internal_failure(error)
-        failed = msgspec.structs.replace(verdict, failure=failure, derived=None, warnings=(), trace=trace)
-        return await self.write([msgspec.structs.replace(arrivals[0], verdict=failed)])
+        failed = msgspec.structs.replace(parsed, failure=failure, derived=None, warnings=(), trace=trace)
+        return await self.write([msgspec.structs.replace(arrivals[0], parsed=failed)])
 
 
 def _log_failures(arrivals: list[Arrival]) -> None:
     for arrival in arrivals:
-        if (failure := arrival.verdict.failure) is not None:
+        if (failure := arrival.parsed.failure) is not None:
             details = (arrival.origin or {}) | (
-                {"trace": arrival.verdict.trace} if arrival.verdict.trace else {}
+                {"trace": arrival.parsed.trace} if arrival.parsed.trace else {}
             )
-            event = event_id(arrival.verdict.key)
+            event = event_id(arrival.parsed.key)
             log.warning("event failed", event_id=event, code=failure.code, reason=failure.message, **details)

@@ -10,9 +10,10 @@ from wakeline_lineage.structure import Column
 from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import mask_facet
 from wakeline_schemas.openlineage import JobEvent
-from wakeline_schemas.times import Stamp, event_of
+from wakeline_schemas.times import EventOrder, event_of
 from wakeline_service.queries.payloads import facet_in, reopen
-from wakeline_store.graph import assets, history, relations
+from wakeline_store.graph import assets as asset_documents
+from wakeline_store.graph import history, relations
 from wakeline_store.graph.generation import Generation
 from wakeline_store.store import Store
 
@@ -28,41 +29,41 @@ class Description:
 @dataclass(slots=True)
 class SchemaVersion:
     columns: list[Column]
-    first: Stamp
-    last: Stamp
+    first: EventOrder
+    last: EventOrder
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     retyped: list[tuple[str, str | None, str | None]] = field(default_factory=list)
 
 
 async def describe(store: Store, key: Key) -> Description | None:
-    generation = await store.settled()
-    asset = (await assets.load(generation.assets, [key])).get(key)
+    generation = await store.folded()
+    asset = (await asset_documents.load(generation.assets, [key])).get(key)
     if asset is None:
         return None
     columns = []
     if schema := asset.live_facets().get("schema"):
-        for shape in (await generation.shapes.load([schema.shape])).values():
-            columns = shape.mentions[key].columns()
+        for structure in (await generation.structures.load([schema.structure])).values():
+            columns = structure.assets[key].columns()
     links = await relations.permanent_links(generation.relations, [key], [])
     others = {end for link in links if link.type == "alias" for end in (link.source, link.target)} - {key}
-    aliases = await assets.load(generation.assets, sorted(others), assets.SUMMARY_FIELDS)
+    aliases = await asset_documents.load(generation.assets, sorted(others), asset_documents.SUMMARY_FIELDS)
     facets = await _merged_facets(store, generation, asset)
     return Description(asset, columns, facets, [aliases[alias] for alias in sorted(aliases)])
 
 
 async def schema_history(generation: Generation, key: Key) -> list[SchemaVersion] | None:
-    spans = await history.spans_of(generation, await generation.shapes.naming([key]))
-    if not spans:
+    seen_ranges = await history.seen_ranges_of(generation, await generation.structures.naming([key]))
+    if not seen_ranges:
         return None
     by_text: dict[str, SchemaVersion] = {}
-    for shape in (await generation.shapes.load(spans)).values():
-        mention, span = shape.mentions[key], spans[shape.key]
-        if mention.schema_text is not None:
-            if mention.schema_text not in by_text:
-                by_text[mention.schema_text] = SchemaVersion(mention.columns(), span.first, span.last)
-            version = by_text[mention.schema_text]
-            version.first, version.last = min(version.first, span.first), max(version.last, span.last)
+    for structure in (await generation.structures.load(seen_ranges)).values():
+        event_asset, seen = structure.assets[key], seen_ranges[structure.key]
+        if event_asset.schema_text is not None:
+            if event_asset.schema_text not in by_text:
+                by_text[event_asset.schema_text] = SchemaVersion(event_asset.columns(), seen.first, seen.last)
+            version = by_text[event_asset.schema_text]
+            version.first, version.last = min(version.first, seen.first), max(version.last, seen.last)
     versions = sorted(by_text.values(), key=lambda version: version.first)
     old: dict[str, str | None] = {}
     for version in versions:
@@ -78,14 +79,14 @@ async def schema_history(generation: Generation, key: Key) -> list[SchemaVersion
 
 async def _merged_facets(store: Store, generation: Generation, asset: AssetState) -> dict[str, Any]:
     sources = asset.live_facets()
-    # An event's lineage is stored just before the event, so ask for each shape's latest that is there.
+    # An event's lineage is stored just before the event, so ask for each structure's latest that is there.
     latest = await history.edge_events(
-        generation, list({s.shape for s in sources.values()}), history.ALWAYS, -1
+        generation, list({s.structure for s in sources.values()}), history.ALWAYS, -1
     )
     names_by_event = defaultdict(list)
     for name, source in sources.items():
-        if source.shape in latest:
-            names_by_event[event_of(latest[source.shape])].append(name)
+        if source.structure in latest:
+            names_by_event[event_of(latest[source.structure])].append(name)
     facets = {}
     for event_key, names in names_by_event.items():
         if (event := await reopen(store, event_key, generation.number)) is None:

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from wakeline_lineage.rules.occurrence import Span
-from wakeline_lineage.rules.run import Unit, absorb_into_units, best_baseline, is_current
-from wakeline_lineage.rules.run_lineage import flow_key
-from wakeline_lineage.rules.state import AssetState, RelationState, absorb_shape
-from wakeline_lineage.structure import Shape
+from wakeline_lineage.rules.occurrence import SeenRange
+from wakeline_lineage.rules.run import Run, absorb_into_runs, best_baseline, is_current
+from wakeline_lineage.rules.run_lineage import lineage_key
+from wakeline_lineage.rules.state import AssetState, RelationState, absorb_structure
+from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
 from wakeline_schemas.times import time_of
-from wakeline_store.events.rows import shape_field
-from wakeline_store.graph import assets, history, runs
+from wakeline_store.events.rows import structure_field
+from wakeline_store.graph import assets as asset_documents
+from wakeline_store.graph import history
+from wakeline_store.graph import runs as run_documents
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.history import Window
 from wakeline_store.mongo.connection import Document
@@ -28,71 +30,74 @@ def asked_about(period: Period) -> Window:
     return Window(period.since, min(ends, default=None))
 
 
-async def units_within(generation: Generation, match: Document, window: Window) -> list[Unit]:
-    """The matching units, made of their events in the window alone."""
+async def runs_within(generation: Generation, match: Document, window: Window) -> list[Run]:
+    """The matching runs, made of their events in the window alone."""
     overlap: Document = {}
     if window.end is not None:
-        overlap["first"] = {"$lt": runs.start_of(window.end)}
+        overlap["first"] = {"$lt": run_documents.start_of(window.end)}
     if window.start is not None:
-        overlap["last"] = {"$gte": runs.start_of(window.start)}
+        overlap["last"] = {"$gte": run_documents.start_of(window.start)}
     whole, cut = [], {}
-    for unit in await runs.find(generation.runs, {"$and": [match, overlap]}):
-        if window.holds(time_of(unit.first)) and window.holds(time_of(unit.last)):
-            whole.append(unit)
-        elif unit.run_id is not None:
-            cut[unit.key] = unit.run_id
-    return whole + list((await units_from_events(generation, cut, window)).values())
+    for run in await run_documents.find(generation.runs, {"$and": [match, overlap]}):
+        if window.holds(time_of(run.first)) and window.holds(time_of(run.last)):
+            whole.append(run)
+        elif run.run_id is not None:
+            cut[run.key] = run.run_id
+    return whole + list((await runs_from_events(generation, cut, window)).values())
 
 
-async def units_from_events(
-    generation: Generation, run_ids: dict[Key, str], window: Window
-) -> dict[Key, Unit]:
-    sightings = await history.sightings_of_runs(generation, run_ids.values(), window)
-    shapes = await generation.shapes.load(sighting.shape for sighting in sightings)
-    units: dict[Key, Unit] = {}
-    for sighting in sightings:
-        if (shape := shapes.get(sighting.shape)) and (key := sighting.unit_key(shape)) in run_ids:
-            absorb_into_units(units, key, sighting, shape)
-    return units
+async def runs_from_events(generation: Generation, run_ids: dict[Key, str], window: Window) -> dict[Key, Run]:
+    occurrences = await history.occurrences_of_runs(generation, run_ids.values(), window)
+    structures = await generation.structures.load(occurrence.structure for occurrence in occurrences)
+    runs: dict[Key, Run] = {}
+    for occurrence in occurrences:
+        if (structure := structures.get(occurrence.structure)) and (
+            key := occurrence.run_key(structure)
+        ) in run_ids:
+            absorb_into_runs(runs, key, occurrence, structure)
+    return runs
 
 
-def current_units(units: Iterable[Unit], retired: set[Key]) -> list[Unit]:
-    """Of all the units of some subjects, those that make up current lineage."""
-    by_subject = defaultdict(list)
-    for unit in units:
-        if unit.tier and unit.subject not in retired:
-            by_subject[unit.subject].append(unit)
+def current_runs(runs: Iterable[Run], retired: set[Key]) -> list[Run]:
+    """Of all the runs of some subjects, those that make up current lineage."""
+    by_main_asset = defaultdict(list)
+    for run in runs:
+        if run.level and run.main_asset not in retired:
+            by_main_asset[run.main_asset].append(run)
     current = []
-    for own in by_subject.values():
+    for own in by_main_asset.values():
         baseline = best_baseline(own)
-        current += [unit for unit in own if is_current(unit, baseline)]
+        current += [run for run in own if is_current(run, baseline)]
     return current
 
 
-async def current_shapes(
-    generation: Generation, subjects: set[Key], known: Window, retired: set[Key]
+async def current_structures(
+    generation: Generation, main_assets: set[Key], known: Window, retired: set[Key]
 ) -> set[Key]:
     if known.end is None:
-        match = {"subject": {"$in": list(subjects)}, "current": True}
+        match = {"subject": {"$in": list(main_assets)}, "current": True}
         return {
             key
-            for flow in await generation.flows.find(match, ["shapes"]).to_list(None)
-            for key in flow["shapes"]
+            for lineage in await generation.lineages.find(match, ["shapes"]).to_list(None)
+            for key in lineage["shapes"]
         }
-    units = await units_within(generation, {"subject": {"$in": list(subjects)}, **runs.HAS_FLOW}, known)
-    return {key for unit in current_units(units, retired) for key in unit.shapes}
+    runs = await runs_within(
+        generation, {"subject": {"$in": list(main_assets)}, **run_documents.HAS_LINEAGE}, known
+    )
+    return {key for run in current_runs(runs, retired) for key in run.structures}
 
 
-def distinct_flows(units: Iterable[Unit]) -> dict[Key, Unit]:
+def distinct_lineages(runs: Iterable[Run]) -> dict[Key, Run]:
     return {
-        flow_key(shapes): unit for shapes, unit in {frozenset(u.shapes): u for u in units if u.tier}.items()
+        lineage_key(structures): run
+        for structures, run in {frozenset(u.structures): u for u in runs if u.level}.items()
     }
 
 
 async def retired_assets(generation: Generation, known: Window) -> set[Key]:
     if known.end is None:
-        return await assets.retired(generation.assets)
-    candidates = await generation.shapes.ever_retired()
+        return await asset_documents.retired(generation.assets)
+    candidates = await generation.structures.ever_retired()
     states = (await states_of(generation, candidates, known))[0] if candidates else {}
     return {key for key, asset in states.items() if asset.is_retired}
 
@@ -102,13 +107,13 @@ async def states_of(
 ) -> tuple[dict[Key, AssetState], dict[Key, RelationState]]:
     """These assets and the relations that touch them, without what depends on whole runs."""
     wanted = set(keys)
-    spans = await history.spans_of(generation, await generation.shapes.naming(wanted), known)
-    shapes = await generation.shapes.load(spans)
-    await _find_who_acted(generation, wanted, shapes, spans, known)
+    seen_ranges = await history.seen_ranges_of(generation, await generation.structures.naming(wanted), known)
+    structures = await generation.structures.load(seen_ranges)
+    await _add_run_actions(generation, wanted, structures, seen_ranges, known)
     asset_states: dict[Key, AssetState] = {}
     relation_states: dict[Key, RelationState] = {}
-    for key, shape in shapes.items():
-        absorb_shape(asset_states, relation_states, shape, spans[key])
+    for key, structure in structures.items():
+        absorb_structure(asset_states, relation_states, structure, seen_ranges[key])
     return (
         {key: asset for key, asset in asset_states.items() if key in wanted},
         {key: r for key, r in relation_states.items() if r.source in wanted or r.target in wanted},
@@ -119,33 +124,43 @@ async def add_latest_runs(generation: Generation, states: dict[Key, AssetState],
     jobs = [key for key, asset in states.items() if asset.type == "job"]
     if not jobs or known.end is None:
         return
-    unfinished = {"subject": {"$in": jobs}, "last": {"$gte": runs.start_of(known.end)}}
-    units = await runs.latest_of_each(generation.runs, jobs, known.end)
-    for unit in units + await units_within(generation, unfinished, known):
-        job = states[unit.subject]
-        job.latest_run = max(filter(None, (job.latest_run, unit.summary())), default=None)
+    unfinished = {"subject": {"$in": jobs}, "last": {"$gte": run_documents.start_of(known.end)}}
+    runs = await run_documents.latest_of_each(generation.runs, jobs, known.end)
+    for run in runs + await runs_within(generation, unfinished, known):
+        job = states[run.main_asset]
+        job.latest_run = max(filter(None, (job.latest_run, run.summary())), default=None)
 
 
-async def _find_who_acted(
-    generation: Generation, wanted: set[Key], shapes: dict[Key, Shape], spans: dict[Key, Span], known: Window
+async def _add_run_actions(
+    generation: Generation,
+    wanted: set[Key],
+    structures: dict[Key, EventStructure],
+    seen_ranges: dict[Key, SeenRange],
+    known: Window,
 ) -> None:
     """Whether a dropped dataset came back depends on which runs dropped and wrote it since."""
     dropped_at: dict[Key, int] = {}
-    for key, shape in shapes.items():
-        for asset in wanted.intersection(shape.mentions):
-            if shape.mentions[asset].is_dropped:
-                time = time_of(spans[key].last)
+    for key, structure in structures.items():
+        for asset in wanted.intersection(structure.assets):
+            if structure.assets[asset].is_dropped:
+                time = time_of(seen_ranges[key].last)
                 dropped_at[asset] = max(dropped_at.get(asset, time), time)
-    shapes_since: dict[int, list[Key]] = defaultdict(list)
-    for key, shape in shapes.items():
-        acts_on = (shape.mentions[asset] for asset in shape.mentions if asset in dropped_at)
-        times = [dropped_at[mention.key] for mention in acts_on if mention.is_dropped or mention.is_output]
-        if times and time_of(spans[key].last) >= min(times):
-            shapes_since[min(times)].append(key)
-    field = shape_field(generation.number)
+    structures_since: dict[int, list[Key]] = defaultdict(list)
+    for key, structure in structures.items():
+        acted_on = (structure.assets[asset] for asset in structure.assets if asset in dropped_at)
+        times = [
+            dropped_at[event_asset.key]
+            for event_asset in acted_on
+            if event_asset.is_dropped or event_asset.is_output
+        ]
+        if times and time_of(seen_ranges[key].last) >= min(times):
+            structures_since[min(times)].append(key)
+    field = structure_field(generation.number)
     clauses = [
-        {field: {"$in": keys}, **Window(since, known.end).match()} for since, keys in shapes_since.items()
+        {field: {"$in": keys}, **Window(since, known.end).match()} for since, keys in structures_since.items()
     ]
     for start in range(0, len(clauses), 500):
-        for sighting in await history.sightings(generation, {"$or": clauses[start : start + 500]}, field):
-            spans[sighting.shape].absorb(sighting, sighting.unit_key(shapes[sighting.shape]))
+        for occurrence in await history.occurrences(generation, {"$or": clauses[start : start + 500]}, field):
+            seen_ranges[occurrence.structure].absorb(
+                occurrence, occurrence.run_key(structures[occurrence.structure])
+            )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wakeline_lineage.rules.run_lineage import merged_mappings
 from wakeline_lineage.rules.state import RelationState
-from wakeline_lineage.structure import Assertion, Mapping, Shape
+from wakeline_lineage.structure import EventEdge, EventStructure, Mapping
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.queries import Period, RelationQuery
 from wakeline_service.queries import past
@@ -39,12 +39,10 @@ async def search(generation: Generation, query: RelationQuery) -> tuple[int, lis
     listing = await _Listing.load(generation, query, asset, retired)
     keys = sorted(
         key
-        for key, assertion in listing.assertions.items()
-        if query.type in (None, assertion.type) and (listing.is_current(key) or not query.wants_current)
+        for key, edge in listing.edges.items()
+        if query.type in (None, edge.type) and (listing.is_current(key) or not query.wants_current)
     )
-    return len(keys), await listing.edges(
-        keys[query.offset : query.offset + query.limit], query.wants_current
-    )
+    return len(keys), await listing.page(keys[query.offset : query.offset + query.limit], query.wants_current)
 
 
 async def get(generation: Generation, key: Key, period: Period) -> Edge | None:
@@ -57,12 +55,12 @@ async def get(generation: Generation, key: Key, period: Period) -> Edge | None:
         only_current = period.wants_current and relation.is_current
         return (await _edges_now(generation, [relation], retired, current_mappings=only_current))[0]
     listing = await _Listing.load(generation, period, relation.target, retired)
-    if key not in listing.assertions:
+    if key not in listing.edges:
         return None
-    return next(iter(await listing.edges([key], period.wants_current and listing.is_current(key))), None)
+    return next(iter(await listing.page([key], period.wants_current and listing.is_current(key))), None)
 
 
-def is_current_without(relation: RelationState | Assertion, is_current: bool, retired: set[Key]) -> bool:
+def is_current_without(relation: RelationState | EventEdge, is_current: bool, retired: set[Key]) -> bool:
     return is_current and relation.source not in retired and relation.target not in retired
 
 
@@ -70,15 +68,15 @@ async def _edges_now(
     generation: Generation, page: list[RelationState], retired: set[Key], *, current_mappings: bool
 ) -> list[Edge]:
     targets = list({relation.target for relation in page if relation.type == "feeds"})
-    shape_keys: list[Key] = []
+    structure_keys: list[Key] = []
     if targets and current_mappings:
-        flows = await generation.flows.find(
+        lineages = await generation.lineages.find(
             {"targets": {"$in": targets}, "current": True}, ["shapes"]
         ).to_list(None)
-        shape_keys = [key for flow in flows for key in flow["shapes"]]
+        structure_keys = [key for lineage in lineages for key in lineage["shapes"]]
     elif targets:
-        shape_keys = await generation.shapes.with_end("targets", targets)
-    asserting = _by_relation(await generation.shapes.load(shape_keys))
+        structure_keys = await generation.structures.with_end("targets", targets)
+    asserting = _by_relation(await generation.structures.load(structure_keys))
     return [
         Edge(
             r, is_current_without(r, r.is_current, retired), merged_mappings(asserting.get(r.key, ()), r.key)
@@ -87,11 +85,11 @@ async def _edges_now(
     ]
 
 
-def _by_relation(shapes: dict[Key, Shape]) -> dict[Key, list[Shape]]:
+def _by_relation(structures: dict[Key, EventStructure]) -> dict[Key, list[EventStructure]]:
     asserting = defaultdict(list)
-    for shape in shapes.values():
-        for key in shape.assertions:
-            asserting[key].append(shape)
+    for structure in structures.values():
+        for key in structure.edges:
+            asserting[key].append(structure)
     return asserting
 
 
@@ -102,48 +100,58 @@ class _Listing:
     generation: Generation
     known: history.Window
     retired: set[Key]
-    assertions: dict[Key, Assertion]
-    asserting: dict[Key, list[Shape]]  # up to the moment, whatever the window
+    edges: dict[Key, EventEdge]
+    asserting: dict[Key, list[EventStructure]]  # up to the moment, whatever the window
     in_window: set[Key]
-    current_shapes: set[Key]
+    current_structures: set[Key]
 
     @classmethod
     async def load(
         cls, generation: Generation, period: Period, asset: Key | None, retired: set[Key]
     ) -> "_Listing":
         known = past.known_by(period)
-        candidates = await generation.shapes.naming(None if asset is None else [asset])
-        shapes = await generation.shapes.load(await history.edge_events(generation, candidates, known, 1))
-        in_window = set(shapes)
+        candidates = await generation.structures.naming(None if asset is None else [asset])
+        structures = await generation.structures.load(
+            await history.edge_events(generation, candidates, known, 1)
+        )
+        in_window = set(structures)
         if period.has_window:
-            in_window = set(await history.edge_events(generation, list(shapes), past.asked_about(period), 1))
-        assertions = {
-            key: assertion
-            for shape_key in in_window
-            for key, assertion in shapes[shape_key].assertions.items()
-            if asset in (None, assertion.source, assertion.target)
+            in_window = set(
+                await history.edge_events(generation, list(structures), past.asked_about(period), 1)
+            )
+        edges = {
+            key: edge
+            for structure_key in in_window
+            for key, edge in structures[structure_key].edges.items()
+            if asset in (None, edge.source, edge.target)
         }
-        subjects = {shape.subject for shape in shapes.values() if shape.tier and shape.subject}
-        current = await past.current_shapes(generation, subjects, known, retired)
-        return cls(generation, known, retired, assertions, _by_relation(shapes), in_window, current)
+        main_assets = {
+            structure.main_asset
+            for structure in structures.values()
+            if structure.level and structure.main_asset
+        }
+        current = await past.current_structures(generation, main_assets, known, retired)
+        return cls(generation, known, retired, edges, _by_relation(structures), in_window, current)
 
     def is_current(self, key: Key) -> bool:
-        held = any(
-            s.assertions[key].is_permanent or s.key in self.current_shapes for s in self.asserting[key]
+        is_asserted = any(
+            s.edges[key].is_permanent or s.key in self.current_structures for s in self.asserting[key]
         )
-        return is_current_without(self.assertions[key], held, self.retired)
+        return is_current_without(self.edges[key], is_asserted, self.retired)
 
-    async def edges(self, keys: list[Key], current_mappings: bool) -> list[Edge]:
-        shape_keys = {shape.key for key in keys for shape in self.asserting[key]}
-        spans = await history.spans_of(self.generation, shape_keys, self.known)
-        shown = self.in_window & self.current_shapes if current_mappings else self.in_window
+    async def page(self, keys: list[Key], current_mappings: bool) -> list[Edge]:
+        structure_keys = {structure.key for key in keys for structure in self.asserting[key]}
+        seen_ranges = await history.seen_ranges_of(self.generation, structure_keys, self.known)
+        shown = self.in_window & self.current_structures if current_mappings else self.in_window
         edges = []
         for key in keys:
-            relation = RelationState.named_by(self.assertions[key])
-            shapes = [shape for shape in self.asserting[key] if shape.key in spans]
-            for shape in shapes:
-                relation.absorb(shape.assertions[key], spans[shape.key])
-            if shapes:
-                mappings = merged_mappings((shape for shape in shapes if shape.key in shown), key)
+            relation = RelationState.named_by(self.edges[key])
+            structures = [structure for structure in self.asserting[key] if structure.key in seen_ranges]
+            for structure in structures:
+                relation.absorb(structure.edges[key], seen_ranges[structure.key])
+            if structures:
+                mappings = merged_mappings(
+                    (structure for structure in structures if structure.key in shown), key
+                )
                 edges.append(Edge(relation, self.is_current(key), mappings))
         return edges

@@ -6,8 +6,8 @@ from wakeline_lineage.walk.steps import Node, Step
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
 from wakeline_service.queries import past
-from wakeline_service.queries.current_graph import Present
-from wakeline_service.queries.graph_cache import Recall
+from wakeline_service.queries.current_graph import CurrentGraph
+from wakeline_service.queries.graph_cache import CacheView
 from wakeline_service.queries.walk import Walk
 from wakeline_store.graph.generation import Generation
 
@@ -23,9 +23,9 @@ class _NodesOnly(Walk):
 async def upstream_of(generation: Generation, starts: Iterable[Key]) -> set[Key]:
     """The starts are part of the answer."""
     retired = await past.retired_assets(generation, past.known_by(Period()))
-    source = Present(generation, retired, _UNLIMITED, Recall())
-    walk = _NodesOnly(generation, Recall(), source, "jobs", _UNLIMITED, _UNLIMITED, retired)
+    source = CurrentGraph(generation, retired, _UNLIMITED, CacheView())
+    walk = _NodesOnly(generation, CacheView(), source, "jobs", _UNLIMITED, _UNLIMITED, retired)
     for key in starts:
         walk.start_at(Node(key), upstream=True)
     await walk.run()
-    return set(walk.halves)
+    return set(walk.half_steps)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from wakeline_lineage.rules.state import RelationState
 from wakeline_lineage.structure import Mapping
-from wakeline_lineage.walk.steps import Node, Step, lane_steps, link_steps
+from wakeline_lineage.walk.steps import Node, Step, lineage_steps, link_steps
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import RelationType
-from wakeline_service.queries.current_graph import Present, states_of
-from wakeline_service.queries.graph_cache import Recall
-from wakeline_service.queries.historical_graph import Lane, Past
+from wakeline_service.queries.current_graph import CurrentGraph, states_of
+from wakeline_service.queries.graph_cache import CacheView
+from wakeline_service.queries.historical_graph import FollowedLineage, HistoricalGraph
 from wakeline_store.graph.generation import Generation
 
 MAX_EDGES = 100_000
@@ -23,10 +23,10 @@ Visit = tuple[Node, bool]
 
 
 @dataclass(slots=True)
-class Trail:
+class EdgeOrigin:
     """How the walk came by one edge."""
 
-    lanes: list[Lane] = field(default_factory=list)
+    followed_lineages: list[FollowedLineage] = field(default_factory=list)
     mappings: list[Mapping] | None = None
     is_link: bool = False
 
@@ -35,19 +35,19 @@ class Walk:
     def __init__(
         self,
         generation: Generation,
-        recall: Recall,
-        source: Present | Past,
+        cache: CacheView,
+        source: CurrentGraph | HistoricalGraph,
         view: str,
         depth: int,
         max_nodes: int,
         avoid: set[Key],
     ) -> None:
-        self.halves: dict[Key, int] = {}  # the nodes of the result, with their distance
+        self.half_steps: dict[Key, int] = {}  # the nodes of the result, with their distance
         self.columns: dict[Key, set[str]] = defaultdict(set)
-        self.trails: dict[tuple[RelationType, Key, Key], Trail] = {}
+        self.origins: dict[tuple[RelationType, Key, Key], EdgeOrigin] = {}
         self.is_truncated = False
         self._generation = generation
-        self._recall = recall
+        self._cache = cache
         self._source = source
         self._view = view
         self._farthest = 2 * depth
@@ -55,98 +55,102 @@ class Walk:
         self._avoid = avoid
         self._queue: dict[int, list[Visit]] = defaultdict(list)
         self._visited: set[Visit] = set()
-        self._lanes: dict[tuple[Key, bool], list[Lane]] = {}
+        self._followed: dict[tuple[Key, bool], list[FollowedLineage]] = {}
         self._links: dict[tuple[Key, bool], list[RelationState]] = {}
         self._session_local: dict[Key, bool] = {}
 
-    def start_at(self, node: Node, upstream: bool, halves: int = 0) -> None:
-        if halves <= self._farthest and (halves == 0 or node.key not in self._avoid):
-            self._queue[halves].append((node, upstream))
+    def start_at(self, node: Node, upstream: bool, half_steps: int = 0) -> None:
+        if half_steps <= self._farthest and (half_steps == 0 or node.key not in self._avoid):
+            self._queue[half_steps].append((node, upstream))
 
     def record(self, step: Step) -> bool:
         edge = (step.type, step.source, step.target)
-        trail = self.trails.get(edge)
-        if trail is None:
-            if len(self.trails) >= MAX_EDGES:
+        origin = self.origins.get(edge)
+        if origin is None:
+            if len(self.origins) >= MAX_EDGES:
                 self.is_truncated = True
                 return False
-            trail = self.trails[edge] = Trail()
-        if step.lane is None:
-            trail.is_link = True
-        elif not trail.lanes or trail.lanes[-1] is not step.lane:
-            trail.lanes.append(step.lane)
+            origin = self.origins[edge] = EdgeOrigin()
+        if step.followed is None:
+            origin.is_link = True
+        elif not origin.followed_lineages or origin.followed_lineages[-1] is not step.followed:
+            origin.followed_lineages.append(step.followed)
         if step.mappings is not None:
-            trail.mappings = [*(trail.mappings or ()), *step.mappings]
+            origin.mappings = [*(origin.mappings or ()), *step.mappings]
         return True
 
-    def is_in_a_current_lane(self, relation: RelationState) -> bool:
-        lanes = [
-            *self.trails[relation.type, relation.source, relation.target].lanes,
-            *self._lanes.get((relation.target, True), ()),
-            *self._lanes.get((relation.source, False), ()),
+    def is_in_current_lineage(self, relation: RelationState) -> bool:
+        followed_lineages = [
+            *self.origins[relation.type, relation.source, relation.target].followed_lineages,
+            *self._followed.get((relation.target, True), ()),
+            *self._followed.get((relation.source, False), ()),
         ]
-        return any(lane.is_current and relation.key in lane.flow.assertions for lane in lanes)
+        return any(
+            followed.is_current and relation.key in followed.lineage.edges for followed in followed_lineages
+        )
 
     async def run(self) -> None:
-        for halves in range(self._farthest + 1):
-            while visits := self._admit(self._queue.pop(halves, []), halves):  # aliases refill the level
-                await self._load(visits, is_last=halves == self._farthest)
+        for half_steps in range(self._farthest + 1):
+            while visits := self._admit(
+                self._queue.pop(half_steps, []), half_steps
+            ):  # aliases refill the level
+                await self._load(visits, is_last=half_steps == self._farthest)
                 for node, upstream in visits:
-                    self._expand(node, upstream, halves)
+                    self._expand(node, upstream, half_steps)
             if self.is_truncated or not self._queue:
                 break
 
-    def _admit(self, visits: list[Visit], halves: int) -> list[Visit]:
+    def _admit(self, visits: list[Visit], half_steps: int) -> list[Visit]:
         admitted = []
         for visit in sorted(visits, key=lambda visit: visit[0].key):
             node = visit[0]
             if visit in self._visited:
                 continue
-            if node.key not in self.halves and len(self.halves) >= self._max_nodes:
+            if node.key not in self.half_steps and len(self.half_steps) >= self._max_nodes:
                 self.is_truncated = True
                 continue
             self._visited.add(visit)
-            self.halves.setdefault(node.key, halves)
+            self.half_steps.setdefault(node.key, half_steps)
             if node.column is not None:
                 self.columns[node.key].add(node.column)
             admitted.append(visit)
         return admitted
 
-    def _expand(self, node: Node, upstream: bool, halves: int) -> None:
-        for step in self._steps(node, upstream, is_last=halves == self._farthest):
-            if halves + step.halves > self._farthest or step.to.key in self._avoid:
+    def _expand(self, node: Node, upstream: bool, half_steps: int) -> None:
+        for step in self._steps(node, upstream, is_last=half_steps == self._farthest):
+            if half_steps + step.half_steps > self._farthest or step.to.key in self._avoid:
                 continue
             if step.type == "alias" and (
                 self._session_local[step.source] or self._session_local[step.target]
             ):
                 self.record(step)  # shown if both ends are reached anyway
             elif self.record(step) and (step.to, upstream) not in self._visited:
-                self._queue[halves + step.halves].append((step.to, upstream))
+                self._queue[half_steps + step.half_steps].append((step.to, upstream))
 
     def _steps(self, node: Node, upstream: bool, *, is_last: bool) -> Iterator[Step]:
         for link in self._links[node.key, upstream]:
             yield from link_steps(self._view, node, link, upstream)
         if not is_last:
-            for lane in [node.lane] if node.lane else self._lanes[node.key, upstream]:
-                yield from lane_steps(self._view, node, lane, upstream)
+            for followed in [node.followed] if node.followed else self._followed[node.key, upstream]:
+                yield from lineage_steps(self._view, node, followed, upstream)
 
     async def _load(self, visits: list[Visit], *, is_last: bool) -> None:
-        unseen = {(node.key, upstream) for node, upstream in visits} - self._lanes.keys()
+        unseen = {(node.key, upstream) for node, upstream in visits} - self._followed.keys()
         if not unseen:
             return
         into, out_of = ({key for key, upstream in unseen if upstream is side} for side in (True, False))
-        if is_last and isinstance(self._source, Present):  # only aliases are crossed from here
+        if is_last and isinstance(self._source, CurrentGraph):  # only aliases are crossed from here
             found = await self._source.links_around(list(into), list(out_of))
         else:
             found = await self._source.around(list(into), list(out_of))
         self.is_truncated |= found.is_cut
         for place in unseen:
-            self._lanes[place], self._links[place] = [], []
-        for lane in found.lanes:
-            for key in lane.flow.into.keys() & into:
-                self._lanes[key, True].append(lane)
-            for key in lane.flow.out_of.keys() & out_of:
-                self._lanes[key, False].append(lane)
+            self._followed[place], self._links[place] = [], []
+        for followed in found.followed_lineages:
+            for key in followed.lineage.into.keys() & into:
+                self._followed[key, True].append(followed)
+            for key in followed.lineage.out_of.keys() & out_of:
+                self._followed[key, False].append(followed)
         for link in found.links:
             for place in unseen & {
                 (end, side) for end in (link.source, link.target) for side in (True, False)
@@ -160,7 +164,7 @@ class Walk:
             {end for link in aliases for end in (link.source, link.target)} - self._session_local.keys()
         )
         if unknown:
-            ends, _ = await states_of(self._generation, self._recall, unknown, ())
+            ends, _ = await states_of(self._generation, self._cache, unknown, ())
             self._session_local |= {
                 key: key in ends and ends[key].name.startswith(_SESSION_LOCAL) for key in unknown
             }

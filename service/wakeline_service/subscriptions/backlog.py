@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wakeline_schemas.subscriptions.model import Subscription
 from wakeline_service.subscriptions.matching import Matcher
 from wakeline_store.changes.blocks import Entry
-from wakeline_store.changes.log import Stretch
+from wakeline_store.changes.log import OffsetRange
 from wakeline_store.store import Store
 
 _BATCH = 500
@@ -22,7 +22,7 @@ class Backlog:
     async def everything(self, limit: int, skip: int) -> list[Entry]:
         """Whatever the filters say, the newest first."""
         return await self.store.changes.find(
-            Stretch(self.current, self.latest - skip), limit, newest_first=True
+            OffsetRange(self.current, self.latest - skip), limit, newest_first=True
         )
 
     async def relevant(
@@ -30,18 +30,20 @@ class Backlog:
     ) -> tuple[int, list[Entry]]:
         """How many pass the filters, and a window of those, the newest first."""
         changes, resource = self.store.changes, self.subscription.resource
-        stretch = Stretch(self.current, self.latest, None if resource == "all" else {"entityType": resource})
+        offsets = OffsetRange(
+            self.current, self.latest, None if resource == "all" else {"entityType": resource}
+        )
         matcher, count, total = Matcher(self.store, self.subscription), 0, None
         if not self.subscription.rules:  # MongoDB can count these, so reading ends with the window
             left_out = await changes.at(
                 {offset for offset in without if self.current < offset <= self.latest}
             )
-            total = await changes.count(stretch) - len(await matcher.select(list(left_out.values())))
+            total = await changes.count(offsets) - len(await matcher.select(list(left_out.values())))
         window: list[Entry] = []
         while (total is None or (len(window) < limit and skip < total)) and (
-            batch := await changes.find(stretch, _BATCH, newest_first=True)
+            batch := await changes.find(offsets, _BATCH, newest_first=True)
         ):
             wanted = [entry for entry in await matcher.select(batch) if entry.offset not in without]
             window += wanted[max(skip - count, 0) : max(skip + limit - count, 0)]
-            count, stretch = count + len(wanted), stretch._replace(up_to=batch[-1].offset - 1)
+            count, offsets = count + len(wanted), offsets._replace(up_to=batch[-1].offset - 1)
         return count if total is None else total, window

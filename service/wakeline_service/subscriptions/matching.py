@@ -66,7 +66,7 @@ def _named_assets(rule: Rule) -> list[Key]:
 
 def _concerns(entry: Entry, upstream: set[Key]) -> bool:
     """An entity that this very change cut loose was upstream until now, so it counts."""
-    return entry.subject in upstream or not upstream.isdisjoint(_lost_downstream(entry))
+    return entry.entity_key in upstream or not upstream.isdisjoint(_lost_downstream(entry))
 
 
 def _lost_downstream(entry: Entry) -> Iterable[Key]:

@@ -2,25 +2,32 @@
 
 from wakeline_lineage.changes.blanking import Blanker, texts_of
 from wakeline_schemas.ids import Key
-from wakeline_service.fold.runner import Turn
-from wakeline_store.graph import history, runs
+from wakeline_service.fold.runner import FoldLock
+from wakeline_store.graph import history
+from wakeline_store.graph import runs as run_documents
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.history import ALWAYS
 
 
 async def blank_changes(
-    turn: Turn, generation: Generation, erased: set[Key], shape_keys: set[Key], unit_keys: set[Key]
+    lock: FoldLock, generation: Generation, erased: set[Key], structure_keys: set[Key], run_keys: set[Key]
 ) -> None:
-    """After the rows are gone, and before the repair deletes the shapes and runs that tell what they held."""
-    await turn.drain(generation)
-    mentions = [
-        m for shape in (await generation.shapes.load(shape_keys)).values() for m in shape.mentions.values()
+    """After the rows are gone, and before the repair deletes the structures and runs that name them."""
+    await lock.drain(generation)
+    event_assets = [
+        m
+        for structure in (await generation.structures.load(structure_keys)).values()
+        for m in structure.assets.values()
     ]
-    named = {mention.key for mention in mentions}
-    in_use = await history.edge_events(generation, await generation.shapes.naming(named), ALWAYS, 1)
-    others = (await generation.shapes.load(in_use)).values()
-    kept = texts_of(mention for shape in others for key, mention in shape.mentions.items() if key in named)
-    units = await runs.find(generation.runs, {"_id": {"$in": list(unit_keys)}})
-    run_ids = {unit.run_id for unit in units if unit.run_id}
-    kept.update(sighting.run_id or "" for sighting in await history.sightings_of_runs(generation, run_ids))
-    await turn.changes.blank(named, erased, Blanker(texts_of(mentions) | run_ids, kept))
+    named = {event_asset.key for event_asset in event_assets}
+    in_use = await history.edge_events(generation, await generation.structures.naming(named), ALWAYS, 1)
+    others = (await generation.structures.load(in_use)).values()
+    kept = texts_of(
+        event_asset for structure in others for key, event_asset in structure.assets.items() if key in named
+    )
+    runs = await run_documents.find(generation.runs, {"_id": {"$in": list(run_keys)}})
+    run_ids = {run.run_id for run in runs if run.run_id}
+    kept.update(
+        occurrence.run_id or "" for occurrence in await history.occurrences_of_runs(generation, run_ids)
+    )
+    await lock.changes.blank(named, erased, Blanker(texts_of(event_assets) | run_ids, kept))

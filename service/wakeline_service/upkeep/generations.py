@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from pymongo import UpdateOne
 from pymongo.errors import OperationFailure
 
-from wakeline_lineage.parse.parser import Verdict
+from wakeline_lineage.parse.parser import ParsedEvent
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.records import RebuildReport
-from wakeline_service.fold.runner import Turn
+from wakeline_service.fold.runner import FoldLock
 from wakeline_store.clock import now
-from wakeline_store.events.rows import lineage_fields, shape_field
+from wakeline_store.events.rows import structure_field, structure_link
 from wakeline_store.graph.generation import COLLECTIONS
-from wakeline_store.mongo.meta import State, recipe
+from wakeline_store.mongo.meta import State, build_inputs
 
 if TYPE_CHECKING:
     from wakeline_store.store import Store
@@ -40,14 +40,14 @@ class Generations:
         return {
             "generation": state["generation"],
             "rebuilding": state["building"] is not None,
-            "rebuildDue": state.get("builtWith") != recipe(state.get("rules")),
+            "rebuildDue": state.get("builtWith") != build_inputs(state.get("rules")),
         }
 
     async def begin(self) -> tuple[int, Key]:
         """Start a rebuild, or go on with one that was interrupted. Gives its number and its checkpoint."""
         await self.sweep()
         state = await self._meta.find_one({"_id": "state"}) or {}
-        wanted = recipe(state.get("rules"))
+        wanted = build_inputs(state.get("rules"))
         if state["building"] is not None and state["buildingWith"] == wanted:
             await self._store.generation(state["building"]).create_indexes()
             return state["building"], state["checkpoint"]
@@ -77,21 +77,25 @@ class Generations:
                     break
         return passed, processed
 
-    async def link(self, verdicts: list[Verdict], state: State) -> None:
-        """Record each event's shape in the new generation, and forget those of dropped ones."""
+    async def link(self, parsed_events: list[ParsedEvent], state: State) -> None:
+        """Record each event's structure in the new generation, and forget those of dropped ones."""
         assert state.building is not None
         stale = {
-            shape_field(n): ""
+            structure_field(n): ""
             for n in range(max(1, state.generation - 5), state.building)
             if n != state.generation
         }
         updates = [
             UpdateOne(
-                {"_id": verdict.key, "status": "processed", shape_field(state.building): {"$exists": False}},
-                {"$set": lineage_fields(verdict, [state.building])} | ({"$unset": stale} if stale else {}),
+                {
+                    "_id": parsed.key,
+                    "status": "processed",
+                    structure_field(state.building): {"$exists": False},
+                },
+                {"$set": structure_link(parsed, [state.building])} | ({"$unset": stale} if stale else {}),
             )
-            for verdict in verdicts
-            if verdict.derived is not None
+            for parsed in parsed_events
+            if parsed.derived is not None
         ]
         if updates:
             await self._events.bulk_write(updates, ordered=False)
@@ -100,28 +104,28 @@ class Generations:
         await self._meta.update_one({"_id": "state", "building": building}, {"$max": {"checkpoint": key}})
 
     async def switch(self, building: int) -> None:
-        async def switch_in(turn: Turn) -> None:
+        async def switch_in(lock: FoldLock) -> None:
             # With writers paused, the old generation announces just what the new one takes in silently.
-            await turn.pause_writers(True)
+            await lock.pause_writers(True)
             await asyncio.sleep(_LAST_BATCH_SECONDS)
             for number in reversed((await self._store.meta.read()).generations):
-                await turn.drain(self._store.generation(number))
+                await lock.drain(self._store.generation(number))
             switched = {
                 "generation": building,
                 "building": None,
                 "builtWith": "$buildingWith",
                 "switchedAt": now(),
             }
-            async with turn.transaction() as transaction:
+            async with lock.transaction() as transaction:
                 await self._meta.update_one(
                     {"_id": "state", "building": building},
                     [{"$set": switched | {"epoch": {"$add": ["$epoch", 1]}}}],
                     session=await transaction.session(),
                 )
-            await turn.pause_writers(False)
+            await lock.pause_writers(False)
 
-        await self._store.folder.catch_up(self._store.generation(building))
-        await self._store.folder.take_turn(switch_in)
+        await self._store.folds.catch_up(self._store.generation(building))
+        await self._store.folds.with_lock(switch_in)
 
     async def abandon(self) -> None:
         # Passing over a number lets the sweep take the abandoned one.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from wakeline_lineage.names.rewriter import Speller
+from wakeline_lineage.names.rewriter import NameRewriter
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import content_key
 from wakeline_schemas.rules import Rules
@@ -44,11 +44,11 @@ class Naming:
 
 async def preview(generation: Generation, rules: Rules) -> Preview:
     """What the rules would do to the assets as they are named now."""
-    respell = Speller(rules)
+    rename = NameRewriter(rules)
     changes, ignored, unchanged = defaultdict(list), [], set()
     async for asset in generation.assets.find({}, ["type", "namespace", "name"], batch_size=500):
         old = (asset["type"], loaded_text(asset["namespace"]), loaded_text(asset["name"]))
-        new = respell(*old)
+        new = rename(*old)
         if new is None:
             ignored.append(old)
         elif new == old[1:]:

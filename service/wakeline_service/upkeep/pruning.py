@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from wakeline_lineage.rules.occurrence import Sighting
-from wakeline_lineage.rules.run import Unit, is_current
-from wakeline_lineage.structure import Shape
+from wakeline_lineage.rules.occurrence import Occurrence
+from wakeline_lineage.rules.run import Run, is_current
+from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
-from wakeline_schemas.times import Stamp, event_of, time_of
-from wakeline_store.events.rows import SIGHTING_FIELDS, shape_field, sighting_of_row
-from wakeline_store.graph import assets, history, relations, runs
+from wakeline_schemas.times import EventOrder, event_of, time_of
+from wakeline_store.events.rows import OCCURRENCE_FIELDS, occurrence_of_row, structure_field
+from wakeline_store.graph import assets as asset_documents
+from wakeline_store.graph import history, relations
+from wakeline_store.graph import runs as run_documents
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.history import Window
 from wakeline_store.mongo.connection import Document
@@ -33,15 +35,15 @@ async def count_older(store: Store, before: int) -> int:
 
 async def prunable(store: Store, before: int) -> AsyncIterator[Slice]:
     """Oldest first, each slice judged against the graph as it is by then."""
-    judged: set[Key] = set()
+    decided: set[Key] = set()
     async for rows in _older_rows(store, "processed", before):
-        yield await _judge(await store.settled(), rows, before, judged)
+        yield await _choose(await store.folded(), rows, before, decided)
     async for rows in _older_rows(store, "failed", before):
         yield Slice(len(rows), [row["_id"] for row in rows if row.get("resolved") is True])
 
 
 async def _older_rows(store: Store, status: str, before: int) -> AsyncIterator[list[Document]]:
-    fields = [*SIGHTING_FIELDS, "resolved", shape_field((await store.active()).number)]
+    fields = [*OCCURRENCE_FIELDS, "resolved", structure_field((await store.active()).number)]
     match: Document = {"status": status, "time": {"$lt": before}}
     order = [("time", 1), ("_id", 1)]
     events = store.database["events"]
@@ -56,80 +58,89 @@ async def _older_rows(store: Store, status: str, before: int) -> AsyncIterator[l
         }
 
 
-async def _judge(generation: Generation, rows: list[Document], before: int, judged: set[Key]) -> Slice:
-    found = [sighting_of_row(row, generation.number) for row in rows if shape_field(generation.number) in row]
-    shapes = await generation.shapes.load(sighting.shape for sighting in found)
-    keys = {s: s.unit_key(shapes[s.shape]) for s in found if s.shape in shapes}
-    wanted = set(keys.values()) - judged
-    units = {unit.key: unit for unit in await runs.find(generation.runs, {"_id": {"$in": list(wanted)}})}
-    run_ids = {unit.key: unit.run_id for unit in units.values() if unit.run_id}
-    judged.update(run_ids)
+async def _choose(generation: Generation, rows: list[Document], before: int, decided: set[Key]) -> Slice:
+    found = [
+        occurrence_of_row(row, generation.number) for row in rows if structure_field(generation.number) in row
+    ]
+    structures = await generation.structures.load(occurrence.structure for occurrence in found)
+    keys = {s: s.run_key(structures[s.structure]) for s in found if s.structure in structures}
+    wanted = set(keys.values()) - decided
+    runs = {run.key: run for run in await run_documents.find(generation.runs, {"_id": {"$in": list(wanted)}})}
+    run_ids = {run.key: run.run_id for run in runs.values() if run.run_id}
+    decided.update(run_ids)
 
     # A run is judged once and whole, whichever slices its events fall in.
-    events: dict[Key, list[Sighting]] = defaultdict(list)
-    for sighting, key in keys.items():
+    events: dict[Key, list[Occurrence]] = defaultdict(list)
+    for occurrence, key in keys.items():
         if (
             key in wanted
             and key not in run_ids
-            and (sighting.run_id is None or not shapes[sighting.shape].subject)
+            and (occurrence.run_id is None or not structures[occurrence.structure].main_asset)
         ):
-            events[key].append(sighting)
-    of_runs = await history.sightings_of_runs(generation, run_ids.values(), Window(end=before))
-    shapes |= await generation.shapes.load(sighting.shape for sighting in of_runs)
-    for sighting in of_runs:
-        if sighting.shape in shapes and (key := sighting.unit_key(shapes[sighting.shape])) in run_ids:
-            events[key].append(sighting)
+            events[key].append(occurrence)
+    of_runs = await history.occurrences_of_runs(generation, run_ids.values(), Window(end=before))
+    structures |= await generation.structures.load(occurrence.structure for occurrence in of_runs)
+    for occurrence in of_runs:
+        if (
+            occurrence.structure in structures
+            and (key := occurrence.run_key(structures[occurrence.structure])) in run_ids
+        ):
+            events[key].append(occurrence)
 
-    needed_units, needed_events = await _needed(generation, shapes, list(units.values()))
+    needed_runs, needed_events = await _needed(generation, structures, list(runs.values()))
     result = Slice(len(rows))
     for key, own in events.items():
-        unit = units.get(key)
-        is_old = unit is None or time_of(unit.last) < before
-        if is_old and key not in needed_units and needed_events.isdisjoint(s.stamp for s in own):
-            result.events += [event_of(sighting.stamp) for sighting in own]
+        run = runs.get(key)
+        is_old = run is None or time_of(run.last) < before
+        if is_old and key not in needed_runs and needed_events.isdisjoint(s.order for s in own):
+            result.events += [event_of(occurrence.order) for occurrence in own]
             result.runs += key in run_ids
-        elif unit is not None:
+        elif run is not None:
             result.events += [
-                event_of(stamp) for stamp in _empty_checkpoints(unit, own, shapes) - needed_events
+                event_of(order) for order in _empty_checkpoints(run, own, structures) - needed_events
             ]
     return result
 
 
 async def _needed(
-    generation: Generation, shapes: dict[Key, Shape], units: list[Unit]
-) -> tuple[set[Key], set[Stamp]]:
-    """The units and the single events that the state of these shapes' assets and relations rests on."""
-    named = await assets.load(
-        generation.assets, list({key for shape in shapes.values() for key in shape.mentions})
+    generation: Generation, structures: dict[Key, EventStructure], runs: list[Run]
+) -> tuple[set[Key], set[EventOrder]]:
+    """The runs and the single events that the state of these structures' assets and relations rests on."""
+    named = await asset_documents.load(
+        generation.assets, list({key for structure in structures.values() for key in structure.assets})
     )
-    permanent = {key for shape in shapes.values() for key, a in shape.assertions.items() if a.is_permanent}
+    permanent = {
+        key for structure in structures.values() for key, a in structure.edges.items() if a.is_permanent
+    }
     links = await relations.load(generation.relations, list(permanent))
-    stamps = {link.last_permanent for link in links.values() if link.last_permanent}
+    orders = {link.last_permanent for link in links.values() if link.last_permanent}
     keys = {
         u.key
-        for u in units
-        if u.tier and (u.subject not in named or is_current(u, named[u.subject].baseline))
+        for u in runs
+        if u.level and (u.main_asset not in named or is_current(u, named[u.main_asset].baseline))
     }
     for asset in named.values():
-        keys.update(holder.unit for holder in (asset.writer, asset.latest_run) if holder)
-        stamps.update(source.stamp for source in asset.facets.values())
+        keys.update(holder.run for holder in (asset.writer, asset.latest_run) if holder)
+        orders.update(source.order for source in asset.facets.values())
         if asset.drop:
             # What brought it back must stay as long as the drop does.
-            stamps.update(stamp for stamp, _ in (asset.drop, *asset.writes) if stamp >= asset.drop[0])
+            orders.update(order for order, _ in (asset.drop, *asset.writes) if order >= asset.drop[0])
         if asset.is_retired:
-            stamps.add(asset.last)
-    return keys, stamps
+            orders.add(asset.last)
+    return keys, orders
 
 
-def _empty_checkpoints(unit: Unit, events: list[Sighting], shapes: dict[Key, Shape]) -> set[Stamp]:
-    if not unit.streaming or not unit.streaming[1]:
+def _empty_checkpoints(
+    run: Run, events: list[Occurrence], structures: dict[Key, EventStructure]
+) -> set[EventOrder]:
+    if not run.streaming or not run.streaming[1]:
         return set()
     checkpoints = {
-        s.stamp
+        s.order
         for s in events
-        if s.event_type not in ("START", "COMPLETE", "FAIL", "ABORT") and not shapes[s.shape].tier
+        if s.event_type not in ("START", "COMPLETE", "FAIL", "ABORT") and not structures[s.structure].level
     }
-    telling = {unit.first, unit.last, unit.streaming[0], *([unit.parent.stamp] if unit.parent else [])}
-    if unit.started is None and unit.ending is None:
-        telling.add(min((s.stamp for s in events if s.event_type == "RUNNING"), default=unit.first))
+    telling = {run.first, run.last, run.streaming[0], *([run.parent.order] if run.parent else [])}
+    if run.started is None and run.ending is None:
+        telling.add(min((s.order for s in events if s.event_type == "RUNNING"), default=run.first))
     return checkpoints - telling

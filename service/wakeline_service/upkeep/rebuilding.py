@@ -62,7 +62,7 @@ async def rebuild(store: Store, on_progress: OnProgress) -> Rebuilt:
             checkpoint, batches = passed[-1], batches + 1
             on_progress(len(passed))
             if batches % _BATCHES_PER_FOLD == 0:
-                await until_stored(lambda: store.folder.catch_up(store.generation(building)))
+                await until_stored(lambda: store.folds.catch_up(store.generation(building)))
         _check(lease)
         await until_stored(lambda: store.generations.switch(building))
         await store.generations.sweep()
@@ -109,18 +109,18 @@ async def _derive_next(
     passed, processed = await store.generations.next_events(after)
     if not passed:
         return []
-    arrivals = await ingestor.judge(
+    arrivals = await ingestor.parse(
         [Message(event.raw) for event in await store.events.with_payloads(processed)]
     )
     while True:
         state = await ingestor.bring_up_to_date(arrivals)
         if state.building != building:
             raise WakelineError("Another process finished or abandoned this rebuild. See `wakeline status`.")
-        if await derive_again(store, [arrival.verdict for arrival in arrivals], state):
+        if await derive_again(store, [arrival.parsed for arrival in arrivals], state):
             break
     await store.generations.save_checkpoint(building, passed[-1])
     result.events += len(arrivals)
-    result.skipped += [event_id(arrival.verdict.key) for arrival in arrivals if arrival.verdict.failure]
+    result.skipped += [event_id(arrival.parsed.key) for arrival in arrivals if arrival.parsed.failure]
     return passed
 
 

@@ -32,7 +32,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     timestamp_ms: int
     event_type: str
     entity_type: str
-    subject: Key  # the asset, or the failed event
+    entity_key: Key  # the asset, or the failed event
     body: bytes  # the ChangeEvent's JSON
 
 
@@ -67,8 +67,8 @@ def entries_of(block: Document) -> list[Entry]:
     first = first_offset(block)
     about = (block["timestamp"], block["eventType"], block["entityType"])
     return [
-        Entry(offset, *about, subject, body)
-        for offset, (subject, _, body) in enumerate(items_of(block)[first - last - 1 :], first)
+        Entry(offset, *about, entity_key, body)
+        for offset, (entity_key, _, body) in enumerate(items_of(block)[first - last - 1 :], first)
     ]
 
 
@@ -92,7 +92,7 @@ async def rendered(changes: Iterable[Change], offset: int, timestamp: int) -> As
                 yield blocks
                 blocks, insert_bytes = [], 0
         body = change.render(change_id, timestamp)
-        items.append((change.subject, change.cause.event, body))
+        items.append((change.entity_key, change.cause.event, body))
         kind, offset, block_bytes = next_kind, offset + 1, block_bytes + len(body)
     if items:
         yield [*blocks, _block(offset, timestamp, kind, items)]

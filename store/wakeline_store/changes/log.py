@@ -29,7 +29,7 @@ class Head(NamedTuple):
     timestamp_ms: int
 
 
-class Stretch(NamedTuple):
+class OffsetRange(NamedTuple):
     """The entries in a range of offsets whose `eventType` and `entityType` fit a query."""
 
     after: int
@@ -57,30 +57,30 @@ class ChangeLog:
         return int(head["offset"]) if head else 0
 
     async def read(self, after: int, limit: int) -> list[Entry]:
-        return await self.find(Stretch(after), limit)
+        return await self.find(OffsetRange(after), limit)
 
     async def read_bytes(self, after: int, enough: int) -> list[Entry]:
         found: list[Entry] = []
-        async with contextlib.aclosing(self.scan(Stretch(after))) as blocks:
+        async with contextlib.aclosing(self.scan(OffsetRange(after))) as blocks:
             while enough > 0 and (entries := await anext(blocks, None)) is not None:
                 found += entries
                 enough -= sum(len(entry.body) for entry in entries)
         return found
 
-    async def find(self, stretch: Stretch, limit: int, *, newest_first: bool = False) -> list[Entry]:
+    async def find(self, offsets: OffsetRange, limit: int, *, newest_first: bool = False) -> list[Entry]:
         found: list[Entry] = []
-        async with contextlib.aclosing(self.scan(stretch, limit, newest_first=newest_first)) as blocks:
+        async with contextlib.aclosing(self.scan(offsets, limit, newest_first=newest_first)) as blocks:
             while len(found) < limit and (entries := await anext(blocks, None)) is not None:
                 found += entries
         return found[:limit]
 
     async def scan(
-        self, stretch: Stretch, most_blocks: int = 0, *, newest_first: bool = False
+        self, offsets: OffsetRange, most_blocks: int = 0, *, newest_first: bool = False
     ) -> AsyncGenerator[list[Entry]]:
         """A block at a time."""
         step = -1 if newest_first else 1
         cursor = self.collection.find(
-            stretch.match(),
+            offsets.match(),
             sort=[("_id", step)],
             limit=most_blocks,
             batch_size=_BLOCKS_PER_READ,
@@ -88,7 +88,7 @@ class ChangeLog:
         )
         try:
             async for block in cursor:
-                yield [e for e in entries_of(block)[::step] if stretch.after < e.offset <= stretch.up_to]
+                yield [e for e in entries_of(block)[::step] if offsets.after < e.offset <= offsets.up_to]
         finally:
             await cursor.close()
 
@@ -102,11 +102,11 @@ class ChangeLog:
                 found |= {entry.offset: entry for entry in entries_of(block) if entry.offset in offsets}
         return found
 
-    async def count(self, stretch: Stretch) -> int:
-        ends = [{"$min": [{"$add": ["$_id", 1]}, stretch.up_to + 1]}, {"$max": [_FIRST, stretch.after + 1]}]
+    async def count(self, offsets: OffsetRange) -> int:
+        ends = [{"$min": [{"$add": ["$_id", 1]}, offsets.up_to + 1]}, {"$max": [_FIRST, offsets.after + 1]}]
         total = {"_id": None, "entries": {"$sum": {"$max": [0, {"$subtract": ends}]}}}
         cursor = self.collection.aggregate(
-            [{"$match": stretch.match()}, {"$group": total}], maxTimeMS=QUERY_TIMEOUT_MS
+            [{"$match": offsets.match()}, {"$group": total}], maxTimeMS=QUERY_TIMEOUT_MS
         )
         return sum(row["entries"] for row in await cursor.to_list(None))
 
@@ -122,8 +122,8 @@ class ChangeLog:
         last = await self.latest_offset() if end_ms is None else await self._nearest({"$lte": end_ms}, -1)
         if not (kinds and first and last):
             return [], 0
-        total = await self.count(Stretch(first - 1, last, {"$or": kinds}))
-        return await self.find(Stretch(max(first - 1, after), last, {"$or": kinds}), limit), total
+        total = await self.count(OffsetRange(first - 1, last, {"$or": kinds}))
+        return await self.find(OffsetRange(max(first - 1, after), last, {"$or": kinds}), limit), total
 
     async def _nearest(self, bound: Document, direction: int) -> int | None:
         """The lowest offset within a bound on time, or with -1 the highest."""
@@ -157,8 +157,10 @@ class ChangeLog:
     async def _insert(self, blocks: Awaitable[list[Document]], session: Session) -> None:
         await self.collection.insert_many(await blocks, session=session)
 
-    async def mentioned(self, subjects: list[Key], session: Session) -> set[Key]:
-        return set(await self.collection.distinct("subject", {"subject": {"$in": subjects}}, session=session))
+    async def mentioned(self, entity_keys: list[Key], session: Session) -> set[Key]:
+        return set(
+            await self.collection.distinct("subject", {"subject": {"$in": entity_keys}}, session=session)
+        )
 
     async def versions(self, assets: list[Key], session: Session) -> dict[Key, int]:
         """Versions outlive a rebuild. An asset that is left out is at its first."""
@@ -175,18 +177,18 @@ class ChangeLog:
     async def forget_versions(self, assets: set[Key], session: Session) -> None:
         await self._versions.delete_many({"_id": {"$in": list(assets)}}, session=session)
 
-    async def blank(self, subjects: set[Key], erased: set[Key], blanker: Blanker) -> None:
-        about = subjects | erased
+    async def blank(self, entity_keys: set[Key], erased: set[Key], blanker: Blanker) -> None:
+        about = entity_keys | erased
         match = {
             "$or": [{"subject": {"$in": list(about)}}, {"cause": {"$in": list(erased)}, "indirect": True}]
         }
         async for block in self.collection.find(match, batch_size=_BLOCKS_PER_READ):
             items = blocks.items_of(block)
             blanked = [
-                (subject, cause, blanker.blank(body, was_the_cause=cause in erased))
-                if cause in erased or (blanker and subject in about)
-                else (subject, cause, body)
-                for subject, cause, body in items
+                (entity_key, cause, blanker.blank(body, was_the_cause=cause in erased))
+                if cause in erased or (blanker and entity_key in about)
+                else (entity_key, cause, body)
+                for entity_key, cause, body in items
             ]
             if blanked != items:
                 change = {"$set": {"body": compress(blocks.body_of(block, blanked))}}
@@ -194,7 +196,7 @@ class ChangeLog:
 
     async def prune(self, before_ms: int, up_to_offset: int, *, dry_run: bool = False) -> int:
         last = min(await self._nearest({"$lt": before_ms}, -1) or 0, up_to_offset)
-        count = await self.count(Stretch(0, last))
+        count = await self.count(OffsetRange(0, last))
         if not dry_run:
             await self.collection.delete_many({"_id": {"$lte": last}})
             while block := await self.collection.find_one(holding(last, last)):

@@ -10,7 +10,7 @@ from wakeline_store.changes.log import ChangeLog
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
 
 Source = Literal["SUBSCRIBER", "PUBLISHER"]
-Verdict = Literal["failed", "successful"]
+Result = Literal["failed", "successful"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +58,9 @@ class Outcomes:
             upsert=True,
         )
 
-    async def count_events(self, subscription_id: str, current: int, verdict: Verdict) -> int:
+    async def count_events(self, subscription_id: str, current: int, result: Result) -> int:
         """An event counts once, at however many destinations it failed."""
-        match = _match(subscription_id, current, verdict)
+        match = _match(subscription_id, current, result)
         return await self._collection.count_documents(match, maxTimeMS=QUERY_TIMEOUT_MS)
 
     async def failed_offsets(self, subscription_id: str, after: int) -> set[int]:
@@ -75,14 +75,14 @@ class Outcomes:
         return await self._page(match, {"failures.source": source} if source else {}, limit, skip)
 
     async def records(
-        self, subscription_id: str, current: int, verdict: Verdict | None, limit: int, skip: int
+        self, subscription_id: str, current: int, result: Result | None, limit: int, skip: int
     ) -> list[Record]:
         """Newest first."""
-        return await self._page(_match(subscription_id, current, verdict), {}, limit, skip)
+        return await self._page(_match(subscription_id, current, result), {}, limit, skip)
 
-    async def count_records(self, subscription_id: str, current: int, verdict: Verdict | None) -> int:
-        total = 0 if verdict == "failed" else await self.count_events(subscription_id, current, "successful")
-        if verdict != "successful":
+    async def count_records(self, subscription_id: str, current: int, result: Result | None) -> int:
+        total = 0 if result == "failed" else await self.count_events(subscription_id, current, "successful")
+        if result != "successful":
             stages: list[Document] = [
                 {"$match": _match(subscription_id, current, "failed")},
                 {"$group": {"_id": None, "count": {"$sum": {"$size": "$failures"}}}},
@@ -127,9 +127,9 @@ class Outcomes:
         ]
 
 
-def _match(subscription_id: str, current: int, verdict: Verdict | None) -> Document:
-    kinds: dict[Verdict, Document] = {
+def _match(subscription_id: str, current: int, result: Result | None) -> Document:
+    kinds: dict[Result, Document] = {
         "failed": {"subscription": subscription_id, "failed": True},
         "successful": {"subscription": subscription_id, "failed": False, "offset": {"$lte": current}},
     }
-    return kinds[verdict] if verdict else {"$or": list(kinds.values())}
+    return kinds[result] if result else {"$or": list(kinds.values())}

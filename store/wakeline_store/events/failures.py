@@ -45,7 +45,7 @@ class Outcome:
 
     event: Key
     corrected: Key | None = None
-    # The verdict's failure, or the code and message of what kept the event from a verdict.
+    # The parsed event's failure, or the code and message of what kept the event from a parsed event.
     failure: Failure | None = None
     obstacle: tuple[str, str] | None = None
 

@@ -1,4 +1,4 @@
-"""Events in the order in which they were settled, read from MongoDB's own history of writes."""
+"""Events in the order in which they were finished, read from MongoDB's own history of writes."""
 
 import base64
 import zlib
@@ -60,27 +60,27 @@ class Feed:
         wait_ms = _ROUTER_WAIT_MS if self.is_sharded else _WAIT_MS
         try:
             async with self._events.watch(
-                _settlements(statuses), batch_size=limit, max_await_time_ms=wait_ms, **start
+                _outcome_changes(statuses), batch_size=limit, max_await_time_ms=wait_ms, **start
             ) as stream:
                 is_at_end = False
                 while len(events) < limit and not is_at_end:
-                    settled = await _take(stream, limit - len(events))
-                    is_at_end = len(settled) < limit - len(events)
-                    events += await self._still_true(settled, generation)
+                    finished = await _take(stream, limit - len(events))
+                    is_at_end = len(finished) < limit - len(events)
+                    events += await self._still_true(finished, generation)
                 return FeedPage(events, _cursor_of(stream.resume_token, statuses))
         except OperationFailure as error:
             if error.code in _HISTORY_LOST:
                 raise HistoryLostError from None
             raise
 
-    async def _still_true(self, settled: list[Document], generation: int) -> list[StoredEvent]:
+    async def _still_true(self, finished: list[Document], generation: int) -> list[StoredEvent]:
         """Leaves out what is erased, and a failure that has passed since: that has an entry further on."""
-        if not settled:
+        if not finished:
             return []
-        match = {"_id": {"$in": [change["key"] for change in settled]}}
-        cursor = self._events.find(match, {"payload": False}, hint=BY_ID, batch_size=len(settled) + 1)
+        match = {"_id": {"$in": [change["key"] for change in finished]}}
+        cursor = self._events.find(match, {"payload": False}, hint=BY_ID, batch_size=len(finished) + 1)
         rows = {(row["_id"], row["status"]): row for row in await cursor.to_list(None)}
-        found = (rows.get((change["key"], change["status"])) for change in settled)
+        found = (rows.get((change["key"], change["status"])) for change in finished)
         return [stored_event(row, generation) for row in found if row]
 
     async def _oldest_kept(self, lost: Timestamp) -> Timestamp:
@@ -109,7 +109,7 @@ class Feed:
         return True
 
 
-def _settlements(statuses: list[str]) -> list[Document]:
+def _outcome_changes(statuses: list[str]) -> list[Document]:
     """Only the key and the status leave the server."""
     kinds = [{"operationType": kind, field: {"$in": statuses}} for kind, field in _STATUS_IN.items()]
     status = {"$ifNull": [f"${field}" for field in _STATUS_IN.values()]}

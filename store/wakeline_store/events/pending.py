@@ -23,7 +23,7 @@ class PendingQueue:
 
     async def add(self, arrivals: list[Arrival], *, fail_at_once: bool = True) -> dict[Key, str]:
         """Store the events durably, and give each one's status. A duplicate leaves its row as it is."""
-        firsts = {arrival.verdict.key: arrival for arrival in reversed(arrivals)}
+        firsts = {arrival.parsed.key: arrival for arrival in reversed(arrivals)}
         statuses = await self._reader.statuses(list(firsts))
         moment = now()
         rows: list[Document] = []
@@ -31,10 +31,10 @@ class PendingQueue:
             if key not in statuses:
                 # A failed event is queued too, so that a worker sees every event once.
                 row = new_row(arrival, moment) | {"status": "pending", "claimableAt": 0}
-                if arrival.verdict.failure and fail_at_once:
-                    row |= outcome_fields(arrival.verdict, [], moment)
+                if arrival.parsed.failure and fail_at_once:
+                    row |= outcome_fields(arrival.parsed, [], moment)
                 rows.append(row)
-        await self._payloads.attach(rows, [firsts[row["_id"]].verdict.raw for row in rows])
+        await self._payloads.attach(rows, [firsts[row["_id"]].parsed.raw for row in rows])
         raced = await insert_absent(self._events, rows)
         statuses |= {row["_id"]: row["status"] for row in rows}
         if raced:

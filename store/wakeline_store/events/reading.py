@@ -9,9 +9,9 @@ from wakeline_schemas.limits import MIB
 from wakeline_schemas.masking import clean_namespace, mask_text
 from wakeline_schemas.problems import without_indexes
 from wakeline_schemas.queries import EventFilter
-from wakeline_schemas.times import Stamp, event_of, time_of
+from wakeline_schemas.times import EventOrder, event_of, time_of
 from wakeline_store.events.payloads import Payloads
-from wakeline_store.events.rows import STATUSES, StoredEvent, shape_field, stored_event
+from wakeline_store.events.rows import STATUSES, StoredEvent, stored_event, structure_field
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
 from wakeline_store.mongo.encoding import stored_text
@@ -38,7 +38,7 @@ class Selection:
         lasts = {"$gt": moment}
         return self.narrowed({"claimableAt": lasts if is_held else {"$not": lasts}})
 
-    def beyond(self, position: Stamp | None, *, ascending: bool = True) -> "Selection":
+    def beyond(self, position: EventOrder | None, *, ascending: bool = True) -> "Selection":
         if position is None:
             return self
         beyond, time = "$gt" if ascending else "$lt", time_of(position)
@@ -52,10 +52,10 @@ class EventReader:
         self._payloads = payloads
 
     async def select(self, wanted: EventFilter, generation: Generation) -> Selection:
-        shapes = None
+        structures = None
         if wanted.asset is not None:
             asset = parse_public_id("asset", wanted.asset)
-            shapes = {"$in": await generation.shapes.naming([asset]) if asset else []}
+            structures = {"$in": await generation.structures.naming([asset]) if asset else []}
         # The narrowest first: the first that is present names the index. Left to choose, the planner
         # would race all of them for every new combination.
         conditions = {
@@ -65,7 +65,7 @@ class EventReader:
             "errorCode": stored_text(wanted.error_code),
             "status": None if wanted.status == "processed" else wanted.status,
             "jobName": stored_text(wanted.job_name and mask_text(wanted.job_name)),
-            shape_field(generation.number): shapes,
+            structure_field(generation.number): structures,
             "jobNamespace": stored_text(wanted.job_namespace and clean_namespace(wanted.job_namespace)),
             "producer": stored_text(wanted.producer and mask_text(wanted.producer)),
             "eventType": stored_text(wanted.event_type and wanted.event_type.upper()),
@@ -91,7 +91,7 @@ class EventReader:
         ascending: bool,
         limit: int,
         offset: int = 0,
-        after: Stamp | None = None,
+        after: EventOrder | None = None,
     ) -> list[StoredEvent]:
         direction = 1 if ascending else -1
         cursor = self._events.find(
@@ -135,7 +135,7 @@ class EventReader:
                     yield replace(event, raw=raws.pop(event.key))
 
     async def with_payloads(self, keys: list[Key], generation: int = 0) -> list[StoredEvent]:
-        """In the order of `keys`. The caller bounds their total `size`. With no generation, no shapes."""
+        """In the order of `keys`. The caller bounds their total `size`. With no generation, no structures."""
         events = {}
         for row in await self._events.find({"_id": {"$in": keys}}).to_list(None):
             if row["status"] in STATUSES and (raw := await self._payloads.read(row)) is not None:

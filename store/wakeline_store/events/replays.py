@@ -10,7 +10,7 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.masking import MASK
 from wakeline_schemas.replays import ActionFilter, ReplayKind, ReplayState
-from wakeline_schemas.times import Stamp, stamp_of
+from wakeline_schemas.times import EventOrder, order_of
 from wakeline_store.clock import now
 from wakeline_store.events.failures import Outcome
 from wakeline_store.events.payloads import Payloads
@@ -49,7 +49,7 @@ class Replay:
     error: str | None = None
     # Rises with every change of position, so that a worker that fell behind cannot count a batch again.
     step: int = 0
-    position: Stamp | None = None
+    position: EventOrder | None = None
     # The events in hand. Running them can take them out of the filter, so a resumed job needs their ids.
     batch: list[Key] = field(default_factory=list)
 
@@ -125,7 +125,7 @@ class Replays:
             selection, ascending=True, limit=_BATCH_EVENTS, after=replay.position
         ):
             keys.append(event.key)
-            position, size = stamp_of(event.time, event.key), size + event.size
+            position, size = order_of(event.time, event.key), size + event.size
             if size >= BATCH_BYTES:
                 break
         if keys:
@@ -183,7 +183,7 @@ class Replays:
         # Neither later arrivals nor its own corrections, which a slow clock could make look older.
         bounds: Document = {"createdAt": {"$lte": replay.created_at}, "madeBy": {"$ne": replay.key}}
         if replay.kind != "plain" and wanted.resolved is None:
-            bounds["resolved"] = {"$ne": True}  # tonight's patch is not for what was settled last week
+            bounds["resolved"] = {"$ne": True}  # tonight's patch is not for what was finished last week
         return (await self._reader.select(wanted, generation)).narrowed(bounds)
 
 

@@ -8,13 +8,13 @@ import msgspec
 from pymongo import IndexModel
 
 from wakeline_lineage.parse.header import Header
-from wakeline_lineage.parse.parser import PayloadForm, Verdict
-from wakeline_lineage.rules.occurrence import Sighting
+from wakeline_lineage.parse.parser import ParsedEvent, PayloadForm
+from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, short_key
 from wakeline_schemas.problems import Failure, Problem
 from wakeline_schemas.queries import EventStatus
-from wakeline_schemas.times import stamp_of
+from wakeline_schemas.times import order_of
 from wakeline_store.mongo.connection import Document
 from wakeline_store.mongo.encoding import loaded_text, stored_text
 
@@ -22,7 +22,7 @@ from wakeline_store.mongo.encoding import loaded_text, stored_text
 BY_ID = "_id_"
 
 STATUSES = ["failed", "pending", "processed"]
-SIGHTING_FIELDS = ["time", "eventType", "runId", "parentRunId", "rootRunId"]
+OCCURRENCE_FIELDS = ["time", "eventType", "runId", "parentRunId", "rootRunId"]
 FAILURE_FIELDS = ["errorCode", "errorPath", "error", "resolved", "dismissed"]
 
 
@@ -32,7 +32,7 @@ class Correction(NamedTuple):
 
 
 class Arrival(msgspec.Struct, gc=False):
-    verdict: Verdict
+    parsed: ParsedEvent
     origin: Document | None = None  # topic, partition and offset
     sender: str = "kafka"
     correction: Correction | None = None
@@ -50,7 +50,7 @@ class StoredEvent:
     origin: Document | None
     failure: Failure | None
     warnings: list[Problem]
-    shape: Key | None
+    structure: Key | None
     form: PayloadForm
     size: int
     claimed_until: int | None
@@ -67,7 +67,7 @@ class StoredEvent:
 
 
 @cache
-def shape_field(generation: int) -> str:
+def structure_field(generation: int) -> str:
     return f"shape{generation}"
 
 
@@ -96,13 +96,13 @@ INDEXES = [
 
 def new_row(arrival: Arrival, now: int) -> Document:
     """All but the payload and the outcome. A field with no value is left out."""
-    verdict, header = arrival.verdict, arrival.verdict.header
+    parsed, header = arrival.parsed, arrival.parsed.header
     row: Document = {
-        "_id": verdict.key,
-        "short": short_key(verdict.key),
+        "_id": parsed.key,
+        "short": short_key(parsed.key),
         "time": header.event_time,
         "createdAt": now,
-        "size": len(verdict.raw),
+        "size": len(parsed.raw),
     }
     if header.event_time is None:
         row["time"], row["timeless"] = now, True
@@ -118,8 +118,8 @@ def new_row(arrival: Arrival, now: int) -> Document:
         row["jobNamespace"] = stored_text(header.job_namespace)
     if header.job_name is not None:
         row["jobName"] = stored_text(header.job_name)
-    if verdict.form != "json":
-        row["form"] = verdict.form
+    if parsed.form != "json":
+        row["form"] = parsed.form
     if arrival.origin:
         row["origin"] = arrival.origin
     else:
@@ -129,13 +129,13 @@ def new_row(arrival: Arrival, now: int) -> Document:
     return row
 
 
-def outcome_fields(verdict: Verdict, generations: list[int], now: int) -> Document:
-    if verdict.failure is not None:
-        return {"status": "failed", "processedAt": now, "resolved": False, **error_fields(verdict.failure)}
-    fields = lineage_fields(verdict, generations)
+def outcome_fields(parsed: ParsedEvent, generations: list[int], now: int) -> Document:
+    if parsed.failure is not None:
+        return {"status": "failed", "processedAt": now, "resolved": False, **error_fields(parsed.failure)}
+    fields = structure_link(parsed, generations)
     fields["status"], fields["processedAt"] = "processed", now
-    if verdict.warnings:
-        fields["warnings"] = jsontext.dumps([tuple(warning) for warning in verdict.warnings])
+    if parsed.warnings:
+        fields["warnings"] = jsontext.dumps([tuple(warning) for warning in parsed.warnings])
     return fields
 
 
@@ -149,14 +149,16 @@ def failure_of_row(row: Document) -> Failure:
     return Failure(row["errorCode"], message, tuple(Problem(*fault) for fault in faults))
 
 
-def lineage_fields(verdict: Verdict, generations: list[int]) -> Document:
-    assert verdict.derived is not None
-    fields: Document = {shape_field(generation): verdict.derived.shape.key for generation in generations}
-    if verdict.parent is not None:
-        if verdict.parent.run_id is not None:
-            fields["parentRunId"] = stored_text(verdict.parent.run_id)
-        if verdict.parent.root_run_id is not None:
-            fields["rootRunId"] = stored_text(verdict.parent.root_run_id)
+def structure_link(parsed: ParsedEvent, generations: list[int]) -> Document:
+    assert parsed.derived is not None
+    fields: Document = {
+        structure_field(generation): parsed.derived.structure.key for generation in generations
+    }
+    if parsed.parent is not None:
+        if parsed.parent.run_id is not None:
+            fields["parentRunId"] = stored_text(parsed.parent.run_id)
+        if parsed.parent.root_run_id is not None:
+            fields["rootRunId"] = stored_text(parsed.parent.root_run_id)
     return fields
 
 
@@ -182,7 +184,7 @@ def stored_event(row: Document, generation: int) -> StoredEvent:
         origin=row.get("origin"),
         failure=failure_of_row(row) if row["status"] == "failed" else None,
         warnings=[Problem(*warning) for warning in jsontext.loads(row.get("warnings", b"[]"))],
-        shape=row.get(shape_field(generation)),
+        structure=row.get(structure_field(generation)),
         form=row.get("form", "json"),
         size=row["size"],
         claimed_until=row.get("claimableAt") if "claim" in row else None,
@@ -194,10 +196,10 @@ def stored_event(row: Document, generation: int) -> StoredEvent:
     )
 
 
-def sighting_of_row(row: Document, generation: int) -> Sighting:
-    return Sighting(
-        row[shape_field(generation)],
-        stamp_of(row["time"], row["_id"]),
+def occurrence_of_row(row: Document, generation: int) -> Occurrence:
+    return Occurrence(
+        row[structure_field(generation)],
+        order_of(row["time"], row["_id"]),
         row.get("eventType"),
         loaded_text(row.get("runId")),
         loaded_text(row.get("parentRunId")),

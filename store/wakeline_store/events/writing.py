@@ -2,7 +2,7 @@
 
 from pymongo import UpdateOne
 
-from wakeline_lineage.parse.parser import Verdict
+from wakeline_lineage.parse.parser import ParsedEvent
 from wakeline_schemas.ids import Key
 from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains
@@ -11,10 +11,10 @@ from wakeline_store.events.rows import (
     BY_ID,
     FAILURE_FIELDS,
     Arrival,
-    lineage_fields,
     new_row,
     outcome_fields,
-    shape_field,
+    structure_field,
+    structure_link,
 )
 from wakeline_store.mongo.connection import Database, Document, insert_absent
 
@@ -25,33 +25,33 @@ class EventWriter:
         self._payloads = payloads
 
     async def look_up(self, keys: list[Key], generations: list[int]) -> dict[Key, Document]:
-        """The status and shapes of those that are stored already."""
-        fields = ["status", "replayOf", "resolvedBy", "claimableAt", *map(shape_field, generations)]
+        """The status and structures of those that are stored already."""
+        fields = ["status", "replayOf", "resolvedBy", "claimableAt", *map(structure_field, generations)]
         rows = await self._events.find({"_id": {"$in": keys}}, fields, batch_size=len(keys) + 1).to_list(None)
         return {row["_id"]: row for row in rows}
 
-    async def settle(
+    async def write_outcomes(
         self, arrivals: list[Arrival], known: dict[Key, Document], generations: list[int]
     ) -> None:
         """Give each event its final status, by one insert for an event that is new."""
         moment = now()
-        new = [arrival for arrival in arrivals if arrival.verdict.key not in known]
+        new = [arrival for arrival in arrivals if arrival.parsed.key not in known]
         rows = [new_row(arrival, moment) for arrival in new]
         for row, arrival in zip(rows, new, strict=True):
-            row |= outcome_fields(arrival.verdict, generations, moment)
-        await self._payloads.attach(rows, [arrival.verdict.raw for arrival in new])
+            row |= outcome_fields(arrival.parsed, generations, moment)
+        await self._payloads.attach(rows, [arrival.parsed.raw for arrival in new])
         raced: dict[Key, Document] = {row["_id"]: {} for row in await insert_absent(self._events, rows)}
         stored = known | raced
         updates = [
             update
             for arrival in arrivals
-            if arrival.verdict.key in stored
-            for update in _raises(arrival.verdict, stored[arrival.verdict.key], generations, moment)
+            if arrival.parsed.key in stored
+            for update in _raises(arrival.parsed, stored[arrival.parsed.key], generations, moment)
         ]
         if updates:
             await self._events.bulk_write(updates, ordered=False)
         # A correction that failed at first may pass now, by a replay or by a redelivery.
-        passed = (arrival.verdict.key for arrival in arrivals if arrival.verdict.failure is None)
+        passed = (arrival.parsed.key for arrival in arrivals if arrival.parsed.failure is None)
         await resolve_chains(self._events, [key for key in passed if _may_be_correction(known.get(key, {}))])
 
 
@@ -59,26 +59,26 @@ def _may_be_correction(row: Document) -> bool:
     return row.get("status") == "failed" or "replayOf" in row
 
 
-def _raises(verdict: Verdict, row: Document, generations: list[int], moment: int) -> list[UpdateOne]:
+def _raises(parsed: ParsedEvent, row: Document, generations: list[int], moment: int) -> list[UpdateOne]:
     """`row` is what was last seen of the event. It only spares writes; the filters decide."""
     status = row.get("status")
-    lower = ["pending"] if verdict.failure else ["pending", "failed"]
+    lower = ["pending"] if parsed.failure else ["pending", "failed"]
     updates = []
     if status is None or status in lower:
-        change: Document = {"$set": outcome_fields(verdict, generations, moment)}
-        if verdict.failure is None:
+        change: Document = {"$set": outcome_fields(parsed, generations, moment)}
+        if parsed.failure is None:
             change["$unset"] = dict.fromkeys(FAILURE_FIELDS, "")
         elif "resolvedBy" in row:  # corrected while it was pending
             change["$set"]["resolved"] = True
-        updates.append(UpdateOne({"_id": verdict.key, "status": {"$in": lower}}, change, hint=BY_ID))
-    if verdict.failure is None:
+        updates.append(UpdateOne({"_id": parsed.key, "status": {"$in": lower}}, change, hint=BY_ID))
+    if parsed.failure is None:
         updates += [
             UpdateOne(
-                {"_id": verdict.key, "status": "processed", shape_field(generation): {"$exists": False}},
-                {"$set": lineage_fields(verdict, [generation])},
+                {"_id": parsed.key, "status": "processed", structure_field(generation): {"$exists": False}},
+                {"$set": structure_link(parsed, [generation])},
                 hint=BY_ID,
             )
             for generation in generations
-            if status in (None, "processed") and shape_field(generation) not in row
+            if status in (None, "processed") and structure_field(generation) not in row
         ]
     return updates

@@ -50,7 +50,7 @@ def to_document(asset: AssetState) -> Document:
         document["retired"] = True
     if asset.facets:
         document["facets"] = [
-            [stored_text(name), s.stamp, s.shape, s.position] for name, s in sorted(asset.facets.items())
+            [stored_text(name), s.order, s.structure, s.position] for name, s in sorted(asset.facets.items())
         ]
     if asset.owners:
         document["owners"] = [
@@ -63,18 +63,18 @@ def to_document(asset: AssetState) -> Document:
     if asset.drop:
         document["drop"] = list(asset.drop)
     if asset.writes:
-        document["writes"] = [list(act) for act in asset.writes]
+        document["writes"] = [list(action) for action in asset.writes]
     if baseline := asset.baseline:
         document["baseline"] = [
             baseline.rank,
-            baseline.unit,
+            baseline.run,
             baseline.began,
             stored_text(baseline.parent_run_id),
         ]
     if run := asset.latest_run:
         document["latestRun"] = [
             run.last,
-            run.unit,
+            run.run,
             stored_text(run.run_id),
             run.state,
             run.started,
@@ -82,8 +82,8 @@ def to_document(asset: AssetState) -> Document:
         ]
     if asset.writer:
         document["writer"] = as_list(asset.writer)
-    if asset.attached_flow:
-        document["attachedFlow"] = asset.attached_flow
+    if asset.attached_lineage:
+        document["attachedFlow"] = asset.attached_lineage
     return document
 
 
@@ -98,7 +98,9 @@ def from_document(document: Document) -> AssetState:
         "retired" in document,
     )
     if facets := document.get("facets"):
-        asset.facets = {loaded_text(name): FacetSource(stamp, shape, at) for name, stamp, shape, at in facets}
+        asset.facets = {
+            loaded_text(name): FacetSource(order, structure, at) for name, order, structure, at in facets
+        }
     if owners := document.get("owners"):
         asset.owners = [(loaded_text(owner["name"]), loaded_text(owner["type"])) for owner in owners]
     if tags := document.get("tags"):
@@ -106,14 +108,14 @@ def from_document(document: Document) -> AssetState:
     if drop := document.get("drop"):
         asset.drop = (drop[0], drop[1])
     if writes := document.get("writes"):
-        asset.writes = [(stamp, unit) for stamp, unit in writes]
+        asset.writes = [(order, run) for order, run in writes]
     if baseline := document.get("baseline"):
         asset.baseline = Baseline(baseline[0], baseline[1], baseline[2], loaded_text(baseline[3]))
     if run := document.get("latestRun"):
         asset.latest_run = RunSummary(run[0], run[1], loaded_text(run[2]), run[3], run[4], run[5])
     if writer := document.get("writer"):
         asset.writer = Writer(*writer)
-    asset.attached_flow = document.get("attachedFlow")
+    asset.attached_lineage = document.get("attachedFlow")
     return asset
 
 

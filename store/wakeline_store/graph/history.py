@@ -1,13 +1,13 @@
-"""What the event rows say about shapes and runs, within any stretch of time."""
+"""What the event rows say about structures and runs, within any stretch of time."""
 
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wakeline_lineage.rules.occurrence import Sighting, Span
+from wakeline_lineage.rules.occurrence import Occurrence, SeenRange
 from wakeline_schemas.ids import Key
-from wakeline_schemas.times import Stamp, stamp_of
-from wakeline_store.events.rows import SIGHTING_FIELDS, shape_field, sighting_of_row
+from wakeline_schemas.times import EventOrder, order_of
+from wakeline_store.events.rows import OCCURRENCE_FIELDS, occurrence_of_row, structure_field
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document
 from wakeline_store.mongo.encoding import stored_text
@@ -31,47 +31,49 @@ class Window:
 ALWAYS = Window()
 
 
-async def spans_of(generation: Generation, shapes: Iterable[Key], window: Window = ALWAYS) -> dict[Key, Span]:
-    """The first and last event of each shape that has one. Who acted in them is left out."""
-    keys = list(shapes)
+async def seen_ranges_of(
+    generation: Generation, structures: Iterable[Key], window: Window = ALWAYS
+) -> dict[Key, SeenRange]:
+    """The first and last event of each structure that has one. Who acted in them is left out."""
+    keys = list(structures)
     firsts, lasts = await asyncio.gather(*(edge_events(generation, keys, window, side) for side in (1, -1)))
-    return {key: Span(first, lasts[key]) for key, first in firsts.items() if key in lasts}
+    return {key: SeenRange(first, lasts[key]) for key, first in firsts.items() if key in lasts}
 
 
 async def edge_events(
-    generation: Generation, shapes: list[Key], window: Window, side: int
-) -> dict[Key, Stamp]:
-    """Each shape's earliest (1) or latest (-1) event, by one index seek a shape."""
-    field = shape_field(generation.number)
-    stamps: dict[Key, Stamp] = {}
-    for start in range(0, len(shapes), _KEYS_PER_QUERY):
+    generation: Generation, structures: list[Key], window: Window, side: int
+) -> dict[Key, EventOrder]:
+    """Each structure's earliest (1) or latest (-1) event, by one index seek a structure."""
+    field = structure_field(generation.number)
+    orders: dict[Key, EventOrder] = {}
+    for start in range(0, len(structures), _KEYS_PER_QUERY):
         pipeline: list[Document] = [
-            {"$match": {field: {"$in": shapes[start : start + _KEYS_PER_QUERY]}, **window.match()}},
+            {"$match": {field: {"$in": structures[start : start + _KEYS_PER_QUERY]}, **window.match()}},
             {"$sort": {field: side, "time": side, "_id": side}},
             {"$group": {"_id": f"${field}", "time": {"$first": "$time"}, "event": {"$first": "$_id"}}},
         ]
         cursor = generation.events.aggregate(pipeline, maxTimeMS=QUERY_TIMEOUT_MS, batchSize=_KEYS_PER_QUERY)
-        stamps |= {row["_id"]: stamp_of(row["time"], row["event"]) for row in await cursor.to_list(None)}
-    return stamps
+        orders |= {row["_id"]: order_of(row["time"], row["event"]) for row in await cursor.to_list(None)}
+    return orders
 
 
-async def sightings_of_runs(
+async def occurrences_of_runs(
     generation: Generation, run_ids: Iterable[str], window: Window = ALWAYS
-) -> list[Sighting]:
+) -> list[Occurrence]:
     """Of every job that uses one of these run ids."""
     wanted = [stored_text(run_id) for run_id in set(run_ids)]
     return (
-        await sightings(generation, {"runId": {"$in": wanted}, **window.match()}, "runId") if wanted else []
+        await occurrences(generation, {"runId": {"$in": wanted}, **window.match()}, "runId") if wanted else []
     )
 
 
-async def sightings(generation: Generation, match: Document, index: str) -> list[Sighting]:
-    field = shape_field(generation.number)
+async def occurrences(generation: Generation, match: Document, index: str) -> list[Occurrence]:
+    field = structure_field(generation.number)
     cursor = generation.events.find(
         {field: {"$exists": True}} | match,
-        [field, *SIGHTING_FIELDS],
+        [field, *OCCURRENCE_FIELDS],
         hint=index,
         batch_size=_KEYS_PER_QUERY,
         max_time_ms=QUERY_TIMEOUT_MS,
     )
-    return [sighting_of_row(row, generation.number) for row in await cursor.to_list(None)]
+    return [occurrence_of_row(row, generation.number) for row in await cursor.to_list(None)]

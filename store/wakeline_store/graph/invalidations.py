@@ -28,7 +28,7 @@ class Fence(NamedTuple):
         return cls(document["folds"], document.get("mark"))
 
 
-class Touches:
+class InvalidationLog:
     def __init__(self, database: Database) -> None:
         self._collection = database["touches"]
 

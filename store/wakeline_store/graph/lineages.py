@@ -1,6 +1,6 @@
-"""The `flows` collection: the flows that a walk of current lineage follows, and no others.
+"""The `flows` collection: the run lineages that a walk of current lineage follows, and no others.
 
-A flow is here while it is current, or while it keeps a dataset that has no current writer attached.
+A run lineage is here while it is current, or while it keeps a dataset that has no current writer attached.
 So a walk never looks at runs.
 """
 
@@ -9,46 +9,46 @@ from collections.abc import Iterable
 import msgspec
 from pymongo import IndexModel
 
-from wakeline_lineage.rules.run_lineage import Flow
+from wakeline_lineage.rules.run_lineage import RunLineage
 from wakeline_schemas.ids import Key
 from wakeline_store.mongo.connection import Document
 
 INDEXES = [IndexModel("sources"), IndexModel("targets"), IndexModel([("subject", 1), ("current", 1)])]
 
 
-class LiveFlow(msgspec.Struct, gc=False):
+class StoredLineage(msgspec.Struct, gc=False):
     key: Key
-    subject: Key
-    shapes: list[Key]
+    main_asset: Key
+    structures: list[Key]
     is_current: bool = False
-    keeps: dict[Key, bool] = {}  # attached dataset: whether it is deleted
+    orphan_outputs: dict[Key, bool] = {}  # attached dataset: whether it is deleted
     sources: list[Key] = []
     targets: list[Key] = []
 
-    def ends(self, flow: Flow) -> tuple[Iterable[Key], Iterable[Key]]:
+    def ends(self, lineage: RunLineage) -> tuple[Iterable[Key], Iterable[Key]]:
         """The assets from which a walk enters it: going downstream, and going upstream."""
         # No walk goes downstream into a deleted dataset, so dropped temporary tables cost it nothing.
-        sources = flow.out_of if self.is_current or not all(self.keeps.values()) else ()
-        return sources, flow.into if self.is_current else self.keeps
+        sources = lineage.out_of if self.is_current or not all(self.orphan_outputs.values()) else ()
+        return sources, lineage.into if self.is_current else self.orphan_outputs
 
-    def index_ends(self, flow: Flow) -> None:
-        self.sources, self.targets = map(sorted, self.ends(flow))
+    def index_ends(self, lineage: RunLineage) -> None:
+        self.sources, self.targets = map(sorted, self.ends(lineage))
 
 
-def to_document(live: LiveFlow) -> Document:
+def to_document(stored_lineage: StoredLineage) -> Document:
     return {
-        "_id": live.key,
-        "subject": live.subject,
-        "shapes": live.shapes,
-        "current": live.is_current,
-        "keeps": [list(item) for item in sorted(live.keeps.items())],
-        "sources": live.sources,
-        "targets": live.targets,
+        "_id": stored_lineage.key,
+        "subject": stored_lineage.main_asset,
+        "shapes": stored_lineage.structures,
+        "current": stored_lineage.is_current,
+        "keeps": [list(item) for item in sorted(stored_lineage.orphan_outputs.items())],
+        "sources": stored_lineage.sources,
+        "targets": stored_lineage.targets,
     }
 
 
-def from_document(document: Document) -> LiveFlow:
-    return LiveFlow(
+def from_document(document: Document) -> StoredLineage:
+    return StoredLineage(
         document["_id"],
         document["subject"],
         document["shapes"],

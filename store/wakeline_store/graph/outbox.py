@@ -7,27 +7,27 @@ import msgspec
 from bson import ObjectId
 
 from wakeline_lineage.changes.announcing import Rejection
-from wakeline_lineage.rules.occurrence import Sighting
-from wakeline_lineage.structure import Shape
+from wakeline_lineage.rules.occurrence import Occurrence
+from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_store.mongo.connection import Collection, Document, Session
 from wakeline_store.mongo.encoding import compress, decompress, loaded_text, stored_text
 
 # These bound one fold, and so its transaction and its memory.
-SIGHTINGS_PER_FOLD = 20_000
+OCCURRENCES_PER_FOLD = 20_000
 WORK_PER_FOLD = 20_000
-_SIGHTINGS_PER_ENTRY = 500
+_OCCURRENCES_PER_ENTRY = 500
 _WORK_PER_ENTRY = 4_000
 _ENTRIES_PER_FOLD = 500
 
-_Body = tuple[list[Sighting], dict[Key, int], list[Any]]
+_Body = tuple[list[Occurrence], dict[Key, int], list[Any]]
 _body_decoder = msgspec.msgpack.Decoder(_Body)
 
 
 @dataclass(slots=True)
 class Backlog:
     entries: list[ObjectId]
-    sightings: list[Sighting]
+    occurrences: list[Occurrence]
     rejections: list[Rejection]
 
 
@@ -35,19 +35,21 @@ class Outbox:
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
 
-    async def add(self, sightings: list[tuple[Sighting, Shape]], rejections: list[Rejection]) -> None:
+    async def add(
+        self, occurrences: list[tuple[Occurrence, EventStructure]], rejections: list[Rejection]
+    ) -> None:
         entries = []
-        rows: list[Sighting] = []
+        rows: list[Occurrence] = []
         work: dict[Key, int] = {}
         total_work = 0
-        for sighting, shape in sightings:
-            if len(rows) >= _SIGHTINGS_PER_ENTRY or total_work >= _WORK_PER_ENTRY:
+        for occurrence, structure in occurrences:
+            if len(rows) >= _OCCURRENCES_PER_ENTRY or total_work >= _WORK_PER_ENTRY:
                 entries.append(_entry(rows, work, []))
                 rows, work, total_work = [], {}, 0
-            rows.append(sighting)
-            if shape.key not in work:
-                work[shape.key] = shape.work
-                total_work += shape.work
+            rows.append(occurrence)
+            if structure.key not in work:
+                work[structure.key] = structure.item_count
+                total_work += structure.item_count
         if rows or rejections:
             await self.collection.insert_many([*entries, _entry(rows, work, rejections)])
 
@@ -69,15 +71,15 @@ class Outbox:
             {}, sort=[("_id", 1)], limit=_ENTRIES_PER_FOLD, batch_size=50, session=session
         )
         async for entry in cursor:
-            sightings, entry_work, rejections = _decode(decompress(entry["body"]))
+            occurrences, entry_work, rejections = _decode(decompress(entry["body"]))
             backlog.rejections += [
                 Rejection(key, code, loaded_text(why), at) for key, code, why, at in rejections
             ]
             backlog.entries.append(entry["_id"])
-            backlog.sightings += sightings
+            backlog.occurrences += occurrences
             work |= entry_work
-            events = len(backlog.sightings) + len(backlog.rejections)
-            if events >= share * SIGHTINGS_PER_FOLD or sum(work.values()) >= share * WORK_PER_FOLD:
+            events = len(backlog.occurrences) + len(backlog.rejections)
+            if events >= share * OCCURRENCES_PER_FOLD or sum(work.values()) >= share * WORK_PER_FOLD:
                 await cursor.close()
                 break
         return backlog
@@ -86,12 +88,12 @@ class Outbox:
         await self.collection.delete_many({"_id": {"$in": backlog.entries}}, session=session)
 
 
-def _entry(sightings: list[Sighting], work: dict[Key, int], rejections: list[Rejection]) -> Document:
+def _entry(occurrences: list[Occurrence], work: dict[Key, int], rejections: list[Rejection]) -> Document:
     rejected = [(key, code, stored_text(reason), origin) for key, code, reason, origin in rejections]
     try:
-        body = msgspec.msgpack.encode((sightings, work, rejected))
+        body = msgspec.msgpack.encode((occurrences, work, rejected))
     except UnicodeEncodeError:
-        rows = [(*row[:2], *map(stored_text, row[2:])) for row in map(msgspec.structs.astuple, sightings)]
+        rows = [(*row[:2], *map(stored_text, row[2:])) for row in map(msgspec.structs.astuple, occurrences)]
         body = msgspec.msgpack.encode((rows, work, rejected))
     return {"body": compress(body)}
 
@@ -101,4 +103,4 @@ def _decode(body: bytes) -> _Body:
         return _body_decoder.decode(body)
     except msgspec.ValidationError:  # some text is stored as bytes
         rows, work, rejected = msgspec.msgpack.decode(body)
-        return [Sighting(*row[:2], *map(loaded_text, row[2:])) for row in rows], work, rejected
+        return [Occurrence(*row[:2], *map(loaded_text, row[2:])) for row in rows], work, rejected

@@ -23,8 +23,8 @@ def to_document(relation: RelationState) -> Document:
     }
     if relation.last_permanent is not None:
         document["permanent"], document["lastPermanent"] = True, relation.last_permanent
-    if relation.holders:
-        document["holders"] = sorted(relation.holders)
+    if relation.asserted_by:
+        document["holders"] = sorted(relation.asserted_by)
     return document
 
 

@@ -1,12 +1,12 @@
-"""The `shapes` collection. A shape never changes, so every process may cache it."""
+"""The `shapes` collection. A structure never changes, so every process may cache it."""
 
 from collections.abc import Iterable
 
 from pymongo import IndexModel
 
 from wakeline_lineage.parse.deriving import Derived
-from wakeline_lineage.rules.run_lineage import Flow, flow_key
-from wakeline_lineage.structure import Shape, decode_shape
+from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key
+from wakeline_lineage.structure import EventStructure, decode_structure
 from wakeline_schemas.cache import WeightedCache
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import MIB
@@ -16,14 +16,14 @@ from wakeline_store.mongo.encoding import compress, decompress
 _KEYS_PER_QUERY = 20_000
 
 
-class ShapeCache:
+class StructureCache:
     def __init__(self) -> None:
-        self.shapes: WeightedCache[Key, Shape] = WeightedCache(24 * MIB)
-        self.flows: WeightedCache[Key, Flow] = WeightedCache(48 * MIB)
+        self.structures: WeightedCache[Key, EventStructure] = WeightedCache(24 * MIB)
+        self.lineages: WeightedCache[Key, RunLineage] = WeightedCache(48 * MIB)
 
 
-class Shapes:
-    def __init__(self, collection: Collection, cache: ShapeCache) -> None:
+class Structures:
+    def __init__(self, collection: Collection, cache: StructureCache) -> None:
         self._collection = collection
         self._cache = cache
         self._stored: WeightedCache[tuple[int, Key], bool] = WeightedCache(50_000)
@@ -33,19 +33,21 @@ class Shapes:
         await self._collection.create_indexes([IndexModel("assets"), retiring])
 
     async def save(self, derived: Iterable[Derived], epoch: int) -> None:
-        """Shapes are deleted only between epochs, so one that was saved in this epoch is still there."""
-        unsure = {item.shape.key: item for item in derived if not self._stored.get((epoch, item.shape.key))}
+        """Structures are deleted only between epochs, so one that was saved in this epoch is still there."""
+        unsure = {
+            item.structure.key: item for item in derived if not self._stored.get((epoch, item.structure.key))
+        }
         await insert_absent(self._collection, [_document(item) for item in unsure.values()])
         for key, item in unsure.items():
             self._stored.put((epoch, key), True)
-            self._cache.shapes.put(key, item.shape, item.shape.weight)
+            self._cache.structures.put(key, item.structure, item.structure.weight)
 
-    async def load(self, keys: Iterable[Key]) -> dict[Key, Shape]:
-        """A shape that was erased meanwhile is left out."""
-        shapes, missing = {}, []
+    async def load(self, keys: Iterable[Key]) -> dict[Key, EventStructure]:
+        """A structure that was erased meanwhile is left out."""
+        structures, missing = {}, []
         for key in set(keys):
-            if shape := self._cache.shapes.get(key):
-                shapes[key] = shape
+            if structure := self._cache.structures.get(key):
+                structures[key] = structure
             else:
                 missing.append(key)
         for start in range(0, len(missing), _KEYS_PER_QUERY):
@@ -53,36 +55,40 @@ class Shapes:
             for document in await self._collection.find(wanted, ["body"], batch_size=_KEYS_PER_QUERY).to_list(
                 None
             ):
-                shapes[document["_id"]] = shape = decode_shape(decompress(document["body"]))
-                self._cache.shapes.put(shape.key, shape, shape.weight)
-        return shapes
+                structures[document["_id"]] = structure = decode_structure(decompress(document["body"]))
+                self._cache.structures.put(structure.key, structure, structure.weight)
+        return structures
 
-    async def flows(self, shape_sets: Iterable[Iterable[Key]]) -> dict[Key, Flow]:
-        """The flow of each set of shapes, by its flow key."""
-        flows, missing = {}, {}
-        for shape_keys in map(sorted, shape_sets):
-            key = flow_key(shape_keys)
-            if flow := self._cache.flows.get(key):
-                flows[key] = flow
+    async def lineages(self, structure_sets: Iterable[Iterable[Key]]) -> dict[Key, RunLineage]:
+        """The run lineage of each set of structures, by its lineage key."""
+        lineages, missing = {}, {}
+        for structure_keys in map(sorted, structure_sets):
+            key = lineage_key(structure_keys)
+            if lineage := self._cache.lineages.get(key):
+                lineages[key] = lineage
             else:
-                missing[key] = shape_keys
-        shapes = await self.load(key for shape_keys in missing.values() for key in shape_keys)
-        for key, shape_keys in missing.items():
-            flows[key] = flow = Flow([shapes[shape] for shape in shape_keys if shape in shapes])
-            if len(flow.shapes) == len(shape_keys):
+                missing[key] = structure_keys
+        structures = await self.load(key for structure_keys in missing.values() for key in structure_keys)
+        for key, structure_keys in missing.items():
+            lineages[key] = lineage = RunLineage(
+                [structures[structure] for structure in structure_keys if structure in structures]
+            )
+            if len(lineage.structures) == len(structure_keys):
                 # A walk adds indexes and decoded column mappings to it.
-                self._cache.flows.put(key, flow, 2 * sum(shape.weight for shape in flow.shapes))
-        return flows
+                self._cache.lineages.put(
+                    key, lineage, 2 * sum(structure.weight for structure in lineage.structures)
+                )
+        return lineages
 
     async def naming(self, assets: Iterable[Key] | None) -> list[Key]:
-        """The shapes that name any of these assets; with None, all."""
+        """The structures that name any of these assets; with None, all."""
         return await self._keys({} if assets is None else {"assets": {"$in": list(assets)}})
 
     async def with_end(self, end: str, assets: list[Key]) -> list[Key]:
-        """The shapes whose data flow has one of these assets among its `sources` or `targets`."""
+        """The structures whose data flow has one of these assets among its `sources` or `targets`."""
         return await self._keys({"assets": {"$in": assets}, end: {"$in": assets}})
 
-    async def subjects_with_end(self, end: str, assets: list[Key]) -> list[Key]:
+    async def main_assets_with_end(self, end: str, assets: list[Key]) -> list[Key]:
         match = {"assets": {"$in": assets}, end: {"$in": assets}}
         return await self._collection.distinct("subject", match, maxTimeMS=QUERY_TIMEOUT_MS)
 
@@ -100,16 +106,16 @@ class Shapes:
 
 
 def _document(derived: Derived) -> Document:
-    shape = derived.shape
-    flow = [assertion for assertion in shape.assertions.values() if assertion.is_flow]
+    structure = derived.structure
+    lineage = [edge for edge in structure.edges.values() if edge.is_data_flow]
     document: Document = {
-        "_id": shape.key,
-        "subject": shape.subject,
-        "assets": sorted(shape.mentions),
-        "sources": sorted({assertion.source for assertion in flow}),
-        "targets": sorted({assertion.target for assertion in flow}),
+        "_id": structure.key,
+        "subject": structure.main_asset,
+        "assets": sorted(structure.assets),
+        "sources": sorted({edge.source for edge in lineage}),
+        "targets": sorted({edge.target for edge in lineage}),
         "body": compress(derived.encoded),
     }
-    if shape.subject is not None and shape.mentions[shape.subject].is_retired:
+    if structure.main_asset is not None and structure.assets[structure.main_asset].is_retired:
         document["retires"] = True
     return document

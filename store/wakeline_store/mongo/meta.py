@@ -38,7 +38,7 @@ class Meta:
             _check_format(stored_format["version"])
         initial = [
             {"_id": "format", "version": FORMAT_VERSION},
-            {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": recipe(None)},
+            {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": build_inputs(None)},
             {"_id": "changes", "offset": 0, "timestamp": 0},
             {"_id": "fence", "token": 0, "folds": 0},
             {"_id": "feed", "since": Timestamp(0, 0)},  # MongoDB fills in its own time
@@ -84,7 +84,7 @@ class Meta:
         return int(fence["folds"]) if fence else 0
 
 
-def recipe(rules: bytes | None) -> dict[str, object]:
+def build_inputs(rules: bytes | None) -> dict[str, object]:
     """All that a generation depends on besides the events."""
     return {"derivation": DERIVATION_VERSION, "rules": rules}
 
