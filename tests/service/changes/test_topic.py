@@ -20,7 +20,7 @@ from wakeline_tools.environment import parse_settings
 from wakeline_tools.stack.ports import LOOPBACK, free_port
 from wakeline_tools.stack.variables import process_environment
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 FAUST_PYTHON = ROOT / ".venv-faust/bin/python"
 
 

@@ -27,7 +27,7 @@ def worker(served):
 
 @pytest.fixture(scope="module")
 def manual():
-    return (Path(__file__).parents[2] / "docs/subscriptions.md").read_text()
+    return (Path(__file__).parents[3] / "docs/subscriptions.md").read_text()
 
 
 @pytest.fixture(scope="module")
