@@ -135,6 +135,6 @@ def test_the_manual_lists_exactly_the_metrics_that_exist():
     assert set(listed) == {name for name in names if name.startswith("wakeline_")}
 
 
-def test_the_runbook_has_a_cure_for_each_error_code():
-    listed = re.findall(r"^\| `([A-Z_]+)` \|", (DOCS / "runbook.md").read_text(), re.MULTILINE)
-    assert set(listed) == set(get_args(ErrorCode))
+def test_the_manual_has_a_cure_for_each_error_code():
+    listed = re.findall(r"^\| `([A-Z_]+)` \|", (DOCS / "failures.md").read_text(), re.MULTILINE)
+    assert set(listed) == {*get_args(ErrorCode), "PATCH_FAILED", "ERASED"}  # the last two only in replays
