@@ -65,7 +65,7 @@ async def test_a_consumer_whose_fetcher_died_is_replaced(deployment):
     running = asyncio.create_task(worker.run(stopping))
     try:
         await store_one_more(1)
-        worker._kafka.consumer._fetcher._fetch_task.cancel()
+        worker._kafka.reader.consumer._fetcher._fetch_task.cancel()
         await store_one_more(2)
     finally:
         stopping.set()

@@ -130,7 +130,7 @@ async def test_a_batch_that_overtakes_another_commits_nothing(deployment, monkey
     try:
         await asyncio.to_thread(eventually, lambda: len(writes) == 2 and stored(deployment) == writes[1])
         await asyncio.sleep(1)
-        consumer = worker._kafka.consumer
+        consumer = worker._kafka.reader.consumer
         assert not any([await consumer.committed(partition) for partition in consumer.assignment()])
         may_go_on.set()
         await asyncio.to_thread(deployment.drain)

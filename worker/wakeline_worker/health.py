@@ -37,14 +37,14 @@ def health_app(settings: Settings, store: Store, kafka: KafkaLoop | None) -> web
 
 
 async def _kafka_readiness(settings: Settings, kafka: KafkaLoop) -> str:
-    if kafka.consumer is None:
+    if (reader := kafka.reader) is None:
         return "not connected yet"
     try:
-        topics = await asyncio.wait_for(kafka.consumer.topics(), _PROBE_SECONDS)
+        topics = await asyncio.wait_for(reader.consumer.topics(), _PROBE_SECONDS)
     except (KafkaError, TimeoutError):
         return "does not answer"
     if missing := sorted(set(settings.kafka_topics) - topics):
         return f"waiting for topic {', '.join(missing)}"
-    if fault := kafka.recent_fault:
+    if fault := reader.recent_fault:
         return f"cannot be read ({fault})"
     return "ok"

@@ -1,16 +1,16 @@
 """Copies the change log to a Kafka topic. One worker does it at a time, and no fault here ends a worker."""
 
 import asyncio
-import contextlib
 from collections.abc import Iterator
+from contextlib import AsyncExitStack
 from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
-from aiokafka.partitioner import murmur2
+from aiokafka.errors import TopicAuthorizationFailedError, UnknownTopicOrPartitionError
+from tenacity import AsyncRetrying, RetryCallState, wait_exponential
 
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Settings
@@ -18,7 +18,8 @@ from wakeline_store.changes.blocks import Entry
 from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.mongo.leases import Lease
 from wakeline_store.store import Store
-from wakeline_worker.kafka.connection import connection_options
+from wakeline_worker.kafka.connection import connection_options, stop_within
+from wakeline_worker.kafka.internals import murmur2
 from wakeline_worker.retrying import pause, until_stored
 
 log = structlog.get_logger()
@@ -40,8 +41,6 @@ class Publisher:
         self._topic = settings.changes_topic
         self._store = store
         self._folded = folded
-        self._producer: AIOKafkaProducer | None = None
-        self._wait = _FIRST_WAIT_SECONDS
 
     async def run(self, stopping: asyncio.Event) -> None:
         """A batch that a stop cuts off is published again by the next holder."""
@@ -56,22 +55,27 @@ class Publisher:
         if not self._topic:
             await until_stored(self._store.topic.let_go)
         while self._topic and self._settings.kafka_bootstrap:
+            waits = wait_exponential(_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+            async for attempt in AsyncRetrying(wait=waits):
+                with attempt:
+                    await self._publish_unless_another_does(attempt.retry_state)
+            await asyncio.sleep(_FIRST_WAIT_SECONDS)
+
+    async def _publish_unless_another_does(self, retries: RetryCallState) -> None:
+        async with AsyncExitStack() as cleanup:
             try:
                 async with self._store.leases.hold("topic", _LEASE_SECONDS) as lease:
                     if lease is not None:
-                        await self._publish_while_held(lease)
+                        await self._publish_while_held(lease, cleanup, retries)
             except Exception as error:
                 log.warning("cannot publish changes", topic=self._topic, reason=_explain(error))
-            else:
-                self._wait = _FIRST_WAIT_SECONDS
-            finally:
-                await self._disconnect()
-            await asyncio.sleep(self._wait)
-            self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
+                raise
 
-    async def _publish_while_held(self, lease: Lease) -> None:
+    async def _publish_while_held(
+        self, lease: Lease, cleanup: AsyncExitStack, retries: RetryCallState
+    ) -> None:
         position = await self._store.topic.take_up()
-        producer = await self._connect()
+        producer = await self._connect(cleanup)
         receipts: list[Any] = []
         while not lease.is_lost:
             self._folded.clear()
@@ -82,24 +86,25 @@ class Publisher:
             if receipts:
                 await self._wait_for_kafka(receipts)
                 await self._store.topic.advance(position)
-                self._wait = _FIRST_WAIT_SECONDS
+                retries.attempt_number = 1  # after progress, the waits start short again
             receipts = [await producer.send_batch(batch, self._topic, partition=at) for at, batch in batches]
             if entries:
                 position = entries[-1].offset
             else:
                 await pause(self._folded, _IDLE_SECONDS)
 
-    async def _connect(self) -> AIOKafkaProducer:
+    async def _connect(self, cleanup: AsyncExitStack) -> AIOKafkaProducer:
         # An idempotent producer retries by itself, in order, for as long as the broker is away.
-        self._producer = AIOKafkaProducer(
+        producer = AIOKafkaProducer(
             **connection_options(self._settings),
             enable_idempotence=True,
             max_batch_size=_PRODUCER_BATCH_BYTES,
             request_timeout_ms=10_000,
             retry_backoff_ms=1_000,
         )
-        await asyncio.wait_for(self._producer.start(), _STALL_SECONDS)
-        return self._producer
+        cleanup.push_async_callback(lambda: stop_within(_STOP_SECONDS, producer.stop()))
+        await asyncio.wait_for(producer.start(), _STALL_SECONDS)
+        return producer
 
     async def _wait_for_kafka(self, receipts: list[Any]) -> None:
         acknowledged = asyncio.gather(*receipts)
@@ -108,13 +113,6 @@ class Publisher:
                 "cannot publish changes", topic=self._topic, reason="Kafka does not acknowledge them."
             )
         acknowledged.result()
-
-    async def _disconnect(self) -> None:
-        producer, self._producer = self._producer, None
-        if producer is not None:
-            # Stopping flushes, which has no end while the broker is away.
-            with contextlib.suppress(TimeoutError, KafkaError):
-                await asyncio.wait_for(producer.stop(), _STOP_SECONDS)
 
 
 def _batches(

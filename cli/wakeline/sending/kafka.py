@@ -3,14 +3,14 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaProducer, errors
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
 from wakeline_schemas.settings import Settings
-from wakeline_worker.kafka.connection import connection_options
+from wakeline_worker.kafka.connection import connection_options, stop_within
 from wakeline_worker.kafka.refusals import check_access
 from wakeline_worker.kafka.tokens import TokenUnavailableError
 
@@ -64,9 +64,7 @@ async def open_kafka_sender(settings: Settings) -> AsyncIterator[KafkaSender]:
     except (errors.KafkaError, TimeoutError) as error:
         raise WakelineError(_explain(error, settings.kafka_bootstrap, topic)) from None
     finally:
-        # Stopping flushes, which has no end while the broker is away.
-        with suppress(TimeoutError, errors.KafkaError):
-            await asyncio.wait_for(producer.stop(), _STOP_TIMEOUT_SECONDS)
+        await stop_within(_STOP_TIMEOUT_SECONDS, producer.stop())
 
 
 def _explain(error: Exception, bootstrap: str, topic: str) -> str:

@@ -1,8 +1,12 @@
-"""How every Kafka client of ours connects."""
+"""How every Kafka client of ours connects, and stops."""
 
+import asyncio
 import ssl
+from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any
 
+from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
 
 from wakeline_schemas.errors import WakelineError
@@ -25,6 +29,12 @@ def connection_options(settings: Settings) -> dict[str, Any]:
     if protocol in ("SASL_PLAINTEXT", "SASL_SSL"):
         options |= _sasl_options(settings)
     return options
+
+
+async def stop_within(seconds: float, stopping: Awaitable[None]) -> None:
+    """A client flushes or says goodbye as it stops, which has no end while the broker is away."""
+    with suppress(TimeoutError, KafkaError):
+        await asyncio.wait_for(stopping, seconds)
 
 
 def _sasl_options(settings: Settings) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Asks Kafka where the consumer group stands, without joining it."""
 
 import asyncio
-import contextlib
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
@@ -11,7 +10,7 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.stats import Position
 from wakeline_store.clock import now
-from wakeline_worker.kafka.connection import connection_options
+from wakeline_worker.kafka.connection import connection_options, stop_within
 
 _ANSWER_SECONDS = 10
 _CLOSE_SECONDS = 2
@@ -38,9 +37,8 @@ class GroupObserver:
     async def close(self) -> None:
         if self._clients is not None:
             (admin, consumer), self._clients = self._clients, None
-            for closing in (admin.close, consumer.stop):
-                with contextlib.suppress(TimeoutError, KafkaError):
-                    await asyncio.wait_for(closing(), _CLOSE_SECONDS)
+            await stop_within(_CLOSE_SECONDS, admin.close())
+            await stop_within(_CLOSE_SECONDS, consumer.stop())
 
     async def _ask(self) -> list[Position]:
         if self._clients is None:
