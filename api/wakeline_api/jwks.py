@@ -8,9 +8,9 @@ from typing import Any
 
 import aiohttp
 import jwt
-import orjson
 import structlog
 
+from wakeline_schemas import jsontext
 from wakeline_schemas.limits import MIB
 
 FETCH_TIMEOUT_SECONDS = 5.0
@@ -108,7 +108,7 @@ class ProviderKeys:
                 body += chunk
                 if len(body) > MAX_DOCUMENT_BYTES:
                     raise ValueError("the key set is too large")
-        return orjson.loads(body)
+        return jsontext.loads(bytes(body))
 
 
 def _signing_keys(document: object) -> list[_SigningKey]:

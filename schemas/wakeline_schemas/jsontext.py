@@ -1,20 +1,21 @@
 """JSON that loses nothing: lone surrogates, huge integers and each number's digits all survive.
 
 The fast libraries go first; whatever they refuse takes an exact path through the standard library.
+msgspec reads. orjson writes, because it checks the depth on its way, which else would double the cost.
 """
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
 from typing import Any, Self
 
 import msgspec
 import orjson
 
-from wakeline_schemas.limits import MAX_DEPTH, MAX_VALUES, MIB
+from wakeline_schemas.jsonscan import has_more_values, is_deeper
+from wakeline_schemas.limits import MAX_DEPTH, MAX_VALUES
 
 BOM = b"\xef\xbb\xbf"
 
@@ -22,8 +23,6 @@ _NON_FINITE = frozenset({"NaN", "Infinity", "-Infinity"})
 _DEEPEST_TEXT = 1_000
 _LONGEST_INT_DIGITS = 4_000  # Python refuses to convert much more
 _NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?(?:[eE]([-+]?\d+))?")
-_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
-_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 # orjson refuses to write more than 254 levels, so padding a value makes it check our limit for free.
 _DEPTH_PADDING = 254 - MAX_DEPTH
 _PADDED = reduce(lambda inner, _: [inner], range(_DEPTH_PADDING - 1), list[Any]([...]))
@@ -67,6 +66,7 @@ class Parsed:
 
 
 _fast_decoder = msgspec.json.Decoder(float_hook=WrittenNumber)
+_checker = msgspec.json.Decoder(msgspec.Raw)
 
 
 def loads(raw: bytes | str) -> Any:
@@ -111,23 +111,19 @@ def dumps_distinctly(value: Any) -> bytes:
 
 
 def has_too_many_values(raw: bytes) -> bool:
-    """Counted without parsing: a comma or an opening bracket comes before each value."""
-
-    def count(text: bytes) -> int:
-        return sum(map(text.count, b",[{"))
-
-    if len(raw) <= MAX_VALUES or count(raw) <= MAX_VALUES:
-        return False
-    return any(total > MAX_VALUES for total in accumulate(map(count, _outside_strings(raw))))
+    return has_more_values(raw, MAX_VALUES)
 
 
-def _outside_strings(raw: bytes) -> Iterator[bytes]:
-    # Dropping escapes first leaves every quote a delimiter, so strings are every other piece.
-    plain, quotes = raw.replace(b"\\\\", b"").replace(b'\\"', b""), 0
-    for start in range(0, len(plain), MIB):
-        pieces = plain[start : start + MIB].split(b'"')
-        yield b"".join(pieces[quotes % 2 :: 2])
-        quotes += len(pieces) - 1
+def is_json(raw: bytes) -> bool:
+    """Of the syntax alone: a byte inside a string need not be UTF-8."""
+    try:
+        _checker.decode(raw)
+    except (ValueError, RecursionError):
+        try:  # for NaN and lone surrogates
+            json.loads(raw.decode("latin-1"), parse_int=str)
+        except (ValueError, RecursionError):
+            return False
+    return True
 
 
 def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
@@ -138,9 +134,9 @@ def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
         raise NotJsonError(f"is not UTF-8 (byte {error.start})") from None
     if not text.strip():
         raise NotJsonError("is empty")
-    is_deep = _is_deeper(raw, max_depth)
+    is_deep = is_deeper(raw, max_depth)
     too_deep = TooDeepError(f"is nested deeper than {MAX_DEPTH} levels")
-    if is_deep and _is_deeper(raw, _DEEPEST_TEXT):
+    if is_deep and is_deeper(raw, _DEEPEST_TEXT):
         raise too_deep
     constants: list[str] = []
 
@@ -154,20 +150,10 @@ def _load_exactly(raw: bytes, max_depth: int) -> tuple[Any, bool]:
         raise NotJsonError(f"is not JSON ({error.msg}: line {error.lineno}, column {error.colno})") from None
     except RecursionError:
         raise (too_deep if is_deep else NotJsonError("is not JSON (its brackets do not match)")) from None
-    if is_deep and _has_more_levels(
-        value, max_depth
-    ):  # as on the fast path, what a repeated key hides is gone
+    # As on the fast path, what a repeated key hides is gone.
+    if is_deep and _has_more_levels(value, max_depth):
         raise too_deep
     return value, bool(constants)
-
-
-def _is_deeper(raw: bytes, depth: int) -> bool:
-    if raw.count(b"[") + raw.count(b"{") <= depth:
-        return False
-    steps = b"".join(_outside_strings(raw)).translate(_DEPTH_STEPS, _NOT_BRACKETS)
-    if steps.count(1) * 2 != len(steps):
-        return False  # cut short, which the parser reports
-    return any(map(depth.__lt__, accumulate(memoryview(steps).cast("b"))))
 
 
 def _has_more_levels(value: Any, depth: int) -> bool:

@@ -2,11 +2,11 @@
 
 import codecs
 import gzip
-import json
 import zlib
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase, BufferedReader
 from itertools import chain
+from json import detect_encoding
 from pathlib import Path
 
 from wakeline.sending.reader import split_messages
@@ -77,20 +77,10 @@ def _as_utf8(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
             raise WakelineError(
                 f"{name} is a {archive} archive. Unpack it first; only gzip is read as it is."
             )
-    encoding = _encoding_of(head)
+    encoding = detect_encoding(head)
     if encoding.startswith("utf-8"):
         # Never decoded, so that a line with bad bytes goes out as it is.
         yield from chain([head.removeprefix(codecs.BOM_UTF8)], chunks)
     else:
         for text in codecs.iterdecode(chain([head], chunks), encoding, "surrogatepass"):
             yield text.encode(errors="surrogatepass")
-
-
-def _encoding_of(head: bytes) -> str:
-    encoding = json.detect_encoding(head)
-    # With no byte order mark the guess rests on NUL bytes, which a damaged first line may hold too.
-    if encoding.endswith(("-le", "-be")) and not head.decode(encoding, "replace").lstrip().startswith(
-        ("{", "[")
-    ):
-        return "utf-8"
-    return encoding

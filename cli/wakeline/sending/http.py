@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import orjson
-
 from wakeline.client import ApiClient, ApiError
 from wakeline_schemas import jsontext
 
@@ -52,6 +50,6 @@ def _is_object(message: bytes) -> bool:
         if message.strip() != message:
             # An array drops the space around it, which is part of the id of a message too deep to parse.
             jsontext.parse(message)
-        return isinstance(orjson.loads(message), dict)
     except ValueError:
         return False
+    return message.lstrip().startswith(b"{") and jsontext.is_json(message)

@@ -1,14 +1,11 @@
 """Cuts a stream of JSON Lines, arrays and indented events into messages, changing no byte of one."""
 
-import base64
-import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
-import orjson
-
-from wakeline_lineage.parse.lines import RAW_KEY
+from wakeline_lineage.parse.lines import message_of
+from wakeline_schemas.jsontext import is_json
 from wakeline_schemas.limits import MIB
 
 # An array on a longer line is streamed without first checking that the whole line is sound.
@@ -33,7 +30,7 @@ def split_messages(chunks: Iterable[bytes]) -> Iterator[bytes]:
             text.take(start + 1)
             yield from _elements(text)
         else:
-            yield _unwrapped(_take_message(text, start))
+            yield message_of(_take_message(text, start))
 
 
 class _Lookahead:
@@ -87,9 +84,9 @@ class _Lookahead:
 def _take_message(text: _Lookahead, start: int) -> bytes:
     line_end = text.line_end(start)
     line = text.between(start, line_end)
-    if line.startswith(b"{") and not _is_json(line):
+    if line.startswith(b"{") and not is_json(line):
         end = _value_end(text, start)
-        if end is not None and end > line_end and _is_json(text.between(start, end)):
+        if end is not None and end > line_end and is_json(text.between(start, end)):
             event = text.take(end)[start:]
             if text.byte_at(0) == b",":
                 text.take(1)
@@ -105,14 +102,14 @@ def _opens_array(text: _Lookahead, start: int) -> bool:
     if line_end > _LONGEST_CHECKED_ARRAY_BYTES:
         return True
     line = text.between(start, line_end).strip()
-    if _is_json(line):
+    if is_json(line):
         return line[1:-1].strip() != b""
     if not line.endswith((b"[", b"{", b",", b"}")):
         return False
     next_start = text.match_end(_SEPARATORS, line_end)
     next_end = text.line_end(next_start, give_up_at=_LONGEST_CHECKED_ARRAY_BYTES)
     next_line = text.between(next_start, next_end)
-    if next_line.startswith(b"{") and _is_json(next_line):
+    if next_line.startswith(b"{") and is_json(next_line):
         # JSON Lines, unless the array visibly goes on or ends after it.
         after = text.match_end(_SEPARATORS, next_end)
         return text.byte_at(after) == b"]" or b"," in text.between(next_end, after)
@@ -131,7 +128,7 @@ def _elements(text: _Lookahead) -> Iterator[bytes]:
             end = _block_end(text, text.line_end(0), indent=len(gap.rpartition(b"\n")[2]))
         element = text.take(end).rstrip().removesuffix(b",")
         # The worker splits an outer array, and an array inside one must stay a single bad event.
-        yield b"[" + element + b"]" if first == b"[" and _is_json(element) else _unwrapped(element)
+        yield b"[" + element + b"]" if first == b"[" and is_json(element) else message_of(element)
 
 
 def _scalar_end(text: _Lookahead) -> int:
@@ -169,32 +166,7 @@ def _block_end(text: _Lookahead, end: int, indent: int) -> int:
             continue
         if not is_deeper:
             return (position if line.rstrip() == b"}" else start + 1) if line.startswith(b"}") else end
-        if line.startswith(b"{") and b'"eventTime"' in line and _is_json(line):
+        if line.startswith(b"{") and b'"eventTime"' in line and is_json(line):
             break
         end = position
     return end
-
-
-def _is_json(raw: bytes) -> bool:
-    try:
-        orjson.loads(raw)
-    except orjson.JSONDecodeError:
-        # orjson refuses NaN and lone surrogates, which we accept. Latin-1 keeps a bad byte from hiding
-        # where an event ends.
-        try:
-            json.loads(raw.decode("latin-1"), parse_int=str)
-        except (ValueError, RecursionError):
-            return False
-    return True
-
-
-def _unwrapped(message: bytes) -> bytes:
-    if RAW_KEY.encode() not in message[:64]:
-        return message
-    try:
-        wrapper = orjson.loads(message)
-        if isinstance(wrapper, dict) and wrapper.keys() == {RAW_KEY}:
-            return base64.b64decode(wrapper[RAW_KEY], validate=True)
-    except (ValueError, TypeError):
-        pass  # not a wrapper after all, so it goes out as it is
-    return message

@@ -2,13 +2,12 @@
 
 import base64
 import re
+from contextlib import suppress
 
 from wakeline_lineage.parse.messages import split_message
-from wakeline_schemas.jsontext import BOM
+from wakeline_schemas.jsontext import BOM, loads
 
-RAW_KEY = "wakelineRawBase64"
-
-_RAW_KEY_BYTES = RAW_KEY.encode()
+_RAW_KEY = "wakelineRawBase64"
 # JSON allows a bare line break only between tokens.
 _LINE_BREAK = re.compile(rb"[\r\n][ \t\r\n]*")
 
@@ -18,8 +17,21 @@ def line_of(raw: bytes, *, is_json: bool) -> bytes:
         line = raw.removeprefix(BOM).strip()
         if b"\n" in line or b"\r" in line:
             line = _LINE_BREAK.sub(b"", line)
-        if line.startswith(b"{") and _RAW_KEY_BYTES not in line[:64]:
+        if line.startswith(b"{") and not _may_be_wrapped(line):
             return line
     if split_message(raw) != [raw]:
         raw = b"[" + raw + b"]"  # ingest takes the outer array off again
-    return b'{"%s":"%s"}' % (_RAW_KEY_BYTES, base64.b64encode(raw))
+    return b'{"%s":"%s"}' % (_RAW_KEY.encode(), base64.b64encode(raw))
+
+
+def message_of(line: bytes) -> bytes:
+    """Undoes `line_of`. What only resembles a wrapped message stands for itself."""
+    if _may_be_wrapped(line):
+        with suppress(ValueError, TypeError):
+            if isinstance(wrapper := loads(line), dict) and wrapper.keys() == {_RAW_KEY}:
+                return base64.b64decode(wrapper[_RAW_KEY], validate=True)
+    return line
+
+
+def _may_be_wrapped(line: bytes) -> bool:
+    return _RAW_KEY.encode() in line[:64]
