@@ -1,6 +1,5 @@
 """A small client of our own API. Whatever goes wrong becomes one line that says what to do."""
 
-import asyncio
 import os
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -9,11 +8,14 @@ from io import BytesIO
 from typing import Any
 
 import aiohttp
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
 from yarl import URL
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.jsontext import dumps, loads
 from wakeline_schemas.settings import Settings
+from wakeline_schemas.urls import http_url
+from wakeline_tools.environment import load_settings
 
 NATIVE = "/api/v1/openlineage"
 
@@ -21,7 +23,7 @@ Query = Mapping[str, str | int | None]
 Sink = Callable[[bytes], None]
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=10, sock_read=120)
-_RETRY_DELAYS_SECONDS = (0.2, 1.0, 3.0)
+_RETRY_WAITS = (wait_fixed(0.2), wait_fixed(1), wait_fixed(3))
 _PASSING_STATUSES = frozenset({429, 502, 503, 504})
 
 
@@ -68,41 +70,38 @@ class ApiClient:
         url = URL(str(self._base_url).rstrip("/") + path, encoded=True).with_query(
             {name: value for name, value in (query or {}).items() if value is not None}
         )
-        delays = list(_RETRY_DELAYS_SECONDS if repeatable else ())
-        while True:
-            try:
-                status, reply = await self._exchange(method, url, content, sink)
-            except aiohttp.ClientConnectorError as error:
-                raise WakelineError(
-                    f"Cannot reach the API at {self._base_url}: {_reason_of(error)}. "
-                    "Start it with `wakeline up`, or set WAKELINE_URL."
-                ) from None
-            except (aiohttp.ClientError, TimeoutError) as error:
-                if not delays:
-                    raise WakelineError(
-                        f"The API at {self._base_url} gave no complete answer ({type(error).__name__}). "
-                        "Check WAKELINE_URL and the API's log."
-                    ) from None
-            else:
-                if status < 300:
-                    return reply
-                if not delays or status not in _PASSING_STATUSES:
-                    raise self._refusal(status, reply)
-            await asyncio.sleep(delays.pop(0))
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(lambda error: repeatable and _may_pass(error)),
+            stop=stop_after_attempt(1 + len(_RETRY_WAITS)),
+            wait=wait_chain(*_RETRY_WAITS),
+            reraise=True,
+        )
+        try:
+            return await retrying(self._exchange, method, url, content, sink)
+        except aiohttp.ClientConnectorError as error:
+            raise WakelineError(
+                f"Cannot reach the API at {self._base_url}: {_reason_of(error)}. "
+                "Start it with `wakeline up`, or set WAKELINE_URL."
+            ) from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise WakelineError(
+                f"The API at {self._base_url} gave no complete answer ({type(error).__name__}). "
+                "Check WAKELINE_URL and the API's log."
+            ) from None
 
-    async def _exchange(
-        self, method: str, url: URL, content: bytes | None, sink: Sink | None
-    ) -> tuple[int, bytes]:
+    async def _exchange(self, method: str, url: URL, content: bytes | None, sink: Sink | None) -> bytes:
         body = None if content is None else aiohttp.BytesIOPayload(BytesIO(content), disposition=None)
         headers = {} if content is None else {"Content-Type": "application/json"}
         # A followed redirect would turn a POST into a GET, and report success for events never stored.
         async with self._session.request(
             method, url, data=body, headers=headers, allow_redirects=False
         ) as response:
-            if sink and response.status < 300:
+            if response.status >= 300:
+                raise self._refusal(response.status, await response.read())
+            if sink:
                 async for chunk in response.content.iter_any():
                     sink(chunk)
-            return response.status, await response.read()
+            return await response.read()
 
     def _decode(self, reply: bytes) -> Any:
         try:
@@ -131,20 +130,19 @@ class ApiClient:
 
 
 @asynccontextmanager
-async def open_client(settings: Settings) -> AsyncIterator[ApiClient]:
-    base_url = _base_url(settings)
+async def open_client(settings: Settings | None = None) -> AsyncIterator[ApiClient]:
+    settings = settings or load_settings()
+    if (base_url := http_url(settings.url)) is None or base_url.query_string:
+        raise WakelineError("WAKELINE_URL must look like http://127.0.0.1:8080, with no password or query.")
     async with aiohttp.ClientSession(headers=_authorization(settings), timeout=_TIMEOUT) as session:
         yield ApiClient(session, base_url)
 
 
-def _base_url(settings: Settings) -> URL:
-    try:
-        url = URL(settings.url)
-    except ValueError:
-        url = URL()
-    if url.scheme not in ("http", "https") or not url.host or url.user or url.password or url.query_string:
-        raise WakelineError("WAKELINE_URL must look like http://127.0.0.1:8080, with no password or query.")
-    return url
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, ApiError):
+        return error.status in _PASSING_STATUSES
+    is_absent = isinstance(error, aiohttp.ClientConnectorError)
+    return isinstance(error, aiohttp.ClientError | TimeoutError) and not is_absent
 
 
 def _authorization(settings: Settings) -> dict[str, str]:

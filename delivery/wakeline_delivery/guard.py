@@ -31,9 +31,9 @@ class AddressGuard:
 
     def permits(self, host: str, address: Address) -> bool:
         """Whether `host`, which is or resolves to `address`, may be connected to."""
-        judged = _unwrapped(address)
-        is_listed = any(judged in network or address in network for network in self._networks)
-        return is_listed or _plain(host) in self._names or _is_public(judged)
+        effective = _unwrapped(address)
+        is_listed = any(effective in network or address in network for network in self._networks)
+        return is_listed or _plain(host) in self._names or _is_public(effective)
 
     def refuses_literal(self, host: str) -> bool:
         address = _literal(host)

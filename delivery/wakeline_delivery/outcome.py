@@ -1,5 +1,6 @@
 """What came of one request, and when to try again."""
 
+import re
 import time
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
@@ -39,7 +40,7 @@ class Outcome:
 
 def retry_after_seconds(header: str) -> float:
     """The header holds seconds or a date. Anything else counts as absent."""
-    if header.isascii() and header.isdigit():
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", header.strip()):
         return float(header)
     try:
         date = parsedate_tz(header)

@@ -171,4 +171,5 @@ def test_waits_double_up_to_five_minutes_and_a_longer_retry_after_wins():
 
 def test_retry_after_is_seconds_or_a_date():
     assert [retry_after_seconds(text) for text in ("12", "", "-1", "nan", "²")] == [12, 0, 0, 0, 0]
+    assert retry_after_seconds("1.5") == 1.5
     assert 3_000 < retry_after_seconds(formatdate(time.time() + 3_600, usegmt=True)) <= 3_600

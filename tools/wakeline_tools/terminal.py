@@ -17,3 +17,8 @@ def plain(value: object) -> str:
 def print_note(text: str) -> None:
     """For errors and hints, which stay out of a pipe."""
     print(plain(text), file=sys.stderr, flush=True)
+
+
+def announce(text: str) -> None:
+    """Our own words, which may span lines."""
+    print(text, flush=True)

@@ -64,9 +64,8 @@ def event_path(event_id: str) -> str:
 
 async def fetch(path: str, query: dict[str, Any] | None = None, *, raw: bool = False) -> Any:
     from wakeline.client import NATIVE, open_client
-    from wakeline_tools.environment import load_settings
 
-    async with open_client(load_settings()) as client:
+    async with open_client() as client:
         return await (client.request("GET", NATIVE + path) if raw else client.get(NATIVE + path, query))
 
 

@@ -47,7 +47,6 @@ def export(
 
 async def _download(chosen: filters.Chosen, write: Write) -> int:
     from wakeline.client import NATIVE, open_client
-    from wakeline_tools.environment import load_settings
 
     count, is_complete = 0, False
     unfinished = bytearray()
@@ -64,7 +63,7 @@ async def _download(chosen: filters.Chosen, write: Write) -> int:
             write(lines)
         unfinished += chunk[end:]
 
-    async with open_client(load_settings()) as client:
+    async with open_client() as client:
         await client.request("GET", f"{NATIVE}/events/export", query=chosen | {"endMark": "true"}, sink=take)
     # A proxy may pass on a broken stream as if it had ended well.
     if not is_complete:
@@ -77,17 +76,17 @@ def _whole_file(path: Path) -> Iterator[Write]:
     """The file gets its name only when it is complete, so a failed export never replaces a good one."""
     is_special = path.exists() and not path.is_file()  # a pipe or a device
     final = path if is_special else path.resolve()
-    draft = final if is_special else final.with_name(f".{final.name}.{os.getpid()}.part")
+    partial = final if is_special else final.with_name(f".{final.name}.{os.getpid()}.part")
     with ExitStack() as cleanup:
         if not is_special:
-            cleanup.callback(draft.unlink, missing_ok=True)
-        with draft.open("wb") as file:
+            cleanup.callback(partial.unlink, missing_ok=True)
+        with partial.open("wb") as file:
             if final.is_file():
-                shutil.copymode(final, draft)
+                shutil.copymode(final, partial)
             if path.suffix == ".gz":
                 with gzip.GzipFile(path.name, "wb", _GZIP_LEVEL, file) as packed:
                     yield packed.write
             else:
                 yield file.write
         if not is_special:
-            draft.replace(final)
+            partial.replace(final)

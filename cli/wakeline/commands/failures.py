@@ -51,9 +51,8 @@ def dismiss(
 
 async def _dismiss(paths: list[str], chosen: filters.Chosen) -> int:
     from wakeline.client import NATIVE, open_client
-    from wakeline_tools.environment import load_settings
 
-    async with open_client(load_settings()) as client:
+    async with open_client() as client:
         if chosen:
             return int((await client.post(f"{NATIVE}/failures/dismiss", {"filter": chosen}))["dismissed"])
         for path in paths:

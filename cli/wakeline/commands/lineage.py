@@ -114,9 +114,8 @@ async def _fetch(
 ) -> tuple["AssetRecord", list["Graph"]]:
     from wakeline.client import NATIVE, open_client
     from wakeline.resolving import resolve_asset
-    from wakeline_tools.environment import load_settings
 
-    async with open_client(load_settings()) as client:
+    async with open_client() as client:
         start = await resolve_asset(client, name, namespace=namespace, asset_type=asset_type)
         return start, [
             await client.get(f"{NATIVE}/graph", query | {"asset": start["id"], "direction": direction})

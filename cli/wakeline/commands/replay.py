@@ -84,9 +84,8 @@ async def _run(
 ) -> Any:
     from wakeline.client import NATIVE, open_client
     from wakeline_schemas.ids import parse_public_id
-    from wakeline_tools.environment import load_settings
 
-    async with open_client(load_settings()) as client:
+    async with open_client() as client:
         if target is None:
             job = await client.post(f"{NATIVE}/replays", body | {"filter": chosen})
         elif not parse_public_id("replay", target):
@@ -106,7 +105,7 @@ async def _follow(client: "ApiClient", path: str, total: int, patience_seconds: 
     import asyncio
     import sys
 
-    from wakeline.sending.progress import progress_bar
+    from wakeline_tools.progress import progress_bar
 
     handled, moved_at, noted_at = 0, time.monotonic(), time.monotonic()
     with progress_bar("Replaying", total) as advance:

@@ -40,9 +40,8 @@ def rules(
 async def _exchange(new_rules: dict[str, Any] | None, dry_run: bool) -> Any:
     from wakeline.client import NATIVE, open_client
     from wakeline_schemas.jsontext import dumps, loads
-    from wakeline_tools.environment import load_settings
 
-    async with open_client(load_settings()) as client:
+    async with open_client() as client:
         if new_rules is None:
             return await client.get(f"{NATIVE}/rules")
         query = {"dryRun": "true" if dry_run else None}

@@ -29,8 +29,8 @@ def send(
 
     from wakeline.sending.delivery import check_can_wait, deliver, outcome_of
     from wakeline.sending.files import read_messages, size_of
-    from wakeline.sending.progress import progress_bar
     from wakeline_tools.environment import load_settings
+    from wakeline_tools.progress import progress_bar
 
     settings = load_settings()
     sizes = [size_of(name) for name in files]

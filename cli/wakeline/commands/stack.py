@@ -39,9 +39,9 @@ def up(
 
     from wakeline_tools.stack.lifecycle import Stack
     from wakeline_tools.stack.plan import Options
-    from wakeline_tools.stack.progress import announce
     from wakeline_tools.stack.signals import endings_as_interrupts
     from wakeline_tools.stack.summary import summary
+    from wakeline_tools.terminal import announce
 
     stack = Stack(directory)
     with endings_as_interrupts():

@@ -25,8 +25,8 @@ def rebuild(
     as_json: JsonFlag = False,
 ) -> None:
     """Derive everything again from the stored events. Ingest and queries go on meanwhile."""
-    from wakeline.sending.progress import progress_bar
     from wakeline_service.upkeep import rebuilding
+    from wakeline_tools.progress import progress_bar
 
     async def run(store: "Store") -> rebuilding.Rebuilt:
         with progress_bar("Rebuilding", await store.generations.size()) as advance:
@@ -56,10 +56,10 @@ def prune(
     as_json: JsonFlag = False,
 ) -> None:
     """Remove old runs. Unresolved failures, and all that today's graph rests on, are kept."""
-    from wakeline.sending.progress import progress_bar
     from wakeline_schemas.times import format_time
     from wakeline_service.upkeep import rebuilding
     from wakeline_service.upkeep.pruning import count_older
+    from wakeline_tools.progress import progress_bar
 
     limit = _time_limit(before)
 

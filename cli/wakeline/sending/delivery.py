@@ -9,12 +9,12 @@ from typing import Protocol
 from wakeline.client import open_client
 from wakeline.sending.batches import batches_of
 from wakeline.sending.http import HttpSender
-from wakeline.sending.progress import progress_bar
 from wakeline.sending.waiting import statuses_of, wait_until_finished
 from wakeline_lineage.parse.messages import split_message
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
 from wakeline_schemas.settings import Settings
+from wakeline_tools.progress import progress_bar
 from wakeline_tools.terminal import print_note
 
 
@@ -30,7 +30,7 @@ class Delivery:
     messages: int = 0
     sent: int = 0
     refused: int = 0
-    # A dict for its order: events settle roughly as they were sent.
+    # A dict for its order: events finish roughly as they were sent.
     event_ids: dict[str, None] = field(default_factory=dict)
 
 

@@ -2,20 +2,20 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from wakeline.sending.delivery import Delivery, Sender, deliver_by, open_sender
-from wakeline.sending.progress import progress_bar
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.times import SECOND, format_time
+from wakeline_tools.progress import progress_bar
 from wakeline_tools.pulling.checkpoint import Checkpoint, Identity, Position
-from wakeline_tools.pulling.retrying import SourceUnavailableError, wait_out
+from wakeline_tools.pulling.retrying import SourceUnavailableError, note_wait
 from wakeline_tools.pulling.source import Source, Span
 from wakeline_tools.terminal import print_note
 
@@ -48,21 +48,19 @@ async def pull(
         )
         copier = _Copier(source, sender, plan, checkpoint)
         while True:
-            delivery = Delivery(sender.destination)
+            delivery, pause = Delivery(sender.destination), float(plan.interval_seconds)
             try:
                 await copier.copy_round(delivery)
             except SourceUnavailableError as error:
                 if not plan.follow:
                     raise
-                pause = wait_out(error, plan.interval_seconds)
-            else:
-                if not plan.follow:
-                    report(delivery)
-                    return delivery
-                pause = asyncio.sleep(plan.interval_seconds)
-            if delivery.sent or delivery.refused:
+                pause = max(pause, error.wait_seconds)
+                note_wait(error, pause)
+            if delivery.sent or delivery.refused or not plan.follow:
                 report(delivery)
-            await pause
+            if not plan.follow:
+                return delivery
+            await asyncio.sleep(pause)
 
 
 def _scope(plan: Plan, settings: Settings) -> Identity:
@@ -82,7 +80,7 @@ class _Copier:
         self._sender = sender
         self._plan = plan
         self._checkpoint = checkpoint
-        self._known: OrderedDict[str, None] = OrderedDict()
+        self._known: FIFOCache[str, None] = FIFOCache(_REMEMBERED_EVENTS)
         self._has_refusals = False
         self._position = checkpoint.load(restart=plan.restart)
         if self._position.cursor or self._position.caught_up_to:
@@ -117,8 +115,6 @@ class _Copier:
             self._has_refusals = True
             print_note("The checkpoint stays before that event, so the next pull tries it again.")
         self._known.update(dict.fromkeys(events))
-        while len(self._known) > _REMEMBERED_EVENTS:
-            self._known.popitem(last=False)
 
     def _move_to(self, position: Position) -> None:
         self._position = position

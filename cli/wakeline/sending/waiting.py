@@ -21,7 +21,7 @@ async def statuses_of(client: ApiClient, ids: list[str]) -> dict[str, str]:
 async def wait_until_finished(
     client: ApiClient, ids: Collection[str], on_finished: Callable[[int], None], patience_seconds: float
 ) -> Counter[str]:
-    """Counts the events by their final status. Gives up when none settles for `patience_seconds`."""
+    """Counts the events by their final status. Gives up when none finishes for `patience_seconds`."""
     finished: Counter[str] = Counter()
     waiting = deque(ids)
     moved_at = time.monotonic()

@@ -39,7 +39,7 @@ class SourceToken:
             raise WakelineError("The source's token must be the token alone, on one line, without `Bearer`.")
         return token
 
-    def holder(self) -> str | None:
+    def account(self) -> str | None:
         """Accounts can share a URL. This tells them apart, yet stays the same when a JWT is renewed."""
         try:
             claims = jwt.decode(self.current() or "", options={"verify_signature": False})

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Container
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from typing import Any, TypeVar
 
 from wakeline_schemas.errors import WakelineError
@@ -105,7 +106,7 @@ class DataZone:
         return None
 
     async def _call(self, request: Callable[[], T]) -> T:
-        return await with_retries(lambda: asyncio.to_thread(self._attempt, request), self._retries)
+        return await with_retries(partial(asyncio.to_thread, self._attempt, request), self._retries)
 
     def _attempt(self, request: Callable[[], T]) -> T:
         try:

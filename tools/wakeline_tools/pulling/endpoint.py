@@ -1,6 +1,7 @@
 """One JSON route of another service. Its token goes to that route and nowhere else."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TypeVar
 
 import aiohttp
@@ -24,12 +25,12 @@ class Endpoint:
         self._token = token
         self._retries = retries
         self.url = url
-        self.identity = {"url": str(url), "account": token.holder()}
+        self.identity = {"url": str(url), "account": token.account()}
 
-    async def get(self, query: Mapping[str, str | int], shape: type[T]) -> T:
-        body = await with_retries(lambda: self._fetch(query), self._retries)
+    async def get(self, query: Mapping[str, str | int], reply_type: type[T]) -> T:
+        body = await with_retries(partial(self._fetch, query), self._retries)
         try:
-            return _decode(body, shape)
+            return _decode(body, reply_type)
         except (ValueError, RecursionError) as error:
             raise WakelineError(
                 f"{self.url} did not answer with a page of events ({error}). Check --url."
@@ -62,14 +63,14 @@ class Endpoint:
         raise WakelineError(f"{answered}. Check --url, --from and --to. It said: {said}")
 
 
-def _decode(body: bytes, shape: type[T]) -> T:
+def _decode(body: bytes, reply_type: type[T]) -> T:
     try:
-        return msgspec.json.decode(body, type=shape)
+        return msgspec.json.decode(body, type=reply_type)
     except msgspec.ValidationError:
         raise
     except ValueError:
         # msgspec refuses a lone surrogate; one such event must not cost the page.
-        return msgspec.convert(_with_raw_events(jsontext.loads(body)), shape)
+        return msgspec.convert(_with_raw_events(jsontext.loads(body)), reply_type)
 
 
 def _with_raw_events(value: object) -> object:

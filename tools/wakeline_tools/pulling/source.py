@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from yarl import URL
 
 from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.urls import http_url
 
 
 class Span(NamedTuple):
@@ -37,11 +38,6 @@ class Source(Protocol):
 
 
 def checked_url(text: str) -> URL:
-    try:
-        url = URL(text.rstrip("/"))
-    except ValueError:
-        url = URL()
-    has_extras = url.user or url.password or url.query_string or url.fragment
-    if url.scheme not in ("http", "https") or not url.host or has_extras:
+    if (url := http_url(text.rstrip("/"))) is None or url.query_string or url.fragment:
         raise WakelineError("--url must look like https://lineage.example.com, with no password or query.")
     return url

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.progress import progress_bar
 from wakeline_tools.stack.cache import cache_root, cached
-from wakeline_tools.stack.progress import announce, step
+from wakeline_tools.terminal import announce
 
 
 def conda_prefix(name: str, specs: Sequence[str], remedy: str) -> Path:
@@ -34,7 +35,7 @@ async def _install(specs: Sequence[str], prefix: Path) -> None:
     import rattler  # Slow to load, and needed once.
 
     downloads = cache_root() / "conda"
-    with step("Reading the package index"):
+    with progress_bar("Reading the package index"):
         records = await rattler.solve(
             ["conda-forge"],
             specs,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from wakeline_tools.stack.progress import step
+from wakeline_tools.progress import progress_bar
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def locked(path: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            with step(f"Waiting for another wakeline that holds {path}"):
+            with progress_bar(f"Waiting for another wakeline that holds {path}"):
                 fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

@@ -13,8 +13,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
 
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.progress import progress_bar
 from wakeline_tools.stack.conda import conda_prefix, one_safe_line
-from wakeline_tools.stack.progress import step
 
 OLDEST_JAVA = 17
 _COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
@@ -37,7 +37,7 @@ def fetch_jars(folder: Path) -> None:
     # -U: Maven would otherwise remember a failed download for a day.
     command = [maven, "-B", "-U", _COPY_DEPENDENCIES, "-DincludeScope=runtime", "-DoutputDirectory=libs"]
     log_file = folder / "maven.log"
-    with step("Fetching jars with Maven"), log_file.open("wb") as log:
+    with progress_bar("Fetching jars with Maven"), log_file.open("wb") as log:
         maven_run = subprocess.run(
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )

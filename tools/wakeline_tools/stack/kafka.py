@@ -16,7 +16,7 @@ from wakeline_tools.stack.files import write_private
 from wakeline_tools.stack.java import fetch_jars, java_program
 from wakeline_tools.stack.ports import LOOPBACK
 from wakeline_tools.stack.processes import Daemon
-from wakeline_tools.stack.progress import announce
+from wakeline_tools.terminal import announce
 
 _JVM_OPTIONS = (
     "-Xms128m",

@@ -10,6 +10,7 @@ from pathlib import Path
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
+from wakeline_tools.progress import progress_bar
 from wakeline_tools.stack.files import locked, write_private
 from wakeline_tools.stack.health import answers_ok
 from wakeline_tools.stack.kafka import start_kafka
@@ -17,11 +18,11 @@ from wakeline_tools.stack.mongodb import form_replica_set, start_mongod
 from wakeline_tools.stack.plan import APPLICATIONS, SERVERS, Options, Plan, make_plan
 from wakeline_tools.stack.ports import is_listening
 from wakeline_tools.stack.processes import Daemon
-from wakeline_tools.stack.progress import announce, step
 from wakeline_tools.stack.signals import uninterrupted
 from wakeline_tools.stack.state import State
 from wakeline_tools.stack.topics import ensure_topics
 from wakeline_tools.stack.variables import export_lines, process_environment, settings_from
+from wakeline_tools.terminal import announce
 
 # The worker goes first, to finish its batch while the servers are still there.
 _STOP_ORDER = ("worker", "api", "kafka", "mongod")
@@ -108,7 +109,7 @@ class Stack:
             start_mongod(self.directory, ports["mongod"])
         if "kafka" in missing:
             start_kafka(self.directory, ports["kafka"], ports["controller"])
-        with step(f"Waiting for {' and '.join(name for name in SERVERS if name in plan.processes)}"):
+        with progress_bar(f"Waiting for {' and '.join(name for name in SERVERS if name in plan.processes)}"):
             form_replica_set(self._daemons["mongod"], [ports["mongod"]])
             if "kafka" in plan.processes:
                 self._daemons["kafka"].wait_until(
@@ -125,7 +126,7 @@ class Stack:
                 environment = process_environment(plan.variables_of(name))
                 self._daemons[name].start([sys.executable, "-m", "wakeline", name], environment)
         for name in wanted:
-            with step(f"Waiting for the {name}"):
+            with progress_bar(f"Waiting for the {name}"):
                 self._daemons[name].wait_until(partial(answers_ok, plan.ports[name], "/readyz"))
 
     def _stop(self, *names: str) -> bool:

@@ -4,13 +4,13 @@ import json
 import os
 import re
 import subprocess
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
 from wakeline_schemas.errors import WakelineError
 
@@ -56,12 +56,9 @@ class Daemon:
 
     def process(self) -> psutil.Process | None:
         """None when it has ended, even if its pid is in use again."""
-        process = self._process_with_recorded_pid()
-        if process is None:
-            return None
-        path = str(self.pid_file.resolve())
-        with suppress(psutil.Error, OSError):
-            if any(file.path == path for file in process.open_files()):
+        with suppress(OSError, ValueError, OverflowError, psutil.Error):
+            process = psutil.Process(int(self.pid_file.read_text()))
+            if str(self.pid_file.resolve()) in (file.path for file in process.open_files()):
                 return process
         return None
 
@@ -71,16 +68,15 @@ class Daemon:
     def wait_until(
         self, is_ready: Callable[[], bool], timeout_seconds: float = START_TIMEOUT_SECONDS
     ) -> None:
-        deadline = time.monotonic() + timeout_seconds
-        while self.is_running():
-            if is_ready():
-                return
-            if time.monotonic() > deadline:
-                raise WakelineError(
-                    f"{self.name} is not ready after {timeout_seconds} s. See {self.log_file}."
-                )
-            time.sleep(_POLL_SECONDS)
-        raise WakelineError(f"{self.name} ended while starting ({self._last_words()}). See {self.log_file}.")
+        def check() -> bool:
+            if self.is_running():
+                return is_ready()
+            raise WakelineError(
+                f"{self.name} ended while starting ({self._last_words()}). See {self.log_file}."
+            )
+
+        if not _comes_true(check, timeout_seconds):
+            raise WakelineError(f"{self.name} is not ready after {timeout_seconds} s. See {self.log_file}.")
 
     def stop(self, timeout_seconds: float = STOP_TIMEOUT_SECONDS) -> bool:
         """SIGTERM, then SIGKILL after the timeout. Tells whether it was running."""
@@ -89,17 +85,11 @@ class Daemon:
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
                 process.resume()  # A suspended process would never see the SIGTERM.
-                if not _ends_within(process, timeout_seconds):
+                if not _comes_true(lambda: _has_ended(process), timeout_seconds):
                     process.kill()
-                    _ends_within(process, timeout_seconds)
+                    _comes_true(lambda: _has_ended(process), timeout_seconds)
         self.pid_file.unlink(missing_ok=True)
         return process is not None
-
-    def _process_with_recorded_pid(self) -> psutil.Process | None:
-        try:
-            return psutil.Process(int(self.pid_file.read_text()))
-        except (OSError, ValueError, OverflowError, psutil.Error):
-            return None
 
     def _last_words(self) -> str:
         lines = [line for line in self.log_file.read_text(errors="replace").splitlines() if line.strip()]
@@ -110,13 +100,13 @@ class Daemon:
         return " ".join(last.split())[-300:]
 
 
-def _ends_within(process: psutil.Process, seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not _has_ended(process):
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(_POLL_SECONDS)
-    return True
+def _comes_true(condition: Callable[[], bool], within_seconds: float) -> bool:
+    return Retrying(
+        retry=retry_if_not_result(bool),
+        stop=stop_after_delay(within_seconds),
+        wait=wait_fixed(_POLL_SECONDS),
+        retry_error_callback=lambda _: False,
+    )(condition)
 
 
 def _has_ended(process: psutil.Process) -> bool:

@@ -9,10 +9,10 @@ from urllib.parse import quote_plus
 import aiohttp
 from aiokafka.abc import AbstractTokenProvider
 from aiokafka.errors import KafkaError
-from yarl import URL
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
+from wakeline_schemas.urls import http_url
 
 _ANSWER_SECONDS = 10
 _SHARE_OF_LIFE_USED = 0.8
@@ -38,7 +38,11 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
             raise WakelineError(
                 "OAUTHBEARER needs WAKELINE_KAFKA_SASL_OAUTH_TOKEN_URL, _CLIENT_ID and _CLIENT_SECRET."
             )
-        self._url = _checked_url(url)
+        if (checked := http_url(url)) is None:
+            raise WakelineError(
+                "WAKELINE_KAFKA_SASL_OAUTH_TOKEN_URL must be an http(s) URL with no user in it."
+            )
+        self._url = checked
         pair = f"{quote_plus(settings.kafka_sasl_oauth_client_id)}:{quote_plus(secret.get_secret_value())}"
         self._headers = {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
         self._form = {"grant_type": "client_credentials"}
@@ -91,16 +95,6 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
         raise TokenRefusedError(
             f"The reply of {self._url.host} holds no access_token. Check WAKELINE_KAFKA_SASL_OAUTH_TOKEN_URL."
         )
-
-
-def _checked_url(text: str) -> URL:
-    try:
-        url = URL(text)
-    except ValueError:
-        url = URL()
-    if url.scheme not in ("http", "https") or not url.host or url.user or url.password:
-        raise WakelineError("WAKELINE_KAFKA_SASL_OAUTH_TOKEN_URL must be an http(s) URL with no user in it.")
-    return url
 
 
 class MskSigner(AbstractTokenProvider):  # type: ignore[misc]
