@@ -3,10 +3,10 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 BIN := .venv/bin
 NEW_VENV = $(or $(PYTHON),$(error Python 3.11 or newer is not on PATH. Install it, or set PYTHON)) -m venv
 
-.PHONY: help demo install check test chaos bench constraints
+.PHONY: help demo install check test test-fast chaos bench constraints
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/.runtime ## Run a local stack with sample events; flags go in ARGS
 	$(BIN)/wakeline up --sample $(ARGS)
@@ -20,7 +20,10 @@ check: .venv/.dev ## Lint, and check the format, the types and the import rules
 	$(BIN)/lint-imports
 
 test: .venv/.dev .venv-faust/.built ## Run the tests against real Kafka and MongoDB; pytest's arguments go in ARGS
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations=25 $(ARGS)
+
+test-fast: .venv/.dev ## Run the tests that need no server
+	$(BIN)/pytest -m 'not servers' $(ARGS)
 
 SEED ?= 1
 EVENTS ?= 100000

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import selection
 from tests.support.deployment import Deployment
 from tests.support.services import Services, provide_services
 from wakeline_tools.stack.lifecycle import Stack
@@ -14,6 +15,8 @@ STACK_DIRECTORY = pytest.StashKey[Path]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(selection)
+    Deployment.forks = True
     for name in list(os.environ):
         if name.upper().startswith("WAKELINE_") and not name.startswith("WAKELINE_TEST_"):
             del os.environ[name]
@@ -37,6 +40,7 @@ def _remove_stack(directory: Path) -> None:
 
 @pytest.fixture(scope="session")
 def services(pytestconfig: pytest.Config) -> Iterator[Services]:
+    selection.refuse_unless_declared("services")
     with provide_services(pytestconfig.stash[STACK_DIRECTORY]) as provided:
         yield provided
 

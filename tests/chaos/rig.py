@@ -23,6 +23,7 @@ class Rig:
         self.deployment = Deployment(
             Services(replica_set.url, broker.bootstrap), directory, kafka_session_seconds=SESSION_SECONDS
         )
+        self.deployment.forks = False  # forks share a hash seed, which could hide a dependence on set order
         self.database = self.deployment.database
         self.senders = Senders(self.deployment, broker, messages)
         self.partitions = FIRST_PARTITIONS

@@ -4,5 +4,5 @@ from tests.chaos.run import FEWEST_EVENTS, run_chaos
 
 
 @pytest.mark.timeout(600)
-def test_no_acknowledged_event_is_lost_or_doubled_under_every_kind_of_fault(tmp_path):
+def test_no_acknowledged_event_is_lost_or_doubled_under_every_kind_of_fault(own_servers, tmp_path):
     assert run_chaos(1, FEWEST_EVENTS, tmp_path)

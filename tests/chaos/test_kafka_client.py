@@ -16,7 +16,7 @@ PARTITIONS = 30  # they are fetched in random order, and the corrupt one must no
 
 
 @pytest.fixture
-def broker(tmp_path):
+def broker(own_servers, tmp_path):
     own = Broker(tmp_path)
     try:
         own.start()

@@ -15,8 +15,9 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
 
-from tests.support.deployment import WAKELINE, Deployment
+from tests.support.deployment import Deployment
 from tests.support.events import at, encode, new_run_id, run_event
+from tests.support.launching import WAKELINE, run_in_process
 from tests.support.waiting import eventually
 from wakeline.sending.sample import load_sample
 from wakeline_lineage.parse.parser import event_id_of
@@ -62,7 +63,7 @@ def test_starting_imports_no_heavy_library():
 
 @pytest.mark.parametrize("args", [["token", "--scope", "root"], ["token", "--ttl", "soon"], ["send"]])
 def test_wrong_usage_exits_with_2(args):
-    result = subprocess.run([*WAKELINE, *args], capture_output=True, text=True)
+    result = run_in_process(*args)
     assert (result.returncode, result.stdout) == (2, "")
 
 

@@ -107,7 +107,7 @@ class Broker:
 
 
 @pytest.fixture(scope="module")
-def broker(tmp_path_factory):
+def broker(own_servers, tmp_path_factory):
     directory = tmp_path_factory.mktemp("broker")
     ports = {name: free_port() for name in LISTENERS}
     with TokenServer(USER, SECRET) as tokens:
@@ -201,7 +201,7 @@ def test_a_refusal_ends_the_worker_and_send_with_one_line(broker, stack, cause):
     env = variables(broker.settings(listener, **options))
     with ThreadPoolExecutor() as pool:
         for result in pool.map(
-            lambda words: stack.cli(*words, env=env), [["worker"], ["send", "event.json"]]
+            lambda words: stack.cli_process(*words, env=env), [["worker"], ["send", "event.json"]]
         ):
             assert_refused(result, cause, MARK)
 

@@ -24,7 +24,7 @@ DATABASE = "lineage"
 
 
 @pytest.fixture(scope="module")
-def url_of(tmp_path_factory):
+def url_of(own_servers, tmp_path_factory):
     directory, port = tmp_path_factory.mktemp("mongodb"), free_port()
     authorities = {name: Authority(directory, name) for name in ("ours", "other")}
 
@@ -94,5 +94,5 @@ def test_read_write_on_one_database_is_enough_for_everything(stack):
 def test_a_refusal_ends_each_process_with_one_line(stack, url_of, options, cause):
     env = {"WAKELINE_MONGO_URL": url_of(**options), "WAKELINE_PORT": "0"}
     with ThreadPoolExecutor() as pool:
-        for result in pool.map(lambda command: stack.cli(command, env=env), ["worker", "api"]):
+        for result in pool.map(lambda command: stack.cli_process(command, env=env), ["worker", "api"]):
             assert_refused(result, cause, MARK)

@@ -25,7 +25,7 @@ PARAMETERS = ["--setParameter=enableTestCommands=1", "--setParameter=periodicNoo
 
 
 @pytest.fixture(scope="module")
-def ports(tmp_path_factory):
+def ports(own_servers, tmp_path_factory):
     directory = tmp_path_factory.mktemp("cluster")
     ports = {name: free_port() for name in (*ROLES, "router")}
     with ExitStack() as cleanup:

@@ -4,7 +4,6 @@ import json
 import secrets
 import signal
 import subprocess
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
@@ -17,6 +16,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from pymongo import MongoClient
 from pymongo.database import Database
 
+from tests.support.launching import WAKELINE, Forked, run_in_process
 from tests.support.services import Services
 from tests.support.waiting import eventually
 from wakeline_api.tokens import issue_token
@@ -27,7 +27,6 @@ from wakeline_tools.stack.ports import LOOPBACK, free_port
 from wakeline_tools.stack.variables import process_environment, settings_from
 
 API_PREFIX = "/api/v1/openlineage/"
-WAKELINE = (sys.executable, "-m", "wakeline")
 PARTITIONS = 3
 TIMEOUT_SECONDS = 120
 _SHOWN_LOG_CHARS = 8_000
@@ -37,10 +36,16 @@ _ADMIN_TOKEN: Any = object()
 class Process:
     """A `wakeline worker` or a `wakeline api`."""
 
-    def __init__(self, command: str, port: int, variables: Mapping[str, str], log_file: Path) -> None:
+    def __init__(
+        self, command: str, port: int, variables: Mapping[str, str], log_file: Path, forked: bool
+    ) -> None:
         self.port = port
         self.url = f"http://{LOOPBACK}:{port}"
         self.log_file = log_file
+        if forked:
+            log_file.touch()
+            self.popen = Forked([command], log_file.parent, process_environment(variables), log_file)
+            return
         with log_file.open("wb") as log:
             self.popen = subprocess.Popen(
                 [*WAKELINE, command],
@@ -90,6 +95,8 @@ class Deployment:
 
     api: Process
     worker: Process
+    # Under pytest, processes are forked. Unset it where the interpreter's own start or end is the point.
+    forks = False
 
     def __init__(
         self, services: Services, directory: Path, create_topic: bool = True, **settings: Any
@@ -124,7 +131,7 @@ class Deployment:
 
     def __enter__(self) -> Self:
         self.directory.mkdir(parents=True, exist_ok=True)
-        if self._create_topic:
+        if self._create_topic and self.settings.kafka_bootstrap:
             self.create_topics(*self.settings.all_topics)
         return self
 
@@ -134,7 +141,8 @@ class Deployment:
             # pytest shows this only for a test that failed.
             print(f"----- {process.log_file} -----\n{process.log[-_SHOWN_LOG_CHARS:]}")
         with ExitStack() as cleanup:
-            cleanup.callback(self._delete_topics)
+            if self._created_topics or self.settings.kafka_bootstrap:
+                cleanup.callback(self._delete_topics)
             client = cleanup.enter_context(self.database.client)
             # A transaction that a killed process left open would hold up the drop for a minute.
             if sessions := (self.database.leases.find_one({"_id": "fold"}) or {}).get("notes"):
@@ -246,17 +254,26 @@ class Deployment:
     def cli(
         self, *args: object, input: str | None = None, env: Mapping[str, str | None] | None = None
     ) -> subprocess.CompletedProcess[str]:
-        """`env` is laid over the deployment's variables; None unsets one."""
-        environment = process_environment(self.env) | dict(env or {})
+        """Runs a command in this process. `env` is laid over the deployment's variables; None unsets one."""
+        return run_in_process(*args, cwd=self.directory, env=self._environment(env), input=input or "")
+
+    def cli_process(
+        self, *args: object, input: str | None = None, env: Mapping[str, str | None] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """As `cli`, in a new interpreter: for `worker` and `api`, and for commands that run side by side."""
         return subprocess.run(
             [*WAKELINE, *map(str, args)],
             cwd=self.directory,
-            env={name: value for name, value in environment.items() if value is not None},
+            env=self._environment(env),
             input=input or "",
             capture_output=True,
             text=True,
             timeout=2 * TIMEOUT_SECONDS,
         )
+
+    def _environment(self, changes: Mapping[str, str | None] | None) -> dict[str, str]:
+        environment = process_environment(self.env) | dict(changes or {})
+        return {name: value for name, value in environment.items() if value is not None}
 
     @cached_property
     def _admin(self) -> AdminClient:
@@ -264,7 +281,7 @@ class Deployment:
 
     def _spawn(self, command: str, port: int, overrides: Mapping[str, Any]) -> Process:
         log_file = self.directory / f"{command}-{len(self._processes)}-{self._name}.log"
-        self._processes.append(Process(command, port, _with(self.env, overrides), log_file))
+        self._processes.append(Process(command, port, _with(self.env, overrides), log_file, self.forks))
         return self._processes[-1]
 
     def _partitions(self, names: Iterable[str]) -> list[TopicPartition]:

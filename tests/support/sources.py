@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.support.deployment import WAKELINE
+from tests.support.launching import WAKELINE
 from wakeline_tools.stack.variables import process_environment
 
 AWS_KEY, AWS_SECRET = "AKPULLTEST", "pull-test-secret-of-some-length"

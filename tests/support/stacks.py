@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.deployment import WAKELINE
+from tests.support.launching import WAKELINE
 from tests.support.waiting import eventually
 from wakeline_tools.environment import read_env_file
 from wakeline_tools.stack.lifecycle import Stack

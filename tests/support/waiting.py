@@ -10,9 +10,10 @@ T = TypeVar("T")
 def eventually(condition: Callable[[], T], timeout: float = 60) -> T:
     """The first truthy value of `condition`."""
     __tracebackhide__ = True
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"{condition.__qualname__} still gives {value!r} after {timeout} s")
-        time.sleep(0.1)
+        time.sleep(pause)
+        pause = min(1.5 * pause, 0.1)
     return value

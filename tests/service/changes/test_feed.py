@@ -112,7 +112,7 @@ def test_bad_parameters_are_named(stack):
 
 
 @pytest.fixture
-def forgetful(tmp_path):
+def forgetful(own_servers, tmp_path):
     """A MongoDB whose oplog holds one megabyte."""
     port, daemon = free_port(), Daemon(tmp_path, "mongod")
     network = ["--bind_ip", LOOPBACK, "--port", str(port), "--nounixsocket", "--replSet", mongodb.REPLICA_SET]

@@ -206,7 +206,9 @@ def test_follow_finds_late_events_in_the_overlap_and_resumes_there(target):
 def test_a_missing_boto3_has_a_one_line_remedy(target, tmp_path):
     (tmp_path / "boto3.py").write_text("raise ModuleNotFoundError('boto3')")
     options = ("--url", target.url, *DATAZONE_OPTIONS)
-    result = target.cli("pull", "datazone", *options, env=AWS_VARIABLES | {"PYTHONPATH": str(tmp_path)})
+    result = target.cli_process(
+        "pull", "datazone", *options, env=AWS_VARIABLES | {"PYTHONPATH": str(tmp_path)}
+    )
     [line] = result.stderr.splitlines()
     assert (result.returncode, "[datazone]" in line) == (1, True)
 

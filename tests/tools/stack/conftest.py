@@ -7,6 +7,6 @@ from tests.support.stacks import LocalStack
 
 
 @pytest.fixture
-def stack(tmp_path: Path) -> Iterator[LocalStack]:
+def stack(own_servers: None, tmp_path: Path) -> Iterator[LocalStack]:
     with LocalStack(tmp_path / "Zoë's stack, no. 1") as unstarted:
         yield unstarted
