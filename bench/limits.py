@@ -1,4 +1,4 @@
-"""`python -m bench.limits`: a worker's memory under a backlog of large events, and how fast refusals come."""
+"""`python -m bench.limits`: a worker's memory under large events, and what only a clock can show."""
 
 import argparse
 import contextlib
@@ -8,19 +8,34 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
-from tests.support.bulky import array_of, gzip_bomb, nested_event, spark_event
+from tests.support.bulky import (
+    PIECES_OF_SECRETS,
+    array_of,
+    gzip_bomb,
+    nested_event,
+    repetitive_uri,
+    spark_event,
+)
 from tests.support.deployment import Deployment
 from tests.support.events import encode, new_run_id
 from tests.support.services import provide_services
+from tests.support.subscriber import Subscriber
+from tests.support.subscribing import Watch, webhook
 from wakeline_schemas.limits import MIB
+from wakeline_schemas.masking import clean_namespace
 from wakeline_tools.stack.lifecycle import Stack
+from wakeline_tools.stack.ports import LOOPBACK
 
 _EVENT_BYTES = 20_000_000
 _MOST_MEMORY = 1024 * MIB
 _SLOWEST_REFUSAL_SECONDS = 1
 _TRIES = 3
+_MASKED_CHARACTERS = 500_000
+_SLOWEST_MASKING_SECONDS = 5  # quadratic work would take minutes
+_BACKOFF_SECONDS = (1, 2, 4)
 
 
 def backlog(count: int) -> Iterator[bytes]:
@@ -62,6 +77,27 @@ def refusals(deployment: Deployment) -> Iterator[tuple[bool, str]]:
         yield holds, f"{name}: {replies[0].status_code} in {slowest:.3f} s, the slowest of {_TRIES}"
 
 
+def masking() -> tuple[bool, str]:
+    slowest = 0.0
+    for piece in PIECES_OF_SECRETS:
+        text, started = repetitive_uri(piece, _MASKED_CHARACTERS), time.monotonic()
+        clean_namespace(text)
+        slowest = max(slowest, time.monotonic() - started)
+    report = f"masking {_MASKED_CHARACTERS:,} repetitive characters: {slowest:.3f} s at most"
+    return slowest < _SLOWEST_MASKING_SECONDS, report
+
+
+def backoff(deployment: Deployment) -> tuple[bool, str]:
+    deployment.start_worker()
+    with Subscriber(503) as receiver:
+        Watch(deployment, webhook(receiver.url)).create_tables(1)
+        attempts = len(_BACKOFF_SECONDS) + 1
+        receiver.wait_for(attempts)
+        waits = [later.arrived - earlier.arrived for earlier, later in pairwise(receiver.requests[:attempts])]
+    holds = all(wait > least - 0.01 for wait, least in zip(waits, _BACKOFF_SECONDS, strict=True))
+    return holds, f"a failing webhook is tried again after {', '.join(f'{wait:.2f}' for wait in waits)} s"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=200)
@@ -72,8 +108,9 @@ def main() -> int:
         stack.callback(Stack(directory).down)
         services = stack.enter_context(provide_services(directory))
         stack.enter_context(contextlib.redirect_stdout(io.StringIO()))  # a deployment prints its logs
-        deployment = stack.enter_context(Deployment(services, directory / "logs"))
+        deployment = stack.enter_context(Deployment(services, directory / "logs", webhook_allow=LOOPBACK))
         results = [drain(deployment, options.events, options.compression), *refusals(deployment)]
+        results += [masking(), backoff(deployment)]
     for holds, report in results:
         print("ok    " if holds else "MISSED", report)
     return 0 if all(holds for holds, _ in results) else 1

@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-from itertools import pairwise
 
 import pytest
 
@@ -46,14 +45,23 @@ def test_a_receiver_can_verify_the_signature_and_gets_no_earlier_event(wakeline,
 
 
 def test_a_failing_receiver_gets_everything_in_order_past_the_limit_and_a_restart(wakeline, subscriber):
-    receiver = subscriber(lambda _: 503 if len(receiver.requests) < 2 else HANG)
+    waits = []
+
+    def noting_the_wait(answer):
+        """Each attempt finds the wait that the failure before it set. `bench.limits` times the waits."""
+        [position] = wakeline.database["delivery_progress"].find_one({"_id": watch.id})["positions"].values()
+        if position.get("next_attempt"):
+            waits.append(position["next_attempt"] - position["last_failed_at"])
+        return answer
+
+    receiver = subscriber(lambda _: noting_the_wait(503 if len(receiver.requests) < 2 else HANG))
     watch = Watch(wakeline, webhook(receiver.url), retries=1)
     offsets = watch.create_tables(3)
     waiting = watch.wait_for_status("awaitingRetry")
     assert (waiting["lastFailedStatusCode"], waiting["nextAttempt"] - waiting["lastFailedAt"]) == (503, 1_000)
     assert watch.counts() == (3, 0, 0)
 
-    receiver.answer = lambda _: 503 if len(receiver.requests) < 3 else HANG
+    receiver.answer = lambda _: noting_the_wait(503 if len(receiver.requests) < 3 else HANG)
     at_limit = watch.wait_for_status("retryLimitReached")
     assert "nextAttempt" not in at_limit
     [failed] = eventually(lambda: watch.read("failedEvents"))
@@ -65,15 +73,13 @@ def test_a_failing_receiver_gets_everything_in_order_past_the_limit_and_a_restar
     assert wakeline.worker.stop() == 0
     assert watch.status() == at_limit
     receiver.answer, before = (
-        lambda _: 503 if len(receiver.requests) == before + 1 else 200,
+        lambda _: noting_the_wait(503 if len(receiver.requests) == before + 1 else 200),
         len(receiver.requests),
     )
     wakeline.start_worker()
     watch.wait_until_done()
     assert receiver.offsets == [offsets[0]] * (before + 1) + offsets
-    times = [request.arrived for request in receiver.requests[: before + 2]]
-    waits = [later - earlier for earlier, later in pairwise(times)]
-    assert all(wait > least - 0.01 for wait, least in zip((*waits[:2], waits[-1]), (1, 2, 4), strict=True))
+    assert list(dict.fromkeys(waits)) == [1_000, 2_000, 4_000]
     assert (watch.status()["status"], watch.counts(), watch.read("failedEvents")) == ("active", (0, 3, 0), [])
 
 

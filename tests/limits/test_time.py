@@ -5,19 +5,26 @@ import gzip
 import select
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partialmethod
 from http.client import HTTPResponse
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from aiohttp.test_utils import make_mocked_request
+from aiohttp import test_utils
 
 from tests.support.bulky import with_extra
 from tests.support.catalog import SINGLE
 from tests.support.deployment import Deployment
 from tests.support.events import encode, run_event
+from tests.support.in_process import InProcess
 from tests.support.waiting import eventually
+from wakeline_api.allowance import Allowance
 from wakeline_api.errors import as_api_error
+from wakeline_api.tokens import issue_token
 from wakeline_schemas import ids
 from wakeline_schemas.limits import LARGE_BODY_BYTES, MAX_LARGE_BODIES, MIB
 from wakeline_service.ingest.ingestor import Ingestor, Message
@@ -52,9 +59,9 @@ def connect(api):
     return socket.create_connection((LOOPBACK, api.port), timeout=60)
 
 
-def head(stack, line, length=0):
+def head(stack, line, length=0, more_headers=""):
     headers = f"Host: wakeline\r\nAuthorization: Bearer {stack.token}\r\nContent-Length: {length}"
-    return f"{line} HTTP/1.1\r\n{headers}\r\n\r\n".encode()
+    return f"{line} HTTP/1.1\r\n{more_headers}{headers}\r\n\r\n".encode()
 
 
 def reply_on(connection):
@@ -69,14 +76,14 @@ def ask(stack, api, line):
         return reply_on(connection)
 
 
-def has_news(connection, seconds=0):
+def is_readable(connection, seconds=0):
     return bool(select.select([connection], [], [], seconds)[0])
 
 
 def trickle(connection, piece):
     """Sends a piece ten times a second, until the server answers or hangs up."""
     with suppress(ConnectionError):
-        eventually(lambda: has_news(connection) or connection.sendall(piece))
+        eventually(lambda: is_readable(connection) or connection.sendall(piece))
 
 
 @pytest.mark.parametrize("piece", [b"", b"a"], ids=["silent", "trickling"])
@@ -121,20 +128,42 @@ def test_a_client_that_never_reads_its_reply_is_dropped(stack):
 
 
 @pytest.mark.parametrize("is_packed", [False, True], ids=["plain", "gzip"])
-async def test_large_bodies_wait_their_turn_and_small_ones_pass(stack, is_packed):
+def test_large_bodies_wait_their_turn_and_small_ones_pass(services, monkeypatch, is_packed):
+    take_place, asked, placed = Allowance.take_place, set(), set()
+
+    async def watched(allowance):
+        asked.add(allowance)
+        await take_place(allowance)
+        placed.add(allowance)
+
+    monkeypatch.setattr(Allowance, "take_place", watched)
+    # As in `wakeline api`, the handler gets the body as it was sent.
+    monkeypatch.setattr(
+        test_utils.TestServer,
+        "start_server",
+        partialmethod(test_utils.TestServer.start_server, auto_decompress=False),
+    )
     large = encode(run_event()).ljust(2 * LARGE_BODY_BYTES)
-    options = {"data": gzip.compress(large), "headers": {"Content-Encoding": "gzip"}} if is_packed else {}
-    with ExitStack() as connections:
-        for _ in range(MAX_LARGE_BODIES):
-            holder = connections.enter_context(connect(stack.api))
-            # More than the sockets can buffer, so the API has read it by the time that it is sent.
-            holder.sendall(head(stack, f"POST {SINGLE}", 40 * MIB) + b" " * 39 * MIB)
-        posting = asyncio.to_thread(stack.request, "POST", SINGLE, **{"data": large} | options)
-        waiting = asyncio.create_task(posting)
-        assert stack.request("POST", SINGLE, json=run_event()).status_code == 200
-        assert not (await asyncio.wait([waiting], timeout=1))[0]
-        holder.close()
-        assert (await waiting).status_code == 200
+    with InProcess(services) as product, ThreadPoolExecutor() as pool, ExitStack() as connections:
+        address = urlsplit(product.get("assets").url)
+        caller = SimpleNamespace(token=issue_token(product.settings, ["write"], 3_600, "tests"))
+
+        def begin_post(body, length, headers=""):
+            connection = connections.enter_context(connect(address))
+            connection.sendall(head(caller, f"POST {SINGLE}", length, headers))
+            return connection, pool.submit(connection.sendall, body)
+
+        def post(body, headers=""):
+            return begin_post(body, len(body), headers)[0]
+
+        holders = [begin_post(large, 2 * len(large)) for _ in range(MAX_LARGE_BODIES)]
+        eventually(lambda: len(placed) == MAX_LARGE_BODIES and all(sent.done() for _, sent in holders))
+        waiting = post(gzip.compress(large), "Content-Encoding: gzip\r\n") if is_packed else post(large)
+        eventually(lambda: len(asked) == MAX_LARGE_BODIES + 1)
+        assert reply_on(post(encode(run_event())))[0] == 200
+        assert len(placed) == MAX_LARGE_BODIES
+        holders[0][0].close()
+        assert reply_on(waiting)[0] == 200
 
 
 async def test_a_request_that_waits_on_a_stuck_fold_is_a_503_until_the_fold_ends(stack, store):
@@ -158,5 +187,5 @@ async def test_mongodb_ends_a_slow_query_and_the_client_is_told(store, monkeypat
     slow = {"$expr": {"$lt": [{"$sum": {"$range": [0, "$terms"]}}, 0]}}
     with pytest.raises(DatabaseError) as raised:
         await paging.find_page(store.database["slow"], slow, [("_id", 1)], 0, 10)
-    error = as_api_error(raised.value, make_mocked_request("GET", "/"))
+    error = as_api_error(raised.value, test_utils.make_mocked_request("GET", "/"))
     assert (error.status, "took too long" in error.message) == (503, True)

@@ -7,6 +7,20 @@ import random
 from tests.support.events import column_lineage_facet, dataset, encode, facet, run_event, schema_facet
 from wakeline_schemas.limits import MIB
 
+PIECES_OF_SECRETS = (
+    "?pwd=",
+    ";pwd={",
+    "?pwd={}",
+    "://a:",
+    "a:",
+    "1",
+    ":thin:a/",
+    "?token",
+    "&token={",
+    "@",
+    "?",
+)
+
 
 def spark_plan(size):
     """A `spark.logicalPlan` facet of at least `size` bytes: many small nodes, as Catalyst writes them."""
@@ -57,3 +71,7 @@ def array_of(element, count):
 
 def gzip_bomb(mebibytes):
     return gzip.compress(b" " * 64 * MIB) * (mebibytes // 64)
+
+
+def repetitive_uri(piece, length):
+    return "@= x://" + piece * (length // len(piece))

@@ -4,7 +4,6 @@ import json
 import random
 import subprocess
 import threading
-import time
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -32,7 +31,6 @@ class Request(NamedTuple):
     path: str
     query: dict[str, str]
     headers: Any
-    received: float
 
 
 @contextmanager
@@ -42,7 +40,7 @@ def serving(answer):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             parts = urlsplit(self.path)
-            request = Request(self.path, parts.path, dict(parse_qsl(parts.query)), self.headers, time.time())
+            request = Request(self.path, parts.path, dict(parse_qsl(parts.query)), self.headers)
             server.requests.append(request)
             status, headers, body = answer(request)
             with suppress(ConnectionError):  # the pull was killed

@@ -1,6 +1,9 @@
 """The worker is stopped, killed, or left without something that it needs."""
 
 import asyncio
+import itertools
+from contextlib import contextmanager
+from unittest.mock import AsyncMock
 
 import pytest
 from aiokafka import AIOKafkaConsumer
@@ -11,10 +14,13 @@ from tests.support.events import at, encode, run_event
 from tests.support.proxy import MongoProxy, Proxy
 from tests.support.waiting import eventually
 from wakeline_lineage.parse.parser import event_id_of
+from wakeline_schemas.ids import parse_event_id
 from wakeline_service.ingest.ingestor import Ingestor
+from wakeline_worker.fold_loop import FoldLoop
 from wakeline_worker.process import Worker
 
 BACKLOG = 6000
+SESSION_SECONDS = 6  # how long a killed worker keeps its partitions; the least that Kafka allows
 
 
 def messages(count):
@@ -49,6 +55,18 @@ def wait_for_complaint(worker, subject, since=0):
     eventually(complains)
 
 
+@contextmanager
+def unstorable(deployment, message):
+    """An open transaction takes the event's key, so a worker that comes to it waits there."""
+    with deployment.database.client.start_session() as session:
+        session.start_transaction()
+        deployment.database["events"].insert_one(
+            {"_id": parse_event_id(event_id_of(message))}, session=session
+        )
+        yield
+        session.abort_transaction()
+
+
 @pytest.fixture
 def database_link(services):
     with MongoProxy(services.mongo_url) as proxy:
@@ -59,15 +77,19 @@ def test_kill_9_in_mid_stream_loses_nothing_and_doubles_nothing(deployment):
     sent = messages(BACKLOG + 100)
     deployment.produce(sent[:BACKLOG], sticky_partitioning_linger_ms=0)
     deployment.start_api()
-    worker = deployment.start_worker(wait=False)
-    eventually(lambda: stored(deployment))
-    worker.kill()
+    eventually(lambda: deployment.request("GET", "assets").ok)  # the indexes are built
+    with unstorable(deployment, sent[BACKLOG - 1]):
+        worker = deployment.start_worker(wait=False, kafka_session_seconds=SESSION_SECONDS)
+        eventually(lambda: stored(deployment))
+        worker.kill()
+        assert 0 < stored(deployment) < BACKLOG
     deployment.produce(sent[BACKLOG:])
     deployment.start_worker()
     assert_each_processed_once(deployment, sent)
 
 
 def test_sigterm_commits_what_was_stored_and_exits_cleanly(deployment):
+    deployment.forks = False
     sent = messages(BACKLOG)
     deployment.produce(sent, sticky_partitioning_linger_ms=0)
     worker = deployment.start_worker(wait=False)
@@ -87,7 +109,9 @@ def outage(deployment, database_link):
     """A worker that has stored 20 of the messages, and holds the next 20 while MongoDB is away."""
     sent = messages(60)
     database_link.connect()
-    worker = deployment.start_worker(wait=False, mongo_url=database_link.url)
+    worker = deployment.start_worker(
+        wait=False, mongo_url=database_link.url, kafka_session_seconds=SESSION_SECONDS
+    )
     deployment.start_api()
     deployment.produce(sent[:20])
     deployment.drain()
@@ -113,30 +137,39 @@ def test_a_batch_that_was_read_but_not_stored_outlives_its_worker(deployment, ou
 
 
 async def test_a_batch_that_overtakes_another_commits_nothing(deployment, monkeypatch):
-    sent, write, writes, may_go_on = messages(BACKLOG), Ingestor.write, [], asyncio.Event()
+    write, commit = Ingestor.write, AIOKafkaConsumer.commit
+    sent, numbers, steps, overtaken = messages(BACKLOG), itertools.count(1), [], asyncio.Event()
 
     async def hold_the_first(ingestor, arrivals):
-        writes.append(len(arrivals))
-        if len(writes) == 1:
-            await may_go_on.wait()
-        return await write(ingestor, arrivals)
+        if not arrivals:
+            return await write(ingestor, arrivals)
+        if (number := next(numbers)) == 1:
+            await overtaken.wait()
+        written = await write(ingestor, arrivals)
+        steps.append(f"wrote {number}")
+        overtaken.set()
+        return written
+
+    async def note_commit(consumer, offsets):
+        if any(offsets.values()):
+            steps.append("commit")
+        await commit(consumer, offsets)
 
     monkeypatch.setattr(Ingestor, "write", hold_the_first)
+    monkeypatch.setattr(AIOKafkaConsumer, "commit", note_commit)
+    # With no I/O between a write and its commit, an early commit would always come before the first write.
+    monkeypatch.setattr(FoldLoop, "after_write", AsyncMock())
     # The first batch may be taken before the lag of the other partitions is known.
     monkeypatch.setattr(AIOKafkaConsumer, "last_stable_offset", lambda *_: 10**6)
     await asyncio.to_thread(deployment.produce, sent)
     worker, stopping = Worker(deployment.settings), asyncio.Event()
     running = asyncio.create_task(worker.run(stopping))
     try:
-        await asyncio.to_thread(eventually, lambda: len(writes) == 2 and stored(deployment) == writes[1])
-        await asyncio.sleep(1)
-        consumer = worker._kafka.reader.consumer
-        assert not any([await consumer.committed(partition) for partition in consumer.assignment()])
-        may_go_on.set()
         await asyncio.to_thread(deployment.drain)
+        assert steps[:3] == ["wrote 2", "wrote 1", "commit"]
         assert stored(deployment) == BACKLOG
     finally:
-        may_go_on.set()
+        overtaken.set()
         stopping.set()
         await running
 
@@ -178,6 +211,7 @@ def test_the_worker_waits_for_a_database_a_broker_and_a_topic(services, tmp_path
 
 
 def test_a_waiting_worker_stops_cleanly_on_sigterm(deployment, database_link):
+    deployment.forks = False
     worker = deployment.start_worker(wait=False, mongo_url=database_link.url)
     wait_for_complaint(worker, "MongoDB")
     assert worker.stop() == 0

@@ -89,6 +89,7 @@ def test_events_are_filtered_paged_and_opened_by_keyboard(page, stack):
     expect(page.get_by_label("Job name", exact=True)).to_be_focused()
     tab_to(page, page.get_by_role("link", name="Next"))
     page.keyboard.press("Enter")
+    expect(page.locator(f'a[href="#/events/{second_page[-1]["id"]}"]')).to_be_visible()
     expect(page.get_by_role("link", name="Next")).to_be_focused()
     page.keyboard.press("Shift+Tab")
     page.keyboard.press("Shift+Tab")

@@ -1,5 +1,6 @@
 """Pulls from stand-ins that shift, throttle, redirect and fail."""
 
+import asyncio
 import json
 import time
 from datetime import UTC, datetime, timedelta
@@ -111,8 +112,18 @@ def test_pages_that_shift_lose_no_event(target, pull, change):
 
 
 @pytest.mark.parametrize("service", ["marquez", "datazone"])
-def test_a_throttled_request_waits_as_long_as_it_is_told(pull, service):
+def test_a_throttled_request_waits_as_long_as_it_is_told(pull, service, monkeypatch):
+    steps, sleep = [], asyncio.sleep
+
+    async def note_sleep(seconds):
+        if seconds:
+            steps.append(seconds)
+        await sleep(0)
+
+    monkeypatch.setattr(asyncio, "sleep", note_sleep)
+
     def answer(request):
+        steps.append("request")
         if len(server.requests) == 1:
             return 429, {"Retry-After": "1"}, b"{}"
         return 200, {}, b'{"events": [], "totalCount": 0, "items": []}'
@@ -120,7 +131,7 @@ def test_a_throttled_request_waits_as_long_as_it_is_told(pull, service):
     with serving(answer) as server:
         result = pull(service, server, *(DATAZONE_OPTIONS if service == "datazone" else ()))
     assert result.exit_code == 0
-    assert server.requests[1].received - server.requests[0].received >= 1
+    assert steps[:3] == ["request", 1, "request"]
 
 
 def test_retry_after_may_be_a_date_or_nonsense():

@@ -1,10 +1,11 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import rattler
 
+from tests.support.waiting import eventually
 from wakeline_schemas.errors import WakelineError
+from wakeline_tools.stack import cache
 from wakeline_tools.stack.cache import cached
 from wakeline_tools.stack.conda import conda_prefix
 from wakeline_tools.stack.kafka import kafka_command
@@ -15,12 +16,13 @@ def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
-def test_concurrent_starts_download_once():
-    downloads = []
+def test_concurrent_starts_download_once(monkeypatch):
+    downloads, at_the_lock, locked = [], [], cache.locked
+    monkeypatch.setattr(cache, "locked", lambda path: at_the_lock.append(path) or locked(path))
 
     def download(folder):
         downloads.append(folder)
-        time.sleep(0.2)
+        eventually(lambda: len(at_the_lock) == 3)
         (folder / "program").write_text("whole")
 
     with ThreadPoolExecutor(3) as pool:
