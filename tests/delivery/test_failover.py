@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.support.deployment import Deployment
+from tests.support.deployment import SHORT_SESSION_SECONDS, Deployment
 from tests.support.events import dataset, dataset_event
 from tests.support.subscriber import HANG
 from tests.support.subscribing import EVENTS, Watch, webhook
@@ -59,7 +59,8 @@ def test_every_change_arrives_in_order_although_the_lease_holders_are_killed_twi
     services, tmp_path, subscriber
 ):
     receiver, done = subscriber(), threading.Event()
-    with Deployment(services, tmp_path, webhook_allow=LOOPBACK) as deployment, ThreadPoolExecutor() as pool:
+    settings = {"webhook_allow": LOOPBACK, "kafka_session_seconds": SHORT_SESSION_SECONDS}
+    with Deployment(services, tmp_path, **settings) as deployment, ThreadPoolExecutor() as pool:
         workers = [deployment.start_worker(wait=False) for _ in range(3)]
         deployment.start_api()
         watch = Watch(deployment, webhook(receiver.url))

@@ -6,6 +6,7 @@ import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +30,8 @@ from wakeline_tools.stack.variables import process_environment, settings_from
 API_PREFIX = "/api/v1/openlineage/"
 PARTITIONS = 3
 TIMEOUT_SECONDS = 120
+# How long a killed worker keeps its partitions. A broker allows no less by default.
+SHORT_SESSION_SECONDS = 6
 _SHOWN_LOG_CHARS = 8_000
 _ADMIN_TOKEN: Any = object()
 
@@ -183,6 +186,11 @@ class Deployment:
         if wait:
             process.wait_until_ready()
         return process
+
+    def expire_lease(self, name: str) -> None:
+        """Spares the wait for the lease of a process that was killed."""
+        held = {"_id": name, "expires": {"$ne": None}}
+        self.database.leases.update_one(held, {"$set": {"expires": datetime(2000, 1, 1, tzinfo=UTC)}})
 
     def create_topics(self, *names: str, partitions: int = PARTITIONS) -> None:
         self._created_topics.update(names)

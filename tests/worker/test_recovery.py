@@ -9,7 +9,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer
 from confluent_kafka import Producer
 
-from tests.support.deployment import Deployment
+from tests.support.deployment import SHORT_SESSION_SECONDS, Deployment
 from tests.support.events import at, encode, run_event
 from tests.support.proxy import MongoProxy, Proxy
 from tests.support.waiting import eventually
@@ -20,7 +20,6 @@ from wakeline_worker.fold_loop import FoldLoop
 from wakeline_worker.process import Worker
 
 BACKLOG = 6000
-SESSION_SECONDS = 6  # how long a killed worker keeps its partitions; the least that Kafka allows
 
 
 def messages(count):
@@ -79,7 +78,7 @@ def test_kill_9_in_mid_stream_loses_nothing_and_doubles_nothing(deployment):
     deployment.start_api()
     eventually(lambda: deployment.request("GET", "assets").ok)  # the indexes are built
     with unstorable(deployment, sent[BACKLOG - 1]):
-        worker = deployment.start_worker(wait=False, kafka_session_seconds=SESSION_SECONDS)
+        worker = deployment.start_worker(wait=False, kafka_session_seconds=SHORT_SESSION_SECONDS)
         eventually(lambda: stored(deployment))
         worker.kill()
         assert 0 < stored(deployment) < BACKLOG
@@ -110,7 +109,7 @@ def outage(deployment, database_link):
     sent = messages(60)
     database_link.connect()
     worker = deployment.start_worker(
-        wait=False, mongo_url=database_link.url, kafka_session_seconds=SESSION_SECONDS
+        wait=False, mongo_url=database_link.url, kafka_session_seconds=SHORT_SESSION_SECONDS
     )
     deployment.start_api()
     deployment.produce(sent[:20])

@@ -22,6 +22,7 @@ def test_every_topic_is_read_and_each_events_origin_leads_back_to_its_record(dep
         "group.id": f"{deployment.topic}-reader",
         "enable.auto.commit": False,
         "fetch.wait.max.ms": 10,
+        "fetch.queue.backoff.ms": 10,
     }
     with closing(Consumer(config)) as reader:
         for event in events:

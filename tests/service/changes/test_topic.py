@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from tests.support.changes import hours_ago, logged, published
-from tests.support.deployment import PARTITIONS, Deployment
+from tests.support.deployment import PARTITIONS, SHORT_SESSION_SECONDS, Deployment
 from tests.support.events import dataset, facet, new_run_id, run_event
 from tests.support.proxy import Proxy
 from tests.support.replaying import broken, replay, store
@@ -47,7 +47,8 @@ def assert_topic_mirrors_log(stack):
 
 @pytest.fixture(scope="module")
 def stack(services, tmp_path_factory):
-    with Deployment(services, tmp_path_factory.mktemp("topic"), changes_topic=True) as deployment:
+    settings = {"changes_topic": True, "kafka_session_seconds": SHORT_SESSION_SECONDS}
+    with Deployment(services, tmp_path_factory.mktemp("topic"), **settings) as deployment:
         yield deployment.start()
 
 
@@ -68,6 +69,7 @@ def test_the_topic_carries_the_whole_log_in_order_although_its_publisher_is_kill
     stack.produce([event for n in range(12) for event in runs(f"job {n}", "COMPLETE", 100)])
     eventually(lambda: stack.database["meta"].find_one({"_id": "topic", "offset": {"$gt": 10}}))
     stack.worker.kill()
+    stack.expire_lease("topic")
     stack.start_worker()
     store(stack, *runs("job 0", "COMPLETE", 3, outputs=[large]), *runs("\ud800\0", "COMPLETE", 1))
     assert len(assert_topic_mirrors_log(stack)) > 1_200

@@ -82,6 +82,7 @@ def test_a_killed_rebuild_goes_on_where_it_stopped_and_mends_damage(running):
         process.kill()
         process.wait()
     assert running.cli("prune", "--before", "2030-01-01").returncode == 1
+    running.expire_lease("upkeep")
 
     result = eventually(lambda: (attempt := running.cli("rebuild", "--json")).returncode == 0 and attempt)
     assert 0 < json.loads(result.stdout)["events"] < 6_000
