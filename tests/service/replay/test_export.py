@@ -66,6 +66,9 @@ def test_an_export_follows_the_filters_oldest_first(stack):
 @pytest.mark.parametrize("headers", [{}, {"Content-Length": "999"}])
 def test_an_export_that_is_cut_off_fails_and_spares_the_earlier_file(stack, tmp_path, headers):
     class CutsOff(BaseHTTPRequestHandler):
+        def log_message(self, *_):
+            pass  # the command shares this process's standard error
+
         def do_GET(self):
             self.send_response(200)
             for name, value in headers.items():
