@@ -173,4 +173,4 @@ def test_an_acknowledged_event_outlives_the_api_and_the_worker_that_claimed_it(s
 
 
 def shape_key_of(event):
-    return EventParser(strict=False).parse(encode(event), now()).derived.shape.key
+    return EventParser(strict=False).parse(encode(event), now()).derived.structure.key
