@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from wakeline.commands.times import time_of
 from wakeline.output import JsonFlag, print_json, print_line
 from wakeline_tools.terminal import print_note
 
@@ -69,7 +70,8 @@ def lineage(
         raise typer.BadParameter(f"use either --json or --format {form}.")
     if column is not None and view not in (None, View.COLUMNS):
         raise typer.BadParameter(f"--column cannot be combined with --view {view}.")
-    _check_time(as_of)
+    if as_of is not None:
+        time_of("--as-of", as_of)
     form = form or (Format.JSON if as_json else Format.TREE)
     if upstream != downstream:
         directions = ["upstream" if upstream else "downstream"]
@@ -97,16 +99,6 @@ def lineage(
         print_note(f"No lineage of '{start['name']}' was known by {as_of}.")
     elif column is not None and depth and not any(graph["edges"] for graph in graphs):
         print_note(f"No column lineage was found for '{column}'. Check its spelling, or try --view columns.")
-
-
-def _check_time(as_of: str | None) -> None:
-    from wakeline_schemas.times import parse_bound
-
-    if as_of is not None:
-        try:
-            parse_bound(as_of)
-        except ValueError as error:
-            raise typer.BadParameter(f"{error}.", param_hint="--as-of") from None
 
 
 async def _fetch(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wakeline.commands.durations import seconds_of
 from wakeline.commands.filters import From, To
+from wakeline.commands.times import seconds_of, time_of
 from wakeline.output import JsonFlag, counted, print_json, print_line
 
 if TYPE_CHECKING:
@@ -65,7 +65,10 @@ def pull(
 
     if follow and until is not None:
         raise typer.BadParameter("--follow has no end, so it cannot go with --to.")
-    span = Span(_time_of("--from", since, "1970-01-01"), _time_of("--to", until, "9999-01-01"))
+    span = Span(
+        time_of("--from", "1970-01-01" if since is None else since),
+        time_of("--to", "9999-01-01" if until is None else until),
+    )
     if span.start >= span.end:
         raise typer.BadParameter("--from must be earlier than --to.")
     plan = pulling.Plan(
@@ -105,15 +108,6 @@ def pull(
     report = _print_counts if as_json else _print_summary
     if asyncio.run(pulling.pull(service.value, opening, plan, load_settings(), report)).refused:
         raise typer.Exit(1)
-
-
-def _time_of(option: str, text: str | None, default: str) -> int:
-    from wakeline_schemas.times import parse_bound
-
-    try:
-        return parse_bound(default if text is None else text)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint=option) from None
 
 
 def _print_counts(delivery: "Delivery") -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wakeline.commands.events import fetch
 from wakeline.output import JsonFlag, counted, print_json, print_line, print_table
 from wakeline_schemas.errors import WakelineError
 from wakeline_tools.terminal import print_note
@@ -26,7 +27,7 @@ def status(
     settings = load_settings()
     lag = asyncio.run(_ask_kafka(settings)) if settings.kafka_bootstrap else None
     try:
-        stats = asyncio.run(_ask_api(settings, hours))
+        stats: Stats = asyncio.run(fetch("/stats", {"hours": hours}))
     except WakelineError:
         if lag is not None and not as_json:  # in an outage, this is how much is waiting
             _print_partitions(lag)
@@ -38,14 +39,6 @@ def status(
         _print_summary(stats, "asked of Kafka" if lag else "as workers reported it")
         _print_partitions(stats["lag"])
         _print_details(stats)
-
-
-async def _ask_api(settings: "Settings", hours: int) -> "Stats":
-    from wakeline.client import NATIVE, open_client
-
-    async with open_client(settings) as client:
-        stats: Stats = await client.get(f"{NATIVE}/stats", {"hours": hours})
-    return stats
 
 
 async def _ask_kafka(settings: "Settings") -> "Lag | None":

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from wakeline.commands.durations import seconds_of
+from wakeline.commands.times import seconds_of
 from wakeline.output import JsonFlag, print_json, print_line
 
 

@@ -1,7 +1,6 @@
 """Finding Java, and fetching jars with Maven."""
 
 import os
-import re
 import shutil
 import ssl
 import subprocess
@@ -15,6 +14,7 @@ from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 from wakeline_schemas.errors import WakelineError
 from wakeline_tools.progress import progress_bar
 from wakeline_tools.stack.conda import conda_prefix, one_safe_line
+from wakeline_tools.stack.processes import version_of
 
 OLDEST_JAVA = 17
 _COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
@@ -51,14 +51,9 @@ def fetch_jars(folder: Path) -> None:
 
 def _java_on_path() -> Path | None:
     java = shutil.which("java")
-    if java is None:
-        return None
-    try:
-        answer = subprocess.run([java, "-version"], capture_output=True, text=True, timeout=60)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    version = re.search(r'version "(\d+)', answer.stderr)
-    return Path(java).absolute() if version and int(version[1]) >= OLDEST_JAVA else None
+    if java and int(version_of([java, "-version"], r'version "(\d+)') or 0) >= OLDEST_JAVA:
+        return Path(java).absolute()
+    return None
 
 
 def _downloaded_tools() -> Path:

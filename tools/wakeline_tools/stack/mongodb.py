@@ -1,8 +1,6 @@
 """Finding and running MongoDB."""
 
-import re
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ from pymongo.errors import OperationFailure, PyMongoError
 from wakeline_schemas.errors import WakelineError
 from wakeline_tools.stack.conda import conda_prefix
 from wakeline_tools.stack.ports import LOOPBACK
-from wakeline_tools.stack.processes import Daemon
+from wakeline_tools.stack.processes import Daemon, version_of
 
 SERIES = "8.0"
 REPLICA_SET = "wakeline"
@@ -23,7 +21,7 @@ _NOT_YET_INITIALIZED = 94
 def mongo_program(name: str = "mongod") -> Path:
     """`mongod` or `mongos` of our series: the one on PATH, else a downloaded one."""
     on_path = shutil.which(name)
-    if on_path and _series_of(on_path) == SERIES:
+    if on_path and version_of([on_path, "--version"], r"version v(\d+\.\d+)") == SERIES:
         return Path(on_path).absolute()
     remedy = f"Check the network, or put {name} {SERIES} on PATH."
     return conda_prefix(f"mongodb-{SERIES}", [f"mongodb={SERIES}"], remedy) / "bin" / name
@@ -96,15 +94,6 @@ def _configure(client: MongoClient[dict[str, Any]], hosts: Sequence[str], replic
 
 def _network_options(port: int) -> list[str]:
     return ["--bind_ip", LOOPBACK, "--port", str(port), "--nounixsocket", "--quiet"]
-
-
-def _series_of(program: str) -> str | None:
-    try:
-        answer = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    version = re.search(r"version v(\d+\.\d+)", answer.stdout)
-    return version[1] if version else None
 
 
 def _claim_for_series(data: Path) -> None:

@@ -100,6 +100,16 @@ class Daemon:
         return " ".join(last.split())[-300:]
 
 
+def version_of(command: Sequence[str], pattern: str) -> str | None:
+    """The first group of `pattern` in what the command prints."""
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    version = re.search(pattern, answer.stdout + answer.stderr)
+    return version[1] if version else None
+
+
 def _comes_true(condition: Callable[[], bool], within_seconds: float) -> bool:
     return Retrying(
         retry=retry_if_not_result(bool),

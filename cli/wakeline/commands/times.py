@@ -1,4 +1,4 @@
-"""Reads an option such as `--ttl 12h`."""
+"""Reads an option such as `--ttl 12h` or `--from 2026-03-01`."""
 
 import re
 
@@ -12,3 +12,12 @@ def seconds_of(option: str, duration: str) -> int:
     if not match:
         raise typer.BadParameter("use a number above 0 and s, m, h, d or w, such as 30d.", param_hint=option)
     return int(match[1]) * _UNIT_SECONDS[match[2]]
+
+
+def time_of(option: str, text: str) -> int:
+    from wakeline_schemas.times import parse_bound
+
+    try:
+        return parse_bound(text)
+    except ValueError as error:
+        raise typer.BadParameter(f"{error}.", param_hint=option) from None
