@@ -154,10 +154,10 @@ def test_an_acknowledged_event_outlives_the_api_and_the_worker_that_claimed_it(s
         assert (pending["status"], pending["processedAt"], pending["assetsCreated"]) == ("pending", None, [])
         assert (pending["jobName"], pending["payload"]) == ("survivor", event)
 
-        # An uncommitted insert of the same shape holds the worker between its claim and its writes.
+        # An uncommitted insert of the same structure holds the worker between its claim and its writes.
         database = deployment.database
         with database.client.start_session() as session, session.start_transaction():
-            database["shapes1"].insert_one({"_id": shape_key_of(event)}, session=session)
+            database["shapes1"].insert_one({"_id": structure_key_of(event)}, session=session)
             deployment.start_worker(wait=False)
             eventually(lambda: database["events"].find_one({"claim": {"$exists": True}}))
             deployment.worker.kill()
@@ -172,5 +172,5 @@ def test_an_acknowledged_event_outlives_the_api_and_the_worker_that_claimed_it(s
         assert Catalog(deployment).graph("out").nodes.keys() == {"in", "survivor", "out"}
 
 
-def shape_key_of(event):
+def structure_key_of(event):
     return EventParser(strict=False).parse(encode(event), now()).derived.structure.key

@@ -5,7 +5,7 @@ from tests.support.deployment import Deployment
 
 CASES = load_cases()
 LINES = [line for case in CASES for line in case.lines]
-VERDICTS_AND_ASSETS = {"processed", "failed", "warned", "jobs", "datasets"}
+STATUSES_AND_ASSETS = {"processed", "failed", "warned", "jobs", "datasets"}
 
 pytestmark = pytest.mark.skipif(not CASES, reason="the lineage cases are not beside this checkout")
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -40,13 +40,13 @@ def test_each_distinct_event_is_one_record(loaded):
 
 
 @each_case
-def test_a_case_gives_its_verdicts_and_assets(results, case):
-    expected, actual = results.expected_and_actual(case, VERDICTS_AND_ASSETS)
+def test_a_case_gives_its_statuses_and_assets(results, case):
+    expected, actual = results.expected_and_actual(case, STATUSES_AND_ASSETS)
     assert actual == expected
 
 
 @each_case
 def test_a_case_gives_its_relations_columns_runs_and_walks(results, case):
-    keys = case.expected.keys() - VERDICTS_AND_ASSETS
+    keys = case.expected.keys() - STATUSES_AND_ASSETS
     expected, actual = results.expected_and_actual(case, keys)
     assert actual == expected

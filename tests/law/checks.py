@@ -12,7 +12,7 @@ def without_transformations(relations):
     return {key: relation | {"columns": set(relation["columns"])} for key, relation in relations.items()}
 
 
-def outline(graph):
+def summary_of(graph):
     return {
         "nodes": {asset: node["depth"] for asset, node in graph["nodes"].items()},
         "edges": {key: edge["current"] for key, edge in graph["edges"].items()},
@@ -40,7 +40,7 @@ def assert_equals_the_model(product, history, disorder, reach, window):
     )
     for start in sorted(asset for asset in model.assets() if asset[0] == "dataset"):
         for direction in DIRECTIONS:
-            graph = outline(stored.graph(start, view="datasets", direction=direction, **reach))
+            graph = summary_of(stored.graph(start, view="datasets", direction=direction, **reach))
             assert_same(graph, model.walk(start, direction, **reach), f"{direction} of {start}")
 
 

@@ -6,7 +6,7 @@ from tests.support.bulky import array_of, gzip_bomb, nested_event, spark_event, 
 from tests.support.catalog import BATCH, SINGLE, Catalog, column_pairs
 from tests.support.deployment import Deployment
 from tests.support.events import encode, run_event
-from tests.support.verdicts import code_of
+from tests.support.parsing import code_of
 from wakeline_lineage.parse.messages import is_overlong_array
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_VALUES, MIB

@@ -11,15 +11,15 @@ from tests.support.events import (
     parent_facet,
     run_event,
 )
+from tests.support.parsing import asset_of, parsed_event_of, paths_of, structure_of
 from tests.support.rich_event import rich_event
-from tests.support.verdicts import mention_of, paths_of, shape_of, verdict_of
 from wakeline_lineage.structure import DELETED_FACET, decode_structure, encode_structure
 
 
-def relations_of(shape):
+def relations_of(structure):
     return {
-        (shape.assets[each.source].name, each.type, shape.assets[each.target].name): each
-        for each in shape.edges.values()
+        (structure.assets[each.source].name, each.type, structure.assets[each.target].name): each
+        for each in structure.edges.values()
     }
 
 
@@ -30,9 +30,9 @@ def with_keys_reversed(value):
 
 
 def test_all_six_relation_types_are_derived_and_only_data_flow_can_lapse():
-    verdict = verdict_of(rich_event())
-    assert verdict.warnings == ()
-    assert {ends: each.is_permanent for ends, each in relations_of(verdict.derived.structure).items()} == {
+    parsed = parsed_event_of(rich_event())
+    assert parsed.warnings == ()
+    assert {ends: each.is_permanent for ends, each in relations_of(parsed.derived.structure).items()} == {
         ("orders", "reads", "report"): False,
         ("rates", "reads", "report"): False,
         ("report", "writes", "revenue"): False,
@@ -47,19 +47,19 @@ def test_all_six_relation_types_are_derived_and_only_data_flow_can_lapse():
 
 
 def test_facets_describe_their_assets():
-    shape = shape_of(rich_event())
-    revenue = mention_of(shape, "revenue")
+    structure = structure_of(rich_event())
+    revenue = asset_of(structure, "revenue")
     assert [column.name for column in revenue.columns()] == ["total", "total.net"]
     assert (revenue.owners, revenue.tags) == ([("audit", None), ("finance", "TEAM")], [("tier", "gold")])
     assert (revenue.description, revenue.facets["retention"]) == ("Revenue by day", DELETED_FACET)
     assert "outputStatistics" not in revenue.facets
-    assert [mention.name for mention in shape.assets.values() if mention.is_dropped] == ["takings"]
-    assert (mention_of(shape, "platform").type, shape.is_streaming) == ("job", True)
+    assert [asset.name for asset in structure.assets.values() if asset.is_dropped] == ["takings"]
+    assert (asset_of(structure, "platform").type, structure.is_streaming) == ("job", True)
 
 
 def test_a_feeds_relation_carries_its_column_mappings():
     direct = {"type": "DIRECT", "masking": False}
-    assert relations_of(shape_of(rich_event()))["orders", "feeds", "revenue"].mappings() == [
+    assert relations_of(structure_of(rich_event()))["orders", "feeds", "revenue"].mappings() == [
         ("amount", None, []),
         ("amount", "gross", [direct]),
         ("amount", "total", [direct, {"type": "INDIRECT"}]),
@@ -92,7 +92,7 @@ A, OTHER = {"type": "DATASET", **dataset("a")}, {"type": "JOB", **dataset("other
     ],
 )
 def test_an_event_asserts_exactly_these_relations(event, relations):
-    assert {" ".join(ends) for ends in relations_of(shape_of(event))} == relations
+    assert {" ".join(ends) for ends in relations_of(structure_of(event))} == relations
 
 
 @pytest.mark.parametrize(
@@ -112,50 +112,50 @@ def test_an_event_asserts_exactly_these_relations(event, relations):
     ],
 )
 def test_an_unreadable_facet_warns_and_counts_as_omitted(name, content, path):
-    verdict = verdict_of(run_event(outputs=["z", dataset("a", **{name: content})]))
-    assert paths_of(verdict.warnings) == [f"/outputs/1/facets/{name}{path}"]
-    assert verdict.derived.structure == shape_of(run_event(outputs=["z", "a"]))
+    parsed = parsed_event_of(run_event(outputs=["z", dataset("a", **{name: content})]))
+    assert paths_of(parsed.warnings) == [f"/outputs/1/facets/{name}{path}"]
+    assert parsed.derived.structure == structure_of(run_event(outputs=["z", "a"]))
 
 
 @pytest.mark.parametrize("name", ["parent", "parentRun", "jobDependencies", "errorMessage"])
 def test_an_unreadable_run_facet_warns_and_counts_as_omitted(name):
-    verdict = verdict_of(run_event(run_facets={name: []}))
-    assert paths_of(verdict.warnings) == [f"/run/facets/{name}"]
-    assert verdict.derived.structure == shape_of(run_event())
+    parsed = parsed_event_of(run_event(run_facets={name: []}))
+    assert paths_of(parsed.warnings) == [f"/run/facets/{name}"]
+    assert parsed.derived.structure == structure_of(run_event())
 
 
 def test_the_readable_part_of_a_facet_is_kept():
-    verdict = verdict_of(dataset_event(dataset("a", schema=facet(fields=[7, {"name": "id", "type": 7}]))))
-    assert mention_of(verdict.derived.structure, "a").columns() == [("id", None, None, 0)]
-    assert len(verdict.warnings) == 2
+    parsed = parsed_event_of(dataset_event(dataset("a", schema=facet(fields=[7, {"name": "id", "type": 7}]))))
+    assert asset_of(parsed.derived.structure, "a").columns() == [("id", None, None, 0)]
+    assert len(parsed.warnings) == 2
 
 
 @pytest.mark.parametrize("event", [rich_event(), dataset_event(FED), run_event("\0\ud800", inputs=["é😀"])])
-def test_a_shape_survives_encoding(event):
-    derived = verdict_of(event).derived
+def test_a_structure_survives_encoding(event):
+    derived = parsed_event_of(event).derived
     decoded = decode_structure(derived.encoded)
     assert (encode_structure(decoded), decoded.key) == (derived.encoded, derived.structure.key)
     assert decoded.edges == derived.structure.edges
-    for mention in derived.structure.assets.values():
-        assert decoded.assets[mention.key].name == mention.name
-        assert decoded.assets[mention.key].columns() == mention.columns()
+    for asset in derived.structure.assets.values():
+        assert decoded.assets[asset.key].name == asset.name
+        assert decoded.assets[asset.key].columns() == asset.columns()
 
 
-def test_key_order_does_not_change_a_shape():
-    assert shape_of(with_keys_reversed(rich_event())).key == shape_of(rich_event()).key
+def test_key_order_does_not_change_a_structure():
+    assert structure_of(with_keys_reversed(rich_event())).key == structure_of(rich_event()).key
 
 
-def test_dataset_order_does_not_change_a_shape():
+def test_dataset_order_does_not_change_a_structure():
     event = rich_event()
     event["inputs"].reverse()
     event["outputs"].reverse()
-    assert shape_of(event).key == shape_of(rich_event()).key
+    assert structure_of(event).key == structure_of(rich_event()).key
 
 
-def test_what_differs_from_run_to_run_does_not_change_a_shape_but_structure_does():
+def test_what_differs_from_run_to_run_does_not_change_a_structure_but_its_lineage_does():
     event = rich_event() | {"eventTime": at(60), "eventType": "START", "producer": "another"}
     event["outputs"][0]["outputFacets"]["outputStatistics"]["rowCount"] = 8
     event["run"]["facets"]["errorMessage"]["message"] = "out of memory"
-    assert shape_of(event).key == shape_of(rich_event()).key
+    assert structure_of(event).key == structure_of(rich_event()).key
     event["outputs"][0]["facets"]["schema"]["fields"][0]["type"] = "map"
-    assert shape_of(event).key != shape_of(rich_event()).key
+    assert structure_of(event).key != structure_of(rich_event()).key

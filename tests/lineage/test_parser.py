@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.events import at, dataset, dataset_event, encode, facet, job_event, parent_facet, run_event
-from tests.support.verdicts import NOW, code_of, paths_of, shape_of, verdict_of
+from tests.support.parsing import NOW, code_of, parsed_event_of, paths_of, structure_of
 from wakeline_lineage.parse.messages import split_message
 from wakeline_lineage.parse.parser import EventParser
 from wakeline_schemas.jsontext import BOM
@@ -60,8 +60,8 @@ CLEAN = [
     "raw", [b'{"job": "\xff"}', b'"\xed\xa0\x80"', b"hi", b'{"job": {', b"", b" ", b"{}{}"]
 )
 def test_what_is_not_json_fails_and_keeps_its_bytes(raw):
-    verdict = verdict_of(raw)
-    assert (verdict.failure.code, verdict.raw, verdict.form) == ("NOT_JSON", raw, "opaque")
+    parsed = parsed_event_of(raw)
+    assert (parsed.failure.code, parsed.raw, parsed.form) == ("NOT_JSON", raw, "opaque")
 
 
 @pytest.mark.parametrize("raw", [b"7", b"null", b'"job"', b"[]", b"[{}]", b"{}", b'{"job": null, "a": 1}'])
@@ -71,43 +71,43 @@ def test_json_without_a_job_run_or_dataset_is_not_an_event(raw):
 
 @pytest.mark.parametrize(("event", "path"), FAULTS)
 def test_a_fault_fails_the_event_and_names_its_path(event, path):
-    verdict = verdict_of(event)
-    assert (verdict.failure.code, paths_of(verdict.failure.faults)) == ("INVALID_EVENT", [path])
-    assert verdict.derived is None
+    parsed = parsed_event_of(event)
+    assert (parsed.failure.code, paths_of(parsed.failure.faults)) == ("INVALID_EVENT", [path])
+    assert parsed.derived is None
 
 
 def test_a_failed_event_reports_every_fault_and_keeps_its_readable_fields():
-    verdict = verdict_of(run_event("load", time="soon", run_id="", inputs=["a", dataset(1, 2)]))
+    parsed = parsed_event_of(run_event("load", time="soon", run_id="", inputs=["a", dataset(1, 2)]))
     paths = {"/eventTime", "/run/runId", "/inputs/1/name", "/inputs/1/namespace"}
-    assert set(paths_of(verdict.failure.faults)) == paths
-    header = verdict.header
+    assert set(paths_of(parsed.failure.faults)) == paths
+    header = parsed.header
     assert (header.job_name, header.event_type, header.event_time) == ("load", "COMPLETE", None)
 
 
 @pytest.mark.parametrize(("event", "path"), WARNINGS, ids=[path for _, path in WARNINGS])
 def test_a_harmless_flaw_is_a_warning_that_strict_mode_makes_a_fault(event, path):
-    verdict = verdict_of(event)
-    assert (verdict.failure, paths_of(verdict.warnings)) == (None, [path])
-    failure = verdict_of(event, strict=True).failure
-    assert (failure.code, failure.faults) == ("INVALID_EVENT", verdict.warnings)
+    parsed = parsed_event_of(event)
+    assert (parsed.failure, paths_of(parsed.warnings)) == (None, [path])
+    failure = parsed_event_of(event, strict=True).failure
+    assert (failure.code, failure.faults) == ("INVALID_EVENT", parsed.warnings)
 
 
 @pytest.mark.parametrize("event", CLEAN, ids=range(len(CLEAN)))
 def test_what_is_merely_unusual_passes_even_strict_mode(event):
-    verdict = verdict_of(event, strict=True)
-    assert (verdict.failure, verdict.warnings) == (None, ())
+    parsed = parsed_event_of(event, strict=True)
+    assert (parsed.failure, parsed.warnings) == (None, ())
 
 
 @pytest.mark.parametrize(("seconds", "paths"), [(86_400, []), (86_401, ["/eventTime"])])
 def test_a_time_over_a_day_ahead_warns_but_never_fails(seconds, paths):
-    verdict = verdict_of(run_event(time=at(seconds)), strict=True)
-    assert (verdict.failure, paths_of(verdict.warnings)) == (None, paths)
+    parsed = parsed_event_of(run_event(time=at(seconds)), strict=True)
+    assert (parsed.failure, paths_of(parsed.warnings)) == (None, paths)
 
 
 def test_the_kind_comes_from_the_keys_and_not_from_the_schema_url():
     url = run_event()["schemaURL"]
     messages = [run_event(dataset=dataset("a")), job_event(schemaURL=url), dataset_event(schemaURL=url)]
-    assert [shape_of(message).kind for message in messages] == ["run", "job", "dataset"]
+    assert [structure_of(message).kind for message in messages] == ["run", "job", "dataset"]
 
 
 def test_a_bug_while_deriving_costs_only_its_event_and_quotes_nothing():
@@ -116,18 +116,18 @@ def test_a_bug_while_deriving_costs_only_its_event_and_quotes_nothing():
             raise KeyError(name)
         return namespace, name
 
-    judge = EventParser(rename=rename)
-    bad, good = (judge.parse(encode(run_event(name)), NOW) for name in ("poison", "fine"))
+    parser = EventParser(rename=rename)
+    bad, good = (parser.parse(encode(run_event(name)), NOW) for name in ("poison", "fine"))
     assert (bad.failure.code, bad.header.job_name, good.failure) == ("INTERNAL", "poison", None)
     assert "poison" not in bad.failure.message
     assert "rename" in bad.trace
 
 
-def test_a_verdict_does_not_depend_on_what_was_judged_before():
-    judge = EventParser()
+def test_a_parsed_event_does_not_depend_on_what_was_parsed_before():
+    parser = EventParser()
     for description in ("NaN", float("nan"), "Infinity", float("inf")):
         raw = encode(run_event(job_facets={"documentation": facet(description=description)}))
-        assert judge.parse(raw, NOW).derived == verdict_of(raw).derived
+        assert parser.parse(raw, NOW).derived == parsed_event_of(raw).derived
 
 
 @pytest.mark.parametrize("prefix", [b"", b" \n", BOM])

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from tests.support.events import encode
+from tests.support.parsing import parsed_event_of
 from tests.support.rich_event import rich_event
-from tests.support.verdicts import verdict_of
 from wakeline_lineage.parse.messages import split_message
 from wakeline_lineage.structure import decode_structure, encode_structure
 from wakeline_schemas import jsontext
@@ -43,13 +43,13 @@ def places_in(value):
             yield from places_in(value[key])
 
 
-def assert_is_judged(raw):
-    verdict = verdict_of(raw)
-    assert (verdict.failure is None) != (verdict.derived is None)
-    if verdict.failure:
-        assert verdict.failure.code != "INTERNAL", verdict.trace
+def assert_is_parsed(raw):
+    parsed = parsed_event_of(raw)
+    assert (parsed.failure is None) != (parsed.derived is None)
+    if parsed.failure:
+        assert parsed.failure.code != "INTERNAL", parsed.trace
     else:
-        assert encode_structure(decode_structure(verdict.derived.encoded)) == verdict.derived.encoded
+        assert encode_structure(decode_structure(parsed.derived.encoded)) == parsed.derived.encoded
 
 
 @seed(1)
@@ -74,16 +74,16 @@ noise = st.lists(fragments | st.binary(max_size=8), max_size=12).map(b"".join)
 @seed(2)
 @thorough
 @given(noise, st.integers(0, len(EVENT)), st.integers(0, 20))
-def test_any_bytes_get_a_verdict(raw, start, length):
+def test_any_bytes_are_processed_or_failed(raw, start, length):
     for message in (raw, b"[" + raw + b"]", EVENT[:start] + raw + EVENT[start + length :]):
         for element in split_message(message):
-            assert_is_judged(element)
+            assert_is_parsed(element)
 
 
 @seed(3)
 @thorough
 @given(st.data())
-def test_any_mutated_event_gets_a_verdict(data):
+def test_any_mutated_event_is_processed_or_failed(data):
     event = json.loads(EVENT)
     for _ in range(data.draw(st.integers(1, 5))):
         places = list(places_in(event))
@@ -94,14 +94,14 @@ def test_any_mutated_event_gets_a_verdict(data):
             holder[key] = json.loads(json.dumps(value))
         else:
             del holder[key]
-    assert_is_judged(encode(event))
+    assert_is_parsed(encode(event))
 
 
-def test_any_odd_value_in_any_one_place_gets_a_verdict():
+def test_any_odd_value_in_any_one_place_is_processed_or_failed():
     event = json.loads(EVENT)
     for holder, key in list(places_in(event)):
         original = holder[key]
         for value in ODD_VALUES:
             holder[key] = value
-            assert_is_judged(encode(event))
+            assert_is_parsed(encode(event))
         holder[key] = original

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.events import dataset, dataset_event, encode, facet, run_event
-from tests.support.verdicts import code_of, mention_of, paths_of, shape_of, verdict_of
+from tests.support.parsing import asset_of, code_of, parsed_event_of, paths_of, structure_of
 from wakeline_schemas import jsontext, limits
 from wakeline_schemas.cache import WeightedCache
 
@@ -49,8 +49,8 @@ def of_mappings(count):
 )
 def test_one_over_a_limit_is_too_large(build, limit):
     assert code_of(build(limit)) is None
-    verdict = verdict_of(build(limit + 1))
-    assert (verdict.failure.code, verdict.header.event_time is None) == ("TOO_LARGE", False)
+    parsed = parsed_event_of(build(limit + 1))
+    assert (parsed.failure.code, parsed.header.event_time is None) == ("TOO_LARGE", False)
 
 
 @pytest.mark.parametrize("prefix", [b"", jsontext.BOM], ids=["fast", "exact"])
@@ -62,7 +62,7 @@ def test_depth_200_passes_and_201_fails(prefix, innermost, opening, closing):
         return prefix + encode(run_event())[:-1] + b',"extra":' + extra + b"}"
 
     assert [code_of(nested(depth)) for depth in (200, 201, 20_000)] == [None, "TOO_DEEP", "TOO_DEEP"]
-    assert verdict_of(nested(201)).header.job_name == "load_orders"
+    assert parsed_event_of(nested(201)).header.job_name == "load_orders"
 
 
 def test_depth_200_needs_no_exact_path(monkeypatch):
@@ -77,8 +77,8 @@ def test_nested_column_names_cannot_fill_the_memory():
 
 
 def test_long_lists_of_problems_are_cut_and_say_so():
-    faults = verdict_of(run_event(inputs=[7] * 1500)).failure.faults
-    warnings = verdict_of(run_event(inputs=[""] * 1500)).warnings
+    faults = parsed_event_of(run_event(inputs=[7] * 1500)).failure.faults
+    warnings = parsed_event_of(run_event(inputs=[""] * 1500)).warnings
     for problems in (faults, warnings):
         assert len(problems) == limits.MAX_PROBLEMS + 1
         assert "more problems" in problems[-1].message
@@ -86,14 +86,14 @@ def test_long_lists_of_problems_are_cut_and_say_so():
 
 def test_labels_are_bounded_without_failing_the_event():
     owners = [{"name": f"{number}".ljust(600, "x")} for number in range(600)]
-    verdict = verdict_of(dataset_event(dataset("a", ownership=facet(owners=owners), **{"f" * 501: {}})))
-    mention = mention_of(verdict.derived.structure, "a")
-    assert [len(name) for name, _ in mention.owners] == [limits.MAX_LABEL_CHARS] * limits.MAX_LABELS
-    assert (list(mention.facets), paths_of(verdict.warnings)) == (
+    parsed = parsed_event_of(dataset_event(dataset("a", ownership=facet(owners=owners), **{"f" * 501: {}})))
+    asset = asset_of(parsed.derived.structure, "a")
+    assert [len(name) for name, _ in asset.owners] == [limits.MAX_LABEL_CHARS] * limits.MAX_LABELS
+    assert (list(asset.facets), paths_of(parsed.warnings)) == (
         ["ownership"],
         ["/dataset/facets/" + "f" * 200],
     )
-    assert "f" * 500 in mention_of(shape_of(dataset_event(dataset("a", **{"f" * 500: {}}))), "a").facets
+    assert "f" * 500 in asset_of(structure_of(dataset_event(dataset("a", **{"f" * 500: {}}))), "a").facets
 
 
 def test_the_cache_drops_what_was_used_longest_ago_and_refuses_what_cannot_fit():

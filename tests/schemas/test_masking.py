@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.bulky import PIECES_OF_SECRETS, repetitive_uri
 from tests.support.events import dataset, facet, run_event
-from tests.support.verdicts import verdict_of
+from tests.support.parsing import parsed_event_of
 from wakeline_schemas.masking import clean_namespace, mask_facet, mask_text
 
 LONG_TOKEN = "t0ken" * 400
@@ -69,10 +69,10 @@ def test_secret_environment_variables_are_masked(form):
 def test_nothing_derived_from_an_event_holds_its_password():
     uri = "pg://app:s3cret@db"
     output = dataset(uri, uri, documentation=facet(description=uri), columnLineage=facet(fields={uri: 7}))
-    verdict = verdict_of(run_event(uri, namespace=uri, producer=uri, outputs=[output]))
-    assert verdict.warnings
-    assert "s3cret" not in repr((verdict.header, verdict.warnings, verdict.derived))
-    assert b"s3cret" in verdict.raw
+    parsed = parsed_event_of(run_event(uri, namespace=uri, producer=uri, outputs=[output]))
+    assert parsed.warnings
+    assert "s3cret" not in repr((parsed.header, parsed.warnings, parsed.derived))
+    assert b"s3cret" in parsed.raw
 
 
 # `python -m bench.limits` shows that long texts of this kind take linear time.

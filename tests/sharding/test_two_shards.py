@@ -85,13 +85,13 @@ def send(messages, *deployments):
         deployment.drain()
 
 
-def verdicts(deployment):
+def outcomes(deployment):
     events = deployment.all("events")
     return {e["id"]: (e["status"], e.get("error", {}).get("code"), e["assetsCreated"]) for e in events}
 
 
 def assert_same_answers(sharded, unsharded):
-    assert verdicts(sharded) == verdicts(unsharded)
+    assert outcomes(sharded) == outcomes(unsharded)
     assert whole_lineage(sharded) == whole_lineage(unsharded)
 
 

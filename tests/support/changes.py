@@ -50,13 +50,13 @@ def published(deployment, count):
     return records
 
 
-class Newsdesk(InProcess):
+class ChangeRecorder(InProcess):
     """Ingests and folds in the test's process, and tells what that logged."""
 
     def entries(self, *events):
         return self.run(self._entries(events))
 
-    def tell(self, *events):
+    def changes_from(self, *events):
         return [json.loads(entry.body) for entry in self.entries(*events)]
 
     async def _entries(self, events):

@@ -22,7 +22,7 @@ def broken(job, **fields):
 
 
 def store(stack, *events):
-    """Posts the events, waits for their verdicts and gives their ids."""
+    """Posts the events, waits until they are processed or failed, and gives their ids."""
     for event in events:
         reply = stack.request(
             "POST", "/api/v1/lineage", data=event if isinstance(event, bytes) else encode(event)

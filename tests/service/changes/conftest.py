@@ -2,12 +2,12 @@ import secrets
 
 import pytest
 
-from tests.support.changes import Newsdesk
+from tests.support.changes import ChangeRecorder
 
 
 @pytest.fixture(scope="module")
-def desk(services):
-    with Newsdesk(services) as started:
+def recorder(services):
+    with ChangeRecorder(services) as started:
         yield started
 
 

@@ -21,79 +21,83 @@ def described(number):
 
 
 @pytest.fixture(scope="module")
-def log(desk):
+def log(recorder):
     """Three blocks of tables, one of pipelines, and one table alone."""
-    desk.tell(*map(described, range(TABLES)), *(job_event(name) for name in "abc"))
-    desk.tell(dataset_event("last"))
-    return desk.stores[0].changes
+    recorder.changes_from(*map(described, range(TABLES)), *(job_event(name) for name in "abc"))
+    recorder.changes_from(dataset_event("last"))
+    return recorder.stores[0].changes
 
 
 def offsets(entries):
     return [entry.offset for entry in entries]
 
 
-def test_a_fold_stores_few_documents(desk, log):
+def test_a_fold_stores_few_documents(recorder, log):
     async def last_offsets():
         return await log.collection.distinct("_id")
 
-    assert desk.run(last_offsets()) == [100, 200, 250, 253, 254]
-    names = [json.loads(json.loads(entry.body)["entity"])["name"] for entry in desk.run(log.read(0, 1_000))]
+    assert recorder.run(last_offsets()) == [100, 200, 250, 253, 254]
+    names = [
+        json.loads(json.loads(entry.body)["entity"])["name"] for entry in recorder.run(log.read(0, 1_000))
+    ]
     assert names == [*(f"t{number:03}" for number in range(TABLES)), "a", "b", "c", "last"]
 
 
 @pytest.mark.parametrize("after", EDGES)
-def test_any_stretch_is_read_and_counted_exactly(desk, log, after):
+def test_any_stretch_is_read_and_counted_exactly(recorder, log, after):
     for up_to in EDGES:
         wanted = list(range(after + 1, up_to + 1))
-        assert offsets(desk.run(log.find(OffsetRange(after, up_to), 120))) == wanted[:120]
+        assert offsets(recorder.run(log.find(OffsetRange(after, up_to), 120))) == wanted[:120]
         assert (
-            offsets(desk.run(log.find(OffsetRange(after, up_to), 120, newest_first=True)))
+            offsets(recorder.run(log.find(OffsetRange(after, up_to), 120, newest_first=True)))
             == wanted[::-1][:120]
         )
-        assert desk.run(log.count(OffsetRange(after, up_to))) == len(wanted)
-        pipelines = desk.run(log.count(OffsetRange(after, up_to, {"entityType": "pipeline"})))
+        assert recorder.run(log.count(OffsetRange(after, up_to))) == len(wanted)
+        pipelines = recorder.run(log.count(OffsetRange(after, up_to, {"entityType": "pipeline"})))
         assert pipelines == len({251, 252, 253}.intersection(wanted))
-    assert sorted(desk.run(log.at({after, after + 1}))) == [n for n in (after, after + 1) if 0 < n <= TOTAL]
+    assert sorted(recorder.run(log.at({after, after + 1}))) == [
+        n for n in (after, after + 1) if 0 < n <= TOTAL
+    ]
 
 
-def test_pages_and_backlogs(desk, log):
-    page, total = desk.run(log.page({"entityCreated": ["table"]}, 0, None, 248, 3))
+def test_pages_and_backlogs(recorder, log):
+    page, total = recorder.run(log.page({"entityCreated": ["table"]}, 0, None, 248, 3))
     assert (offsets(page), total) == ([249, 250, 254], 251)
-    backlog = Backlog(desk.stores[0], Subscription(id="s", name="s", resource="table"), 150, 253)
-    count, window = desk.run(backlog.relevant(3, 49, without={10, 200, 252}))
+    backlog = Backlog(recorder.stores[0], Subscription(id="s", name="s", resource="table"), 150, 253)
+    count, window = recorder.run(backlog.relevant(3, 49, without={10, 200, 252}))
     assert (count, offsets(window)) == (99, [201, 199, 198])
 
 
-def test_erasing_blanks_one_entry_of_a_block(desk, ns):
+def test_erasing_blanks_one_entry_of_a_block(recorder, ns):
     events = [
         dataset_event(dataset(name, ns, documentation=facet(description=f"on {name}"))) for name in "xyz"
     ]
-    before = desk.entries(*events)
-    desk.run(desk.stores[0].removals.erase(parse_event_id(event_id_of(encode(events[1])))))
-    after = desk.run(desk.stores[0].changes.read(before[0].offset - 1, 3))
+    before = recorder.entries(*events)
+    recorder.run(recorder.stores[0].removals.erase(parse_event_id(event_id_of(encode(events[1])))))
+    after = recorder.run(recorder.stores[0].changes.read(before[0].offset - 1, 3))
     assert (after[0], after[2]) == (before[0], before[2])
     assert b"on y" in before[1].body
     assert b"on y" not in after[1].body
 
 
-def test_pruning_can_end_inside_a_block(desk, log):
-    assert desk.run(log.prune(2**60, 120)) == 120
-    assert desk.run(log.prune(2**60, 199, dry_run=True)) == 79
-    assert offsets(desk.run(log.read(0, 2))) == [121, 122]
-    assert desk.run(log.prune(2**60, 199)) == 79
-    assert offsets(desk.run(log.read(0, 2))) == [200, 201]
-    assert desk.run(log.at({199, 200})).keys() == {200}
+def test_pruning_can_end_inside_a_block(recorder, log):
+    assert recorder.run(log.prune(2**60, 120)) == 120
+    assert recorder.run(log.prune(2**60, 199, dry_run=True)) == 79
+    assert offsets(recorder.run(log.read(0, 2))) == [121, 122]
+    assert recorder.run(log.prune(2**60, 199)) == 79
+    assert offsets(recorder.run(log.read(0, 2))) == [200, 201]
+    assert recorder.run(log.at({199, 200})).keys() == {200}
 
 
-def test_a_pruned_entry_leaves_nothing_in_its_block(desk, ns):
+def test_a_pruned_entry_leaves_nothing_in_its_block(recorder, ns):
     bad = [f"{ns} is not JSON {number}".encode() for number in range(2)]
-    first, second = desk.entries(*bad)
-    log = desk.stores[0].changes
-    desk.run(log.prune(2**60, first.offset))
+    first, second = recorder.entries(*bad)
+    log = recorder.stores[0].changes
+    recorder.run(log.prune(2**60, first.offset))
 
     async def what_is_left():
         return await log.collection.find().to_list(None)
 
-    [block] = desk.run(what_is_left())
+    [block] = recorder.run(what_is_left())
     assert (block["subject"], [body for *_, body in items_of(block)]) == ([second.entity_key], [second.body])
-    assert desk.run(log.read(0, 2)) == [second]
+    assert recorder.run(log.read(0, 2)) == [second]

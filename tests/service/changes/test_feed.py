@@ -3,7 +3,7 @@
 import pytest
 from pymongo import MongoClient
 
-from tests.support.changes import Newsdesk, hours_ago
+from tests.support.changes import ChangeRecorder, hours_ago
 from tests.support.deployment import Deployment
 from tests.support.events import run_event
 from tests.support.replaying import ADD_NAMESPACE, broken, id_of, replay, store
@@ -94,12 +94,12 @@ def test_records_are_those_of_the_list_and_other_writes_do_not_appear(stack):
     assert [each for each, _ in Poller(stack, after=start, limit=1).seen] == [ids[0], ids[2]]
 
 
-def test_a_first_call_starts_at_the_first_event_and_a_rebuild_adds_nothing(desk):
-    desk.tell(*(events := [run_event("a"), run_event("b")]))
-    page = desk.get("events/feed").json()
+def test_a_first_call_starts_at_the_first_event_and_a_rebuild_adds_nothing(recorder):
+    recorder.changes_from(*(events := [run_event("a"), run_event("b")]))
+    page = recorder.get("events/feed").json()
     assert [event["id"] for event in page["events"]] == [id_of(event) for event in events]
-    desk.run(rebuilding.rebuild(desk.stores[0], lambda _: None))
-    assert desk.get("events/feed", after=page["next"]).json()["events"] == []
+    recorder.run(rebuilding.rebuild(recorder.stores[0], lambda _: None))
+    assert recorder.get("events/feed", after=page["next"]).json()["events"] == []
 
 
 def test_bad_parameters_are_named(stack):
@@ -135,8 +135,8 @@ def forgetful(own_servers, tmp_path):
 
 
 def test_a_cursor_older_than_the_history_is_gone_and_a_first_call_takes_what_is_left(forgetful):
-    with Newsdesk(forgetful) as own, MongoClient(forgetful.mongo_url) as client:
-        own.tell(run_event("forgotten"))
+    with ChangeRecorder(forgetful) as own, MongoClient(forgetful.mongo_url) as client:
+        own.changes_from(run_event("forgotten"))
         old = own.get("events/feed").json()["next"]
 
         def is_gone():
@@ -145,5 +145,5 @@ def test_a_cursor_older_than_the_history_is_gone_and_a_first_call_takes_what_is_
 
         eventually(is_gone, 120)
         assert own.get("events/feed", after=old).json()["code"] == "GONE"
-        own.tell(recent := run_event("recent"))
+        own.changes_from(recent := run_event("recent"))
         assert [event["id"] for event in own.get("events/feed").json()["events"]] == [id_of(recent)]

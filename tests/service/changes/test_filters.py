@@ -34,12 +34,12 @@ CASES = [
 ]
 
 
-def matcher(desk, *rules, resource="all"):
-    return Matcher(desk.stores[0], Subscription(id="s", name="s", resource=resource, rules=rules))
+def matcher(recorder, *rules, resource="all"):
+    return Matcher(recorder.stores[0], Subscription(id="s", name="s", resource=resource, rules=rules))
 
 
 @pytest.fixture(scope="module")
-def select(desk):
+def select(recorder):
     def table(**facets):
         return dataset_event(dataset("t", "db.x", **facets), time=hours_ago())
 
@@ -53,10 +53,10 @@ def select(desk):
         "passed": run_event("j", namespace="cron", time=hours_ago()),
         "rejected": b"not json",
     }
-    labels = {entry: label for label, event in events.items() for entry in desk.entries(event)}
+    labels = {entry: label for label, event in events.items() for entry in recorder.entries(event)}
     assert len(labels) == len(EVERY)
     return lambda *rules, **more: {
-        labels[e] for e in desk.run(matcher(desk, *rules, **more).select([*labels]))
+        labels[e] for e in recorder.run(matcher(recorder, *rules, **more).select([*labels]))
     }
 
 
@@ -87,12 +87,12 @@ def reshaped(ns, name, *columns):
     return dataset_event(dataset(name, ns, schema=schema_facet(*columns)), time=hours_ago())
 
 
-def watching(desk, ns, name):
+def watching(recorder, ns, name):
     """Ingests events, and names the entities whose changes reach a subscriber."""
-    kept = matcher(desk, Rule(name="filterByUpstreamOf", values=(f"{ns}.{name}",)))
+    kept = matcher(recorder, Rule(name="filterByUpstreamOf", values=(f"{ns}.{name}",)))
 
     def reached(*events):
-        selected = desk.run(kept.select(desk.entries(*events)))
+        selected = recorder.run(kept.select(recorder.entries(*events)))
         return [json.loads(json.loads(entry.body)["entity"])["name"] for entry in selected]
 
     return reached
@@ -102,10 +102,10 @@ def chain(ns, hops):
     return [job(ns, f"j{n}", [f"t{n + 1}"], [f"t{n}"]) for n in range(hops)]
 
 
-def test_a_column_dropped_three_hops_upstream_is_selected_and_unrelated_changes_are_not(desk, ns):
+def test_a_column_dropped_three_hops_upstream_is_selected_and_unrelated_changes_are_not(recorder, ns):
     others = [job(ns, "sibling", ["t3"], ["aside"]), job(ns, "consumer", ["t0"], ["below"])]
-    desk.tell(*chain(ns, 3), *others, reshaped(ns, "t3", "a", "b"))
-    reached = watching(desk, ns, "t0")
+    recorder.changes_from(*chain(ns, 3), *others, reshaped(ns, "t3", "a", "b"))
+    reached = watching(recorder, ns, "t0")
     assert reached(reshaped(ns, "t3", "a")) == ["t3"]
     assert reached(*(reshaped(ns, name, "x") for name in ("aside", "below", "stranger"))) == []
     assert reached(*(run_event(j, "FAIL", namespace=ns, time=hours_ago()) for j in ("j2", "sibling"))) == [
@@ -113,33 +113,33 @@ def test_a_column_dropped_three_hops_upstream_is_selected_and_unrelated_changes_
     ]
 
 
-def test_upstream_has_no_depth_limit_and_a_cycle_ends(desk, ns):
-    desk.tell(*chain(ns, 120), job(ns, "back", ["t0"], ["t120"]))
-    assert watching(desk, ns, "t0")(reshaped(ns, "t120", "a")) == ["t120"]
+def test_upstream_has_no_depth_limit_and_a_cycle_ends(recorder, ns):
+    recorder.changes_from(*chain(ns, 120), job(ns, "back", ["t0"], ["t120"]))
+    assert watching(recorder, ns, "t0")(reshaped(ns, "t120", "a")) == ["t120"]
 
 
-def test_the_change_that_cuts_an_entity_loose_is_its_last_to_be_selected(desk, ns):
-    desk.tell(*chain(ns, 3))
-    reached = watching(desk, ns, "t0")
+def test_the_change_that_cuts_an_entity_loose_is_its_last_to_be_selected(recorder, ns):
+    recorder.changes_from(*chain(ns, 3))
+    reached = watching(recorder, ns, "t0")
     assert reached(job(ns, "j2", ["new"], ["t2"])) == ["new", "t3", "j2"]
     assert reached(reshaped(ns, "t3", "a"), reshaped(ns, "new", "a")) == ["new"]
 
 
-def test_the_drop_of_an_upstream_table_is_selected(desk, ns):
-    desk.tell(*chain(ns, 3))
+def test_the_drop_of_an_upstream_table_is_selected(recorder, ns):
+    recorder.changes_from(*chain(ns, 3))
     dropped = dataset("t2", ns, lifecycleStateChange=facet(lifecycleStateChange="DROP"))
-    assert "t2" in watching(desk, ns, "t0")(
+    assert "t2" in watching(recorder, ns, "t0")(
         run_event("cleanup", namespace=ns, time=hours_ago(), outputs=[dropped])
     )
 
 
-def test_one_walk_serves_until_the_next_fold(desk, ns, monkeypatch):
+def test_one_walk_serves_until_the_next_fold(recorder, ns, monkeypatch):
     walks, walk = [], matching.upstream_of
     monkeypatch.setattr(matching, "upstream_of", lambda *args: walks.append(args) or walk(*args))
-    entries = desk.entries(*chain(ns, 2))
-    kept = matcher(desk, Rule(name="filterByUpstreamOf", values=(f"{ns}.t0",)))
-    assert [desk.run(kept.select(entries)) for _ in range(3)] == [entries] * 3
+    entries = recorder.entries(*chain(ns, 2))
+    kept = matcher(recorder, Rule(name="filterByUpstreamOf", values=(f"{ns}.t0",)))
+    assert [recorder.run(kept.select(entries)) for _ in range(3)] == [entries] * 3
     assert len(walks) == 1
-    later = desk.entries(job(ns, "j2", ["t3"], ["t2"]))
-    assert desk.run(kept.select(later)) == later
+    later = recorder.entries(job(ns, "j2", ["t3"], ["t2"]))
+    assert recorder.run(kept.select(later)) == later
     assert len(walks) == 2

@@ -7,7 +7,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from tests.support.changes import Newsdesk, hours_ago
+from tests.support.changes import ChangeRecorder, hours_ago
 from tests.support.events import (
     PRODUCER,
     dataset,
@@ -102,8 +102,10 @@ def test_a_qualified_name_gives_its_parts_back(parts):
     assert split_qualified_name(qualified_name(*parts)) == parts
 
 
-def test_first_sight_is_one_created_event_of_the_exact_shape(desk, ns):
-    [created] = desk.tell(table(ns, schema=schema_facet("id"), tags=tags("pii"), ownership=owners("sales")))
+def test_a_new_asset_is_one_created_event_with_exactly_these_fields(recorder, ns):
+    [created] = recorder.changes_from(
+        table(ns, schema=schema_facet("id"), tags=tags("pii"), ownership=owners("sales"))
+    )
     known_as = reference("table", ns, "t")
     assert json.loads(created.pop("entity")) == {
         "id": known_as["id"],
@@ -161,25 +163,25 @@ def test_first_sight_is_one_created_event_of_the_exact_shape(desk, ns):
         ({}, None, None),
     ],
 )
-def test_only_a_real_change_is_an_update_and_it_lists_just_that(desk, ns, facets, version, expected):
+def test_only_a_real_change_is_an_update_and_it_lists_just_that(recorder, ns, facets, version, expected):
     before = {"schema": schema_facet("a", "b"), "tags": tags("x", "y"), "ownership": owners("p", "q")}
-    desk.tell(table(ns, **before, documentation=facet(description="old")))
-    changes = desk.tell(table(ns, **facets))
+    recorder.changes_from(table(ns, **before, documentation=facet(description="old")))
+    changes = recorder.changes_from(table(ns, **facets))
     assert headlines(changes) == ([("entityUpdated", "t", 0.1, version)] if expected else [])
     assert [described(change) for change in changes] == ([expected] if expected else [])
 
 
-def test_version_0_9_is_followed_by_1_0(desk, ns):
-    told = [desk.tell(table(ns, documentation=facet(description=str(n)))) for n in range(11)]
+def test_version_0_9_is_followed_by_1_0(recorder, ns):
+    told = [recorder.changes_from(table(ns, documentation=facet(description=str(n)))) for n in range(11)]
     assert [change["currentVersion"] for [change] in told] == [tenths / 10 for tenths in range(1, 12)]
 
 
-def test_an_edge_shows_on_both_ends_tables_first(desk, ns):
+def test_an_edge_shows_on_both_ends_tables_first(recorder, ns):
     def reading(name):
         return job_event("j", namespace=ns, time=hours_ago(), inputs=[dataset(name, ns)])
 
-    desk.tell(reading("a"), dataset_event(dataset("b", ns)))
-    changes = desk.tell(reading("b"))
+    recorder.changes_from(reading("a"), dataset_event(dataset("b", ns)))
+    changes = recorder.changes_from(reading("b"))
     assert headlines(changes) == [("entityUpdated", name, 0.1, 0.2) for name in "abj"]
     job, a, b = reference("pipeline", ns, "j"), reference("table", ns, "a"), reference("table", ns, "b")
     assert [described(change) for change in changes] == [
@@ -197,9 +199,9 @@ def test_an_edge_shows_on_both_ends_tables_first(desk, ns):
 @pytest.mark.parametrize(
     ("state", "status"), [("COMPLETE", "Successful"), ("FAIL", "Failed"), ("ABORT", "Failed")]
 )
-def test_a_result_follows_first_sight_and_comes_once_per_run_and_state(desk, ns, state, status):
+def test_a_result_follows_first_sight_and_comes_once_per_run_and_state(recorder, ns, state, status):
     run_id = new_run_id()
-    changes = desk.tell(run(ns, state, run_id=run_id, writes=["t"]))
+    changes = recorder.changes_from(run(ns, state, run_id=run_id, writes=["t"]))
     assert headlines(changes) == [
         ("entityCreated", "t", 0.1, 0.1),
         ("entityCreated", "j", 0.1, 0.1),
@@ -208,39 +210,45 @@ def test_a_result_follows_first_sight_and_comes_once_per_run_and_state(desk, ns,
     result = {"timestamp": ANY, "executionStatus": status, "executionId": run_id}
     assert described(changes[2]) == {("Updated", "pipelineStatus"): [result]}
     assert json.loads(changes[2]["entity"])["pipelineStatus"] == result
-    assert desk.tell(run(ns, state, run_id=run_id, writes=["t"])) == []
+    assert recorder.changes_from(run(ns, state, run_id=run_id, writes=["t"])) == []
 
 
 @pytest.mark.parametrize("together", [True, False])
-def test_each_state_that_a_run_reaches_is_announced(desk, ns, together):
-    desk.tell(run(ns, "START", run_id=(run_id := new_run_id())))
+def test_each_state_that_a_run_reaches_is_announced(recorder, ns, together):
+    recorder.changes_from(run(ns, "START", run_id=(run_id := new_run_id())))
     ends = [run(ns, state, run_id=run_id) for state in ("COMPLETE", "FAIL", "FAIL")]
-    changes = desk.tell(*ends) if together else [change for end in ends for change in desk.tell(end)]
+    changes = (
+        recorder.changes_from(*ends)
+        if together
+        else [change for end in ends for change in recorder.changes_from(end)]
+    )
     statuses = [described(change)["Updated", "pipelineStatus"][0]["executionStatus"] for change in changes]
     assert statuses == ["Successful", "Failed"]
 
 
-def test_endings_that_arrive_out_of_order_are_never_announced_twice(desk, ns):
-    desk.tell(run(ns, "START", run_id=(run_id := new_run_id()), time=hours_ago(3)))
+def test_endings_that_arrive_out_of_order_are_never_announced_twice(recorder, ns):
+    recorder.changes_from(run(ns, "START", run_id=(run_id := new_run_id()), time=hours_ago(3)))
     ends = [
         run(ns, state, run_id=run_id, time=hours_ago(age)) for state, age in (("FAIL", 1), ("COMPLETE", 2))
     ]
-    changes = [change for end in ends for change in desk.tell(end)]
+    changes = [change for end in ends for change in recorder.changes_from(end)]
     statuses = [described(change)["Updated", "pipelineStatus"][0]["executionStatus"] for change in changes]
     assert statuses.count("Failed") == 1
 
 
-def test_identical_nightly_runs_announce_their_results_and_nothing_else(desk, ns):
+def test_identical_nightly_runs_announce_their_results_and_nothing_else(recorder, ns):
     def night(run_id):
         written = dataset("b", ns, schema=schema_facet("id"), tags=tags("x"))
         return [
             run(ns, state, run_id=run_id, reads=["a"], writes=[written]) for state in ("START", "COMPLETE")
         ]
 
-    desk.tell(*night(new_run_id()))
+    recorder.changes_from(*night(new_run_id()))
     run_ids = [new_run_id() for _ in range(200)]
-    changes = [change for run_id in run_ids[:3] for event in night(run_id) for change in desk.tell(event)]
-    changes += desk.tell(*(event for run_id in run_ids[3:] for event in night(run_id)))
+    changes = [
+        change for run_id in run_ids[:3] for event in night(run_id) for change in recorder.changes_from(event)
+    ]
+    changes += recorder.changes_from(*(event for run_id in run_ids[3:] for event in night(run_id)))
     assert headlines(changes) == [("entityUpdated", "j", 0.1, 0.1)] * 200
     assert [described(change) for change in changes] == [
         {
@@ -252,22 +260,26 @@ def test_identical_nightly_runs_announce_their_results_and_nothing_else(desk, ns
     ]
 
 
-def test_a_run_that_ended_over_72_hours_ago_pages_nobody(desk, ns):
-    assert headlines(desk.tell(run(ns, "FAIL", time=hours_ago(73)))) == [("entityCreated", "j", 0.1, 0.1)]
-    assert headlines(desk.tell(run(ns, "FAIL", time=hours_ago(71)))) == [("entityUpdated", "j", 0.1, 0.1)]
+def test_a_run_that_ended_over_72_hours_ago_pages_nobody(recorder, ns):
+    assert headlines(recorder.changes_from(run(ns, "FAIL", time=hours_ago(73)))) == [
+        ("entityCreated", "j", 0.1, 0.1)
+    ]
+    assert headlines(recorder.changes_from(run(ns, "FAIL", time=hours_ago(71)))) == [
+        ("entityUpdated", "j", 0.1, 0.1)
+    ]
 
 
 def test_the_age_of_an_announced_run_is_a_setting(services, ns):
-    strict = Newsdesk(services)
+    strict = ChangeRecorder(services)
     strict.settings = strict.settings.model_copy(update={"announce_max_age_hours": 1})
     with strict:
-        assert len(strict.tell(run(ns, time=hours_ago(2)))) == 1
-        assert len(strict.tell(run(ns, time=hours_ago(0.5)))) == 1
+        assert len(strict.changes_from(run(ns, time=hours_ago(2)))) == 1
+        assert len(strict.changes_from(run(ns, time=hours_ago(0.5)))) == 1
 
 
-def test_a_drop_deletes_and_only_a_write_restores(desk, ns):
+def test_a_drop_deletes_and_only_a_write_restores(recorder, ns):
     def of_table(*events):
-        return [change for change in desk.tell(*events) if change["entityType"] == "table"]
+        return [change for change in recorder.changes_from(*events) if change["entityType"] == "table"]
 
     dropping = dataset("t", ns, lifecycleStateChange=DROP)
     created, deleted = changes = of_table(run(ns, writes=[dropping]))
@@ -282,28 +294,28 @@ def test_a_drop_deletes_and_only_a_write_restores(desk, ns):
     assert headlines(of_table(run(ns, writes=[dropping]))) == [("entityDeleted", "t", 0.4, 0.5)]
 
 
-def test_a_bad_message_is_announced_once_without_its_payload(desk, ns):
+def test_a_bad_message_is_announced_once_without_its_payload(recorder, ns):
     bad = broken(f"secret-{ns}")
-    [change] = desk.tell(bad, bad)
+    [change] = recorder.changes_from(bad, bad)
     assert headlines([change]) == [("entityCreated", id_of(bad), 0.1, 0.1)]
     assert (change["entityType"], change["userName"]) == ("lineageEvent", "wakeline")
     assert json.loads(change["entity"]) == {
         "id": reference("lineageEvent", "rejected", id_of(bad))["id"],
         "name": id_of(bad),
         "fullyQualifiedName": f"rejected.{id_of(bad)}",
-        "errorCode": desk.get(f"events/{id_of(bad)}").json()["error"]["code"],
+        "errorCode": recorder.get(f"events/{id_of(bad)}").json()["error"]["code"],
         "reason": ANY,
     }
     assert ns not in json.dumps(change)
-    assert desk.tell(bad) == []
+    assert recorder.changes_from(bad) == []
 
 
-def test_a_huge_change_is_cut_to_512_kib_and_keeps_every_changed_fields_name(desk, ns):
+def test_a_huge_change_is_cut_to_512_kib_and_keeps_every_changed_fields_name(recorder, ns):
     def wide(prefix):
         fields = [{"name": f"{prefix}{n}", "type": "text", "description": '"é' * 50} for n in range(5_000)]
         return table(ns, schema=facet(fields=fields), documentation=facet(description=prefix * 600_000))
 
-    entries = desk.entries(wide("a")) + desk.entries(wide("b"))
+    entries = recorder.entries(wide("a")) + recorder.entries(wide("b"))
     assert [len(entry.body) < 512 * 1024 for entry in entries] == [True, True]
     created, updated = (json.loads(entry.body) for entry in entries)
     assert all(json.loads(change["entity"])["extension"]["truncated"] for change in (created, updated))
@@ -314,53 +326,53 @@ def test_a_huge_change_is_cut_to_512_kib_and_keeps_every_changed_fields_name(des
     }
 
 
-def test_thousands_of_changed_descriptions_all_keep_their_names(desk, ns):
+def test_thousands_of_changed_descriptions_all_keep_their_names(recorder, ns):
     def wide(text):
         return table(
             ns, schema=facet(fields=[{"name": f"c{n}", "description": text * 200} for n in range(3_000)])
         )
 
-    desk.tell(wide("a"))
-    [entry] = desk.entries(wide("b"))
+    recorder.changes_from(wide("a"))
+    [entry] = recorder.entries(wide("b"))
     assert len(entry.body) < 512 * 1024
     assert len(described(json.loads(entry.body))) == 3_000
 
 
 def test_duplicates_and_a_rebuild_announce_nothing_and_versions_go_on(services, ns):
     history = [run(ns, "FAIL", writes=["t"]), table(ns, schema=schema_facet("a")), broken("x")]
-    with Newsdesk(services) as own:
-        count = sum(len(own.tell(event)) for event in history)
-        assert own.tell(*reversed(history)) == []
+    with ChangeRecorder(services) as own:
+        count = sum(len(own.changes_from(event)) for event in history)
+        assert own.changes_from(*reversed(history)) == []
         assert own.run(rebuilding.rebuild(own.stores[0], lambda _: None)).events == 2
-        assert own.tell(*history) == []
+        assert own.changes_from(*history) == []
         assert own.run(own.stores[0].changes.latest_offset()) == count == 5
-        assert headlines(own.tell(table(ns, schema=schema_facet("a", "b")))) == [
+        assert headlines(own.changes_from(table(ns, schema=schema_facet("a", "b")))) == [
             ("entityUpdated", "t", 0.2, 0.3)
         ]
 
 
-def test_a_fold_that_dies_after_logging_neither_loses_nor_doubles(desk, ns, monkeypatch):
+def test_a_fold_that_dies_after_logging_neither_loses_nor_doubles(recorder, ns, monkeypatch):
     async def die(*_):
         raise RuntimeError("power cut")
 
     with monkeypatch.context() as patched:
         patched.setattr(Outbox, "remove", die)
-        before = desk.run(desk.stores[0].changes.latest_offset())
+        before = recorder.run(recorder.stores[0].changes.latest_offset())
         with pytest.raises(RuntimeError, match="power cut"):
-            desk.tell(run(ns))
-    assert [entry.offset for entry in desk.entries(table(ns))] == [before + 1, before + 2, before + 3]
+            recorder.changes_from(run(ns))
+    assert [entry.offset for entry in recorder.entries(table(ns))] == [before + 1, before + 2, before + 3]
 
 
-def test_concurrent_writers_leave_no_gap(desk, ns):
+def test_concurrent_writers_leave_no_gap(recorder, ns):
     async def write(store):
         for _ in range(10):
             await Ingestor(store, strict=False).process([Message(encode(run(ns))) for _ in range(5)])
             await store.folded()
 
     async def race():
-        log = desk.stores[0].changes
+        log = recorder.stores[0].changes
         before = await log.latest_offset()
-        await asyncio.gather(*map(write, desk.stores))
+        await asyncio.gather(*map(write, recorder.stores))
         return [entry.offset - before for entry in await log.read(before, 1_000)]
 
-    assert desk.run(race()) == list(range(1, 102))
+    assert recorder.run(race()) == list(range(1, 102))
