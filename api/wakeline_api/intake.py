@@ -8,7 +8,8 @@ import structlog
 from aiohttp import web
 
 from wakeline_api import metrics
-from wakeline_lineage.parse.parser import EventParser, ParsedEvent
+from wakeline_lineage.parse.parsed import ParsedEvent
+from wakeline_lineage.parse.parser import EventParser
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
 from wakeline_store.clock import now

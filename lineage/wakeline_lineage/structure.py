@@ -1,4 +1,4 @@
-"""A structure is an event's structure without what changes from run to run.
+"""An event's structure: its assets and edges, without what changes from run to run.
 
 A nightly job repeats its structure, so the structure is derived and stored once. It names each asset's facets
 but holds only the few that lineage needs; the rest are read from the payload when someone asks.
@@ -8,10 +8,12 @@ from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import astuple
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, asset_key, content_key, relation_key
 from wakeline_schemas.kinds import AssetType, RelationType
+from wakeline_schemas.records import ColumnRecord
 
 EventKind = Literal["run", "job", "dataset"]
 
@@ -31,6 +33,9 @@ class Column(NamedTuple):
     type: str | None
     description: str | None
     depth: int
+
+    def as_record(self) -> ColumnRecord:
+        return {"name": self.name, "type": self.type, "description": self.description}
 
 
 class Mapping(NamedTuple):
@@ -61,6 +66,7 @@ class EventAsset(msgspec.Struct, gc=False):
     # None: the event has no such facet for this dataset.
     declared_sources: list[Key] | None = None
     column_sources: list[Key] | None = None
+    values: dict[str, Any] = {}  # by name, what a facet yields that has no field above
 
     def columns(self) -> list[Column]:
         return [Column(*row) for row in jsontext.loads(self.schema_text or "[]")]
@@ -100,78 +106,42 @@ class EventStructure(msgspec.Struct, gc=False):
     def seal(self, encoded: bytes) -> None:
         self.key = content_key(encoded)
         self.weight = len(encoded) + 900 * len(self.assets) + 250 * len(self.edges) + 500
-        data_flow_types = {edge.type for edge in self.edges.values() if edge.is_data_flow}
-        self.level = (
-            LineageLevel.WRITES
-            if "writes" in data_flow_types
-            else LineageLevel.READS
-            if data_flow_types
-            else LineageLevel.NOTHING
-        )
+        types = {edge.type for edge in self.edges.values() if edge.is_data_flow}
+        self.level = LineageLevel(bool(types) + ("writes" in types))
 
 
 def encode_structure(structure: EventStructure) -> bytes:
-    """Sorted throughout, so that equal structures get one key."""
-    order = {key: index for index, key in enumerate(sorted(structure.assets))}
+    """JSON in the order of the fields, with positions in place of keys. Equal structures give equal bytes."""
+    position = {key: index for index, key in enumerate(sorted(structure.assets))}
 
-    def indexes(keys: list[Key] | None) -> list[int] | None:
-        return None if keys is None else sorted({order[key] for key in keys})
+    def asset_row(asset: EventAsset) -> list[Any]:
+        _, *names, facets, listings = astuple(asset)[:6]
+        *details, declared, by_column, values = astuple(asset)[6:]
+        sources = (keys and sorted({position[key] for key in keys}) for keys in (declared, by_column))
+        row = [*names, sorted(facets.items()), sorted(listings.items()), *details, *sources]
+        return [*row, values] if values else row
 
-    assets = [
-        [
-            *(m.type, m.namespace, m.name, sorted(m.facets.items()), sorted(m.listings.items())),
-            *(m.schema_text, m.owners, m.tags, m.description, m.is_output, m.is_dropped, m.is_retired),
-            *(indexes(m.declared_sources), indexes(m.column_sources)),
-        ]
-        for m in map(structure.assets.__getitem__, order)
-    ]
+    assets = [asset_row(structure.assets[key]) for key in position]
     edges = [
-        [a.type, order[a.source], order[a.target], a.is_permanent, a.is_data_flow, a.mappings_text]
-        for _, a in sorted(structure.edges.items())
+        [edge.type, position[edge.source], position[edge.target], *astuple(edge)[4:]]
+        for _, edge in sorted(structure.edges.items())
     ]
-    main_asset = None if structure.main_asset is None else order[structure.main_asset]
-    return jsontext.dumps(
-        [structure.kind, main_asset, structure.run_facets, structure.is_streaming, assets, edges]
-    )
+    head = [structure.kind, position.get(structure.main_asset or b""), structure.run_facets]
+    return jsontext.dumps([*head, structure.is_streaming, assets, edges])
 
 
 def decode_structure(encoded: bytes) -> EventStructure:
-    kind, main_asset, run_facets, is_streaming, mention_rows, assertion_rows = jsontext.loads(encoded)
-    keys = [asset_key(*row[:3]) for row in mention_rows]
-
-    def resolve(indexes: list[int] | None) -> list[Key] | None:
-        return None if indexes is None else [keys[index] for index in indexes]
-
-    def pairs(rows: list[Any] | None) -> list[tuple[str, str | None]] | None:
-        return None if rows is None else [(first, second) for first, second in rows]
-
-    assets = {}
-    for key, row in zip(keys, mention_rows, strict=True):
-        asset_type, namespace, name, facets, listings, schema_text, owners, tags, description = row[:9]
-        is_output, is_dropped, is_retired, declared_sources, column_sources = row[9:]
-        assets[key] = EventAsset(
-            key,
-            asset_type,
-            namespace,
-            name,
-            dict(facets),
-            dict(listings),
-            schema_text,
-            pairs(owners),
-            pairs(tags),
-            description,
-            is_output,
-            is_dropped,
-            is_retired,
-            resolve(declared_sources),
-            resolve(column_sources),
-        )
-    edges = {}
-    for relation_type, source, target, *rest in assertion_rows:
+    kind, main_position, run_facets, is_streaming, asset_rows, edge_rows = jsontext.loads(encoded)
+    keys = [asset_key(*row[:3]) for row in asset_rows]
+    main_asset = None if main_position is None else keys[main_position]
+    structure = EventStructure(kind, main_asset, {}, {}, run_facets, is_streaming)
+    for key, row in zip(keys, asset_rows, strict=True):
+        asset = structure.assets[key] = EventAsset(key, *row)
+        asset.facets, asset.listings = dict(asset.facets), dict(asset.listings)
+        asset.owners, asset.tags = (labels and list(map(tuple, labels)) for labels in row[6:8])
+        asset.declared_sources, asset.column_sources = (at and [keys[i] for i in at] for at in row[12:14])
+    for relation_type, source, target, *rest in edge_rows:
         key = relation_key(relation_type, keys[source], keys[target])
-        edges[key] = EventEdge(key, relation_type, keys[source], keys[target], *rest)
-    structure = EventStructure(
-        kind, None if main_asset is None else keys[main_asset], assets, edges, run_facets, is_streaming
-    )
+        structure.edges[key] = EventEdge(key, relation_type, keys[source], keys[target], *rest)
     structure.seal(encoded)
     return structure

@@ -1,38 +1,16 @@
-"""The run facets that differ in every run, and so are read for each event."""
+"""The run that started this one. `parentRun` is its old name."""
 
 from typing import Any
 
-import msgspec
-
-from wakeline_lineage.facets.reading import Reader, check_length
+from wakeline_lineage.building.facet import PerRunFacet
+from wakeline_lineage.building.reading import Json, Parent, Reader, RunReader, check_length
 from wakeline_schemas.ids import comparable_run_id
 from wakeline_schemas.problems import Path
 
 
-class Parent(msgspec.Struct, gc=False):
-    job: tuple[str, str] | None = None
-    run_id: str | None = None
-    root_job: tuple[str, str] | None = None
-    root_run_id: str | None = None
-
-
-def read_run_facets(facets: Any, job: tuple[str, str], reader: Reader) -> tuple[Parent | None, list[str]]:
-    """The parent, and the names of the facets that were wholly unreadable."""
-    if type(facets) is not dict:
-        return None, []
-    parent, unreadable = None, []
-    for name in ("parent", "parentRun"):
-        if parent is None and facets.get(name) is not None:
-            parent = _read_parent(facets[name], job, reader, ("run", "facets", name))
-            if parent is None:
-                unreadable.append(name)
-    if (error := facets.get("errorMessage")) is not None:
-        path = ("run", "facets", "errorMessage")
-        if reader.object(error, path) is None:
-            unreadable.append("errorMessage")
-        else:
-            reader.text(error, "message", path)
-    return parent, unreadable
+def read(reader: RunReader, facet: Any, path: Path) -> bool:
+    reader.parent = reader.parent or _read_parent(facet, reader.job, reader, path)
+    return reader.parent is not None
 
 
 def _read_parent(facet: Any, job: tuple[str, str], reader: Reader, path: Path) -> Parent | None:
@@ -49,7 +27,7 @@ def _read_parent(facet: Any, job: tuple[str, str], reader: Reader, path: Path) -
     return parent if parent.job or parent.run_id or parent.root_job or parent.root_run_id else None
 
 
-def _run_id(holder: dict[str, Any], reader: Reader, path: Path) -> str | None:
+def _run_id(holder: Json, reader: Reader, path: Path) -> str | None:
     run = holder.get("run")
     run_id = run.get("runId") if type(run) is dict else None
     if type(run_id) is str and run_id:
@@ -57,3 +35,6 @@ def _run_id(holder: dict[str, Any], reader: Reader, path: Path) -> str | None:
         return comparable_run_id(run_id)
     reader.ignore((*path, "run"), "an object with a runId")
     return None
+
+
+FACETS = [PerRunFacet("parent", read), PerRunFacet("parentRun", read)]

@@ -1,13 +1,16 @@
 """Applies the naming rules."""
 
+from operator import itemgetter
 from typing import Any
 
 import re2
+from cachetools import LRUCache
 
-from wakeline_schemas.cache import WeightedCache
 from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.limits import MAX_NAME_CHARS, MIB
 from wakeline_schemas.rules import Rules, compile_pattern
+
+Name = tuple[str, str]
 
 _MOST_REPLACEMENTS = 16
 
@@ -19,19 +22,15 @@ class NameRewriter:
         self._namespaces = {mapping.old: mapping.new for mapping in rules.namespaces}
         self._rewrites = [(rule, compile_pattern(rule.match)) for rule in rules.names]
         self._ignores = [(rule, compile_pattern(rule.match) if rule.match else None) for rule in rules.ignore]
-        self._known: WeightedCache[tuple[str, str, str], list[tuple[str, str] | None]] = WeightedCache(
-            8 * MIB
-        )
+        self._known = LRUCache[tuple[str, str, str], tuple[Name | None, int]](8 * MIB, itemgetter(1))
 
-    def __call__(self, asset_type: AssetType, namespace: str, name: str) -> tuple[str, str] | None:
-        key = (asset_type, namespace, name)
-        known = self._known.get(key)
-        if known is None:
-            known = [self._rename(asset_type, self._namespaces.get(namespace, namespace), name)]
-            self._known.put(key, known, 400 + len(namespace) + 2 * len(name))
+    def __call__(self, asset_type: AssetType, namespace: str, name: str) -> Name | None:
+        if (known := self._known.get(key := (asset_type, namespace, name))) is None:
+            renamed = self._rename(asset_type, self._namespaces.get(namespace, namespace), name)
+            known = self._known[key] = (renamed, 400 + len(namespace) + 2 * len(name))
         return known[0]
 
-    def _rename(self, asset_type: str, namespace: str, name: str) -> tuple[str, str] | None:
+    def _rename(self, asset_type: str, namespace: str, name: str) -> Name | None:
         try:
             for rewrite, pattern in self._rewrites:
                 if rewrite.covers(asset_type, namespace):

@@ -1,36 +1,15 @@
-"""From an outline to its structure."""
+"""From an event's lineage fields to its structure."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from wakeline_lineage.facets import describing, linking
-from wakeline_lineage.facets.builder import Rename, StructureBuilder
+from wakeline_lineage.building.builder import Rename, StructureBuilder
+from wakeline_lineage.building.facet import FacetReader
+from wakeline_lineage.facets import READERS
 from wakeline_lineage.parse.lineage_fields import RETIRED_FACET, Entry, LineageFields, is_deleted
 from wakeline_lineage.structure import DELETED_FACET, EventAsset, EventStructure, encode_structure
 from wakeline_schemas.limits import MAX_LABEL_CHARS
 from wakeline_schemas.problems import Path, Problem
-
-FacetReader = Callable[[StructureBuilder, EventAsset, dict[str, Any], Path], bool]
-
-_COMMON_READERS: dict[str, FacetReader] = {
-    "ownership": describing.read_ownership,
-    "tags": describing.read_tags,
-    "documentation": describing.read_documentation,
-}
-_DATASET_READERS = _COMMON_READERS | {
-    "schema": describing.read_schema,
-    "symlinks": linking.read_symlinks,
-    "lifecycleStateChange": linking.read_lifecycle,
-    "columnLineage": linking.read_column_lineage,
-    "lineage": linking.read_dataset_lineage,
-}
-_READERS: dict[str, dict[str, FacetReader]] = {
-    "job": _COMMON_READERS | {"jobType": describing.read_job_type, "lineage": linking.read_job_lineage},
-    "dataset": _DATASET_READERS,
-    "outputs": _DATASET_READERS,
-    "inputs": _DATASET_READERS | {"columnLineage": linking.read_input_column_lineage},
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +56,10 @@ def _add_run(builder: StructureBuilder, job: EventAsset, fields: LineageFields) 
         parent = builder.asset("job", *fields.parent_job, (*path, "parent", "job"))
         if parent is not None and parent is not job:
             builder.relate("parent", parent, job, permanent=True)
-    readers = {"jobDependencies": linking.read_job_dependencies}
     return sorted(
         name
         for name, facet in builder.members(fields.run_facets, path).items()
-        if _is_usable(builder, job, readers.get(name), facet, (*path, name))
+        if _is_usable(builder, job, READERS["run"].get(name), facet, (*path, name))
     )
 
 
@@ -109,7 +87,7 @@ def _add_dataset(builder: StructureBuilder, entry: Entry, position: int) -> Even
 def _read_facets(
     builder: StructureBuilder, asset: EventAsset, entry: Entry, position: int, path: Path
 ) -> None:
-    readers = _READERS[entry.role]
+    readers = READERS[entry.role]
     for name, facet in builder.members(entry.facets, (*path, "facets")).items():
         facet_path = (*path, "facets", name)
         if len(name) > MAX_LABEL_CHARS:

@@ -1,14 +1,16 @@
 """The part of an event that its structure depends on.
 
-Derivation sees only the outline, so equal outlines are sure to have equal structures and can share the work.
+Derivation sees only these fields, so events that agree in them can share one derived structure.
 """
 
+from collections.abc import Container
 from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
 
-from wakeline_lineage.facets.parent import Parent
+from wakeline_lineage.building.reading import Parent, RunReader
+from wakeline_lineage.facets import PER_RUN_FACETS, READERS
 from wakeline_lineage.structure import EventKind
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, content_key
@@ -16,11 +18,6 @@ from wakeline_schemas.openlineage import Dataset, DatasetEvent, Event, RunEvent
 
 RETIRED_FACET = "wakeline_retired"
 
-_COMMON_FACETS = frozenset({"lineage", "ownership", "tags", "documentation"})
-DATASET_FACETS = _COMMON_FACETS | {"schema", "columnLineage", "symlinks", "lifecycleStateChange"}
-JOB_FACETS = _COMMON_FACETS | {"jobType"}
-RUN_FACETS = frozenset({"jobDependencies"})
-NO_FACETS: frozenset[str] = frozenset()
 _PRESENT: dict[str, bool] = {}
 _DELETED = {"_deleted": True}
 
@@ -63,6 +60,16 @@ def sorted_datasets(event: Event) -> list[tuple[str, int | None, Dataset]]:
     return [(role, position, dataset) for role, _, _, position, dataset in keyed]
 
 
+def read_run_facets(facets: Any, job: Name, reader: RunReader) -> list[str]:
+    """Reads those that differ in every run. Returns the names of the wholly unreadable ones."""
+    reader.job = job
+    return [
+        name
+        for name, read in (PER_RUN_FACETS if type(facets) is dict else ())
+        if facets.get(name) is not None and not read(reader, facets[name], ("run", "facets", name))
+    ]
+
+
 def lineage_fields_of(event: Event, parent: Parent | None, unreadable_run_facets: list[str]) -> LineageFields:
     datasets = [
         Entry(
@@ -70,17 +77,19 @@ def lineage_fields_of(event: Event, parent: Parent | None, unreadable_run_facets
             position,
             dataset.namespace,
             dataset.name,
-            _slim(dataset.facets, DATASET_FACETS),
-            _slim(io_facets_of(role, dataset), NO_FACETS),
+            _slim(dataset.facets, READERS[role]),
+            _slim(io_facets_of(role, dataset), ()),
         )
         for role, position, dataset in sorted_datasets(event)
     ]
     if isinstance(event, DatasetEvent):
         return LineageFields("dataset", None, datasets, None, None, None)
-    job = Entry("job", None, event.job.namespace, event.job.name, _slim(event.job.facets, JOB_FACETS), None)
+    job = Entry(
+        "job", None, event.job.namespace, event.job.name, _slim(event.job.facets, READERS["job"]), None
+    )
     if not isinstance(event, RunEvent):
         return LineageFields("job", job, datasets, None, None, None)
-    run_facets = _slim(event.run.facets, RUN_FACETS)
+    run_facets = _slim(event.run.facets, READERS["run"])
     for name in unreadable_run_facets:
         del run_facets[name]
     if parent is None:
@@ -96,7 +105,7 @@ def is_deleted(facet: Any) -> bool:
     return type(facet) is dict and facet.get("_deleted") is True
 
 
-def _slim(facets: Any, read: frozenset[str]) -> Any:
+def _slim(facets: Any, read: Container[str]) -> Any:
     """Keep the facets that derivation reads, and of the others only whether they are deleted."""
     if type(facets) is not dict:
         return facets

@@ -4,6 +4,7 @@ from typing import Self
 
 import msgspec
 
+from wakeline_lineage.facets import FACETS
 from wakeline_lineage.rules.occurrence import RunAction, SeenRange, latest_of_two_runs
 from wakeline_lineage.rules.run import Baseline, RunSummary
 from wakeline_lineage.structure import DELETED_FACET, EventAsset, EventEdge, EventStructure
@@ -12,6 +13,8 @@ from wakeline_schemas.kinds import AssetType, RelationType
 from wakeline_schemas.limits import MAX_FACETS_PER_ASSET
 from wakeline_schemas.times import EventOrder
 
+_YIELDS = {facet.name: facet.yields for facet in FACETS if facet.yields}
+_SEARCHABLE = ("owners", "tags")
 _NEVER = b"\xff"
 
 
@@ -72,10 +75,8 @@ class AssetState(msgspec.Struct, gc=False):
             known = self.facets.get(name)
             if known is None or last > known.order:
                 self.facets[name] = FacetSource(last, structure, position)
-                if name == "ownership":
-                    self.owners = event_asset.owners or []
-                elif name == "tags":
-                    self.tags = event_asset.tags or []
+                if (field := _YIELDS.get(name, "")) in _SEARCHABLE:
+                    setattr(self, field, getattr(event_asset, field) or [])
         if len(self.facets) > MAX_FACETS_PER_ASSET:
             self._forget_oldest_facets()
         if event_asset.is_dropped and (self.drop is None or last >= self.drop[0]):
@@ -84,9 +85,8 @@ class AssetState(msgspec.Struct, gc=False):
             self.writes = latest_of_two_runs(self.writes + seen.successes)
 
     def _forget_oldest_facets(self) -> None:
-        """Some producers put a run id in a facet's name. The facets that we read are never forgotten."""
-        read = ("schema", "ownership", "tags", "documentation")
-        newest = sorted(self.facets.items(), key=lambda item: (item[0] in read, item[1].order, item[0]))
+        """Some producers put a run id in a facet's name. One that describes the asset always stays."""
+        newest = sorted(self.facets.items(), key=lambda item: (item[0] in _YIELDS, item[1].order, item[0]))
         self.facets = dict(newest[-MAX_FACETS_PER_ASSET:])
 
 

@@ -2,7 +2,7 @@
 
 from wakeline_lineage.changes.announcing import Rejection
 from wakeline_lineage.parse.deriving import Derived
-from wakeline_lineage.parse.parser import ParsedEvent
+from wakeline_lineage.parse.parsed import ParsedEvent
 from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import order_of

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pymongo import UpdateOne
 from pymongo.errors import OperationFailure
 
-from wakeline_lineage.parse.parser import ParsedEvent
+from wakeline_lineage.parse.parsed import ParsedEvent
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.records import RebuildReport

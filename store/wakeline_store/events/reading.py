@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, replace
 
-from wakeline_lineage.parse.parser import PayloadForm
+from wakeline_lineage.parse.parsed import PayloadForm
 from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.masking import clean_namespace, mask_text

@@ -8,7 +8,7 @@ import msgspec
 from pymongo import IndexModel
 
 from wakeline_lineage.parse.header import Header
-from wakeline_lineage.parse.parser import ParsedEvent, PayloadForm
+from wakeline_lineage.parse.parsed import ParsedEvent, PayloadForm
 from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, short_key

@@ -2,7 +2,7 @@
 
 from pymongo import UpdateOne
 
-from wakeline_lineage.parse.parser import ParsedEvent
+from wakeline_lineage.parse.parsed import ParsedEvent
 from wakeline_schemas.ids import Key
 from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from wakeline_lineage.facets.reading import Reader, check_length
+from wakeline_lineage.building.reading import Reader, check_length
 from wakeline_lineage.structure import EventAsset, EventEdge
 from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, asset_key, relation_key

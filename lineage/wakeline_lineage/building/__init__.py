@@ -1,0 +1,1 @@
+"""What a facet's module works with."""
