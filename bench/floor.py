@@ -8,8 +8,8 @@ from aiokafka import AIOKafkaConsumer
 
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Settings
+from wakeline_store.mongo.compression import compress
 from wakeline_store.mongo.connection import connect
-from wakeline_store.mongo.encoding import compress
 
 
 async def main() -> None:

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, get_args
 
 import jwt
 import structlog
+from cachetools import LRUCache
 
 from wakeline_api.jwks import PROVIDER_ALGORITHMS, KeysUnavailable, ProviderKeys
 from wakeline_api.tokens import SECRET_ALGORITHM, signing_secret
-from wakeline_schemas.cache import WeightedCache
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Scope, Settings
@@ -53,7 +54,7 @@ class Authenticator:
             value: [scopes] if isinstance(scopes, str) else scopes
             for value, scopes in settings.jwt_scope_map.items()
         }
-        self._own_tokens: WeightedCache[str, tuple[Principal, float]] = WeightedCache(MIB)
+        self._own_tokens = LRUCache[str, tuple[Principal, float, int]](MIB, itemgetter(2))
         self._own_grants = plain | mapped
         # A provider's "admin" role may be meant for another application, so a map is the whole list.
         self._provider_grants = mapped or plain
@@ -71,7 +72,7 @@ class Authenticator:
             scopes=frozenset(scope for value in values for scope in grants.get(value, ())),
         )
         if algorithm == SECRET_ALGORITHM:  # a provider may withdraw its key, but our secret stays
-            self._own_tokens.put(token, (principal, claims["exp"]), 500 + len(token))
+            self._own_tokens[token] = (principal, claims["exp"], 500 + len(token))
         return principal
 
     async def close(self) -> None:

@@ -6,7 +6,8 @@ from http import HTTPStatus
 import structlog
 from aiohttp import web
 
-from wakeline_api.auth import KeysUnavailable, TokenRefused
+from wakeline_api.auth import TokenRefused
+from wakeline_api.jwks import KeysUnavailable
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.problems import Problem
 from wakeline_store.mongo.connection import describe, is_passing, is_slow_query

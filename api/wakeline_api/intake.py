@@ -13,8 +13,8 @@ from wakeline_lineage.parse.parser import EventParser
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
 from wakeline_store.clock import now
+from wakeline_store.events.pending import PendingQueue
 from wakeline_store.events.rows import Arrival
-from wakeline_store.store import Store
 
 log = structlog.get_logger()
 
@@ -29,8 +29,8 @@ class Receipt:
 
 
 class Intake:
-    def __init__(self, store: Store, *, strict: bool) -> None:
-        self._store = store
+    def __init__(self, pending: PendingQueue, *, strict: bool) -> None:
+        self._pending = pending
         self._parser = EventParser(strict=strict)
         # A parser's cache is not safe across threads, so large bodies get their own, one at a time.
         self._bulk_parser = EventParser(strict=strict)
@@ -44,7 +44,7 @@ class Intake:
             async with self._bulk_turn:
                 parsed_events = await asyncio.to_thread(_parse_all, self._bulk_parser, raws)
         arrivals = [Arrival(parsed, sender=sender) for parsed in parsed_events]
-        statuses = await self._store.pending.add(arrivals, fail_at_once=fail_at_once)
+        statuses = await self._pending.add(arrivals, fail_at_once=fail_at_once)
         receipts = []
         for parsed in parsed_events:
             status = statuses[parsed.key]
@@ -57,7 +57,7 @@ class Intake:
         if parsed.failure is not None:
             return parsed.failure
         # It failed under earlier settings; the duplicate gives it another try, as it would through Kafka.
-        await self._store.pending.requeue(parsed.key)
+        await self._pending.requeue(parsed.key)
         return None
 
 

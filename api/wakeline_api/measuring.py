@@ -46,7 +46,7 @@ async def get_metrics(request: web.Request) -> web.Response:
 
 
 async def _measure_deployment(store: Store) -> None:
-    metrics.OUTBOX.set(await (await store.active()).outbox.length())
+    metrics.OUTBOX.set(await (await store.generations.active()).outbox.length())
     metrics.PENDING.set(await store.counts.with_status("pending"))
     metrics.UNRESOLVED.set(await store.counts.unresolved())
     metrics.WORKERS.set(len(await store.activity.live_workers()))

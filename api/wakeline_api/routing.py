@@ -11,10 +11,16 @@ from wakeline_api.auth import Authenticator, Principal
 from wakeline_api.errors import ApiError
 from wakeline_schemas import jsontext
 from wakeline_schemas.settings import Scope, Settings
+from wakeline_service.fold.runner import FoldRunner
+from wakeline_service.queries.graph_cache import GraphCache
+from wakeline_service.upkeep.removals import Remover
 from wakeline_store.store import Store
 
 SETTINGS = web.AppKey("settings", Settings)
 STORE = web.AppKey("store", Store)
+FOLDS = web.AppKey("folds", FoldRunner)
+GRAPH_CACHE = web.AppKey("graph_cache", GraphCache)
+REMOVER = web.AppKey("remover", Remover)
 AUTHENTICATOR = web.AppKey("authenticator", Authenticator)
 PRINCIPAL = web.RequestKey("principal", Principal)
 

@@ -19,11 +19,22 @@ from wakeline_api.measuring import count_requests
 from wakeline_api.native.dialect import NATIVE
 from wakeline_api.openapi import openapi_document
 from wakeline_api.openmetadata.dialect import OPENMETADATA
-from wakeline_api.routing import AUTHENTICATOR, PRINCIPAL, SETTINGS, STORE, Dialect, Handler, Route
+from wakeline_api.routing import (
+    AUTHENTICATOR,
+    FOLDS,
+    GRAPH_CACHE,
+    PRINCIPAL,
+    REMOVER,
+    SETTINGS,
+    STORE,
+    Dialect,
+    Handler,
+    Route,
+)
 from wakeline_schemas.settings import Settings
-from wakeline_service.upkeep.generations import GRACE_SECONDS
+from wakeline_service.backend import Backend
+from wakeline_store.graph.generations import GRACE_SECONDS
 from wakeline_store.mongo.connection import is_unreachable
-from wakeline_store.store import Store
 
 # The first whose prefix fits a path answers for it.
 DIALECTS = [NATIVE, OPENMETADATA, MATILLION, DATAZONE, probes.PROBES]
@@ -33,14 +44,17 @@ _STARTUP_WAIT_SECONDS = 5
 
 class Service:
     def __init__(self, settings: Settings) -> None:
-        self._store = Store(settings)
+        backend = Backend(settings)
+        self._store = backend.store
         self._opened = asyncio.Event()
         self._allowances = Allowances(settings)
         self._routes: dict[web.AbstractRoute, tuple[Dialect, Route]] = {}
         self.app = web.Application(middlewares=[count_requests, self._guard()])
         self.app[SETTINGS], self.app[STORE] = settings, self._store
+        self.app[FOLDS], self.app[REMOVER] = backend.folds, backend.remover
+        self.app[GRAPH_CACHE] = backend.graph_cache
         self.app[AUTHENTICATOR] = Authenticator(settings)
-        self.app[INTAKE] = Intake(self._store, strict=settings.strict)
+        self.app[INTAKE] = Intake(self._store.pending, strict=settings.strict)
         self.app[probes.OPENAPI] = openapi_document(DIALECTS)
         self.app.cleanup_ctx.append(self._close_afterwards)
         self.app.on_response_prepare.append(_add_common_headers)
@@ -91,7 +105,7 @@ class Service:
 
         async def was_overtaken() -> bool:
             is_slow = time.monotonic() - started > GRACE_SECONDS / 2 and not request.writer.output_size
-            return is_slow and (await self._store.active()).number != generation
+            return is_slow and (await self._store.generations.active()).number != generation
 
         try:
             response = await handler(request)

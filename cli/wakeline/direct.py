@@ -5,25 +5,25 @@ from contextlib import asynccontextmanager
 
 from wakeline.logs import configure_logs
 from wakeline_schemas.errors import WakelineError
+from wakeline_service.backend import Backend
 from wakeline_store.mongo.connection import DatabaseError, describe
-from wakeline_store.store import Store
 from wakeline_tools.environment import load_settings
 
 
 @asynccontextmanager
-async def open_store() -> AsyncIterator[Store]:
-    async with unopened_store() as store:
-        await store.open()
-        yield store
+async def open_backend() -> AsyncIterator[Backend]:
+    async with unopened_backend() as backend:
+        await backend.store.open()
+        yield backend
 
 
 @asynccontextmanager
-async def unopened_store() -> AsyncIterator[Store]:
+async def unopened_backend() -> AsyncIterator[Backend]:
     configure_logs("warning")
-    store = Store(load_settings())
+    backend = Backend(load_settings())
     try:
-        yield store
+        yield backend
     except DatabaseError as error:
         raise WakelineError(describe(error)) from None
     finally:
-        store.close()
+        backend.store.close()

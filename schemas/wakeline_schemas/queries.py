@@ -1,7 +1,7 @@
 """What a caller may ask for. Names follow the query parameters of the API."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -10,10 +10,12 @@ from pydantic import (
     Field,
     PlainValidator,
     WithJsonSchema,
+    create_model,
     model_validator,
 )
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
+from wakeline_schemas.event_filters import FILTERS
 from wakeline_schemas.kinds import AssetType, RelationType, RunState
 from wakeline_schemas.times import parse_bound
 
@@ -85,17 +87,22 @@ class TimeRange(Query):
         return self
 
 
-class EventFilter(TimeRange):
-    run_id: str | None = None
-    job_namespace: str | None = None
-    job_name: str | None = None
-    event_type: str | None = Field(None, description="In any letter case.")
-    status: EventStatus | None = None
-    error_code: str | None = None
-    error_path: str | None = Field(None, description="Where the first fault is, as `/failures` shows it.")
-    resolved: Flag | None = Field(None, description="Failures that were fixed or dismissed, or the others.")
-    producer: str | None = None
-    asset: str | None = Field(None, description="The id of an asset that the event names.")
+if TYPE_CHECKING:
+
+    class _FilterFields(TimeRange): ...
+else:
+    _TYPES = {"status": EventStatus, "resolved": Flag}
+    _FIELDS = {
+        to_snake(f.name): (_TYPES.get(f.name, str) | None, Field(None, description=f.description))
+        for f in FILTERS
+    }
+    _FilterFields = create_model("_FilterFields", __base__=TimeRange, **_FIELDS)
+
+
+class EventFilter(_FilterFields):
+    def given(self) -> dict[str, Any]:
+        """The filters that have a value, by name."""
+        return self.model_dump(by_alias=True, exclude_none=True, include={to_snake(f.name) for f in FILTERS})
 
 
 class EventQuery(Paging, EventFilter):

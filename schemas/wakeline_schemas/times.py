@@ -104,3 +104,8 @@ def time_of(order: EventOrder) -> int:
 
 def event_of(order: EventOrder) -> Key:
     return order[8:]
+
+
+def start_of(time: int) -> EventOrder:
+    """The lowest event order at this time."""
+    return order_of(time, bytes(16))

@@ -13,7 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from structlog.testing import capture_logs
 
 from wakeline_api import jwks
-from wakeline_api.auth import Authenticator, KeysUnavailable, Principal, TokenRefused
+from wakeline_api.auth import Authenticator, Principal, TokenRefused
+from wakeline_api.jwks import KeysUnavailable
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings

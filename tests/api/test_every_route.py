@@ -23,8 +23,8 @@ from wakeline_api.openapi import openapi_document
 from wakeline_api.service import DIALECTS, Service
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.settings import Scope
-from wakeline_service.ingest.ingestor import Ingestor, Message
-from wakeline_store.store import Store
+from wakeline_service.backend import Backend
+from wakeline_service.ingest.ingestor import Message
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/openapi.json", "/", "/console/{file}"}
 # Every other GET needs `read`, and everything else `admin`.
@@ -59,10 +59,11 @@ def real_parameters(api):
     """By the start of a path, values that name something stored. Generated ones would only find 404s."""
 
     async def store_events():
-        store = Store(api.settings)
+        backend = Backend(api.settings)
+        store = backend.store
         await store.open()
         raws = [encode(wide_event(3)), encode(run_event(event_type="FAIL")), b"not JSON"]
-        await Ingestor(store, strict=False).process([Message(raw) for raw in raws])
+        await backend.ingestor.process([Message(raw) for raw in raws])
         store.close()
 
     asyncio.run(store_events())

@@ -12,7 +12,7 @@ from tests.support.waiting import eventually
 from wakeline_schemas import jsontext
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.subscriptions.model import Destination, Subscription
-from wakeline_store.mongo.encoding import compress
+from wakeline_store.mongo.compression import compress
 from wakeline_store.store import Store
 from wakeline_tools.stack.ports import LOOPBACK
 from wakeline_worker.dispatching import Dispatcher
@@ -43,11 +43,13 @@ async def dispatch(store):
 
 
 async def extend_log(store, *bodies):
-    latest = await store.changes.latest_offset()
+    latest = (await store.changes.head()).offset
     row = {"timestamp": 0, "eventType": "entityCreated", "entityType": "table", "subject": b""}
     rows = [row | {"_id": n, "body": compress(body)} for n, body in enumerate(bodies, latest + 1)]
     await store.changes.collection.insert_many(rows)
-    await store.database["meta"].replace_one({"_id": "changes"}, {"offset": rows[-1]["_id"]}, upsert=True)
+    await store.database["meta"].replace_one(
+        {"_id": "changes"}, {"offset": rows[-1]["_id"], "timestamp": 0}, upsert=True
+    )
 
 
 def change(name="shop.orders"):

@@ -10,14 +10,14 @@ from tests.support.events import at, dataset, encode, facet, job_event, run_even
 from tests.support.histories import histories, placed, seeded
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import asset_key, parse_event_id, public_id
-from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_service.ingest.ingestor import Message
 
 pytestmark = pytest.mark.timeout(0)
 
 
 def store(product, *events):
-    product.run(Ingestor(product.stores[0], strict=False).process([Message(encode(e)) for e in events]))
-    product.run(product.stores[0].folded())
+    product.run(product.backends[0].ingestor.process([Message(encode(e)) for e in events]))
+    product.run(product.backends[0].folds.folded())
 
 
 def change_fence(product, change):
@@ -52,7 +52,7 @@ def test_after_each_fold_and_after_an_erasure(product, history, seed):
     for event in events:
         store(product, event)
         assert_nothing_stale(product, namespace)
-    product.run(product.stores[0].removals.erase(parse_event_id(event_id_of(encode(events[0])))))
+    product.run(product.backends[0].remover.erase(parse_event_id(event_id_of(encode(events[0])))))
     assert_nothing_stale(product, namespace)
 
 

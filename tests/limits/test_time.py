@@ -27,11 +27,10 @@ from wakeline_api.errors import as_api_error
 from wakeline_api.tokens import issue_token
 from wakeline_schemas import ids
 from wakeline_schemas.limits import LARGE_BODY_BYTES, MAX_LARGE_BODIES, MIB
-from wakeline_service.ingest.ingestor import Ingestor, Message
-from wakeline_service.ingest.writing import ingest
+from wakeline_service.backend import Backend
+from wakeline_service.ingest.ingestor import Message
 from wakeline_store.mongo import paging
 from wakeline_store.mongo.connection import DatabaseError
-from wakeline_store.store import Store
 from wakeline_tools.stack.ports import LOOPBACK
 
 
@@ -48,11 +47,16 @@ def stack(services, tmp_path_factory):
 
 
 @pytest.fixture
-async def store(stack):
-    opened = Store(stack.settings)
-    await opened.open()
+async def backend(stack):
+    opened = Backend(stack.settings)
+    await opened.store.open()
     yield opened
-    opened.close()
+    opened.store.close()
+
+
+@pytest.fixture
+def store(backend):
+    return backend.store
 
 
 def connect(api):
@@ -166,11 +170,11 @@ def test_large_bodies_wait_their_turn_and_small_ones_pass(services, monkeypatch,
         assert reply_on(waiting)[0] == 200
 
 
-async def test_a_request_that_waits_on_a_stuck_fold_is_a_503_until_the_fold_ends(stack, store):
+async def test_a_request_that_waits_on_a_stuck_fold_is_a_503_until_the_fold_ends(stack, backend, store):
     assets = "GET /api/v1/openlineage/assets"
-    ingestor = Ingestor(store, strict=False)
+    ingestor = backend.ingestor
     arrivals = await ingestor.parse([Message(encode(run_event("stuck")))])
-    assert await ingest(store, arrivals, await ingestor.bring_up_to_date(arrivals))
+    assert await ingestor.writer.write(arrivals, await ingestor.bring_up_to_date(arrivals))
     async with store.leases.hold("fold", 60) as lease:
         assert lease is not None
         read = await asyncio.to_thread(ask, stack, stack.hasty, assets)

@@ -1,4 +1,4 @@
-"""A judge that knows an event's frame must give the verdict of one that has never seen it."""
+"""The path by template must give just what the full path gives."""
 
 import json
 
@@ -16,7 +16,7 @@ from wakeline_schemas.limits import MAX_DEPTH
 NOW = 4 * 10**15
 EVENT = next(raw for _, raw in Workload().events(0, 2) if b"outputStatistics" in raw)
 PARENT = json.loads(EVENT)["run"]["facets"]["parent"]
-GAPS = [
+VALUES = [
     ("eventTime",),
     ("eventType",),
     ("run", "runId"),
@@ -59,19 +59,19 @@ def with_text(path, text):
     holder = event = json.loads(EVENT)
     for step in path[:-1]:
         holder = holder[step]
-    holder[path[-1]] = "the gap"
-    return json.dumps(event).replace('"the gap"', text).encode(errors="surrogateescape")
+    holder[path[-1]] = "the value"
+    return json.dumps(event).replace('"the value"', text).encode(errors="surrogateescape")
 
 
-def assert_memory_changes_nothing(raws, **options):
-    judge = EventParser(**options)
+def assert_both_paths_agree(raws, **options):
+    parser = EventParser(**options)
     for raw in raws:
-        assert judge.parse(raw, NOW) == EventParser(**options).parse(raw, NOW)
+        assert parser.parse(raw, NOW) == EventParser(**options).parse_in_full(raw, NOW)
 
 
 @pytest.mark.parametrize("strict", [False, True])
-@pytest.mark.parametrize("path", GAPS, ids=str)
-def test_whatever_fills_a_gap_and_whichever_came_first(path, strict):
+@pytest.mark.parametrize("path", VALUES, ids=str)
+def test_whatever_a_value_is_and_whichever_came_first(path, strict):
     raws = [with_text(path, text) for text in TEXTS]
     usual = (
         with_text(path, '{"message": "usual"}')
@@ -79,8 +79,8 @@ def test_whatever_fills_a_gap_and_whichever_came_first(path, strict):
         else json.dumps(json.loads(EVENT)).encode()
     )
     for first in raws:
-        assert_memory_changes_nothing([first, first, usual, first], strict=strict)
-    assert_memory_changes_nothing(raws * 2, strict=strict)
+        assert_both_paths_agree([first, first, usual, first], strict=strict)
+    assert_both_paths_agree(raws * 2, strict=strict)
 
 
 @settings(max_examples=300, deadline=None)
@@ -91,47 +91,60 @@ def test_whatever_fills_a_gap_and_whichever_came_first(path, strict):
 )
 def test_damage_anywhere(position, removed, inserted):
     damaged = EVENT[:position] + inserted + EVENT[position + removed :]
-    assert_memory_changes_nothing([EVENT, damaged, damaged, EVENT])
+    assert_both_paths_agree([EVENT, damaged, damaged, EVENT])
 
 
 def test_a_repeated_key_hides_nothing_from_the_check_for_utf8():
     hidden = EVENT.replace(b'"schema":', b'"schema":"\xff","schema":', 1)
-    assert_memory_changes_nothing([EVENT, EVENT, hidden])
+    assert_both_paths_agree([EVENT, EVENT, hidden])
 
 
 @pytest.mark.parametrize("hidden", [b"", b'"\\ud800",'])
 def test_levels_that_a_repeated_key_hides_count_on_neither_path(hidden):
     deep = b"[" + hidden + b"[" * 300 + b"]" * 301
-    assert_memory_changes_nothing(
-        [EVENT, EVENT, EVENT.replace(b'"schema":', b'"schema":%s,"schema":' % deep, 1)]
-    )
+    assert_both_paths_agree([EVENT, EVENT, EVENT.replace(b'"schema":', b'"schema":%s,"schema":' % deep, 1)])
 
 
-def test_a_frame_that_cannot_be_built_costs_no_event(monkeypatch):
-    def too_deep(_):
+def test_a_template_that_cannot_be_built_costs_no_event(monkeypatch):
+    def too_deep(*_):
         raise jsontext.TooDeepError
 
-    monkeypatch.setattr(template, "EventTemplate", too_deep)
-    assert_memory_changes_nothing([EVENT, EVENT])
+    monkeypatch.setattr(template, "_filled", too_deep)
+    assert_both_paths_agree([EVENT, EVENT])
 
 
 def test_too_many_warnings_are_cut_alike():
     noisy = with_text(("outputs", 0, "facets", "schema", "fields"), json.dumps([1] * 1_500))
-    assert_memory_changes_nothing([noisy, noisy])
+    assert_both_paths_agree([noisy, noisy])
 
 
 def test_the_sample():
     raws = [message if isinstance(message, bytes) else jsontext.dumps(message) for message in SAMPLE]
-    assert_memory_changes_nothing(raws * 2)
+    assert_both_paths_agree(raws * 2)
 
 
-def test_later_runs_of_a_job_are_parsed_only_in_their_gaps(monkeypatch):
-    workload, judge = Workload(), EventParser()
+def test_later_runs_of_a_job_are_parsed_only_in_their_values(monkeypatch):
+    workload, parser = Workload(), EventParser()
     nights = [next(workload.events(2 * night * len(workload.jobs), 2))[1] for night in range(3)]
-    assert len({template.cut(raw).template_key for raw in nights}) == 1
+    assert len({template._split(raw, NOW).template for raw in nights}) == 1
     for raw in nights[:2]:
-        judge.parse(raw, NOW)
+        parser.parse(raw, NOW)
     parsed, parse = [], jsontext.parse
     monkeypatch.setattr(jsontext, "parse", lambda raw: parsed.append(raw) or parse(raw))
-    assert judge.parse(nights[2], NOW).failure is None
+    assert parser.parse(nights[2], NOW).failure is None
     assert 0 < sum(map(len, parsed)) < len(nights[2]) / 5
+
+
+KEYS = ["_deleted", "job", "run", "root", "runId", "namespace", "name", "message"]
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.sampled_from(VALUES), st.lists(json_values, min_size=1, max_size=3), st.booleans())
+def test_any_json_in_any_value(path, values, strict):
+    raws = [with_text(path, json.dumps(value)) for value in values]
+    assert_both_paths_agree([json.dumps(json.loads(EVENT)).encode(), *raws, *raws], strict=strict)

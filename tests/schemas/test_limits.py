@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.events import dataset, dataset_event, encode, facet, run_event
 from tests.support.parsing import asset_of, code_of, parsed_event_of, paths_of, structure_of
+from wakeline_lineage.parse import parser
 from wakeline_schemas import jsontext, limits
-from wakeline_schemas.cache import WeightedCache
 
 
 def of_bytes(size):
@@ -96,11 +96,10 @@ def test_labels_are_bounded_without_failing_the_event():
     assert "f" * 500 in asset_of(structure_of(dataset_event(dataset("a", **{"f" * 500: {}}))), "a").facets
 
 
-def test_the_cache_drops_what_was_used_longest_ago_and_refuses_what_cannot_fit():
-    cache = WeightedCache(10)
-    cache.put("a", 1, 5)
-    cache.put("b", 2, 5)
-    cache.get("a")
-    cache.put("c", 3, 5)
-    cache.put("d", 4, 11)
-    assert [cache.get(key) for key in "abcd"] == [1, None, 3, None]
+def test_an_event_that_no_cache_has_room_for_is_parsed_all_the_same(monkeypatch):
+    raw = encode(run_event(inputs=["a"], outputs=["b"]))
+    expected = parser.EventParser().parse(raw, 4 * 10**15)
+    monkeypatch.setattr(parser, "_CACHE_BYTES", 1)
+    monkeypatch.setattr(parser, "_TEMPLATE_CACHE_BYTES", 1)
+    cramped = parser.EventParser()
+    assert [cramped.parse(raw, 4 * 10**15) for _ in range(2)] == [expected] * 2

@@ -12,7 +12,7 @@ from tests.support.deployment import PARTITIONS
 from tests.support.events import encode
 from tests.support.in_process import InProcess
 from tests.support.waiting import eventually
-from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_service.ingest.ingestor import Message
 from wakeline_store.changes.blocks import entries_of
 
 
@@ -61,8 +61,8 @@ class ChangeRecorder(InProcess):
 
     async def _entries(self, events):
         store = self.stores[0]
-        before = await store.changes.latest_offset()
+        before = (await store.changes.head()).offset
         messages = [Message(event if isinstance(event, bytes) else encode(event)) for event in events]
-        await Ingestor(store, strict=False).process(messages)
-        await store.folded()
+        await self.backends[0].ingestor.process(messages)
+        await self.backends[0].folds.folded()
         return await store.changes.read(before, 100_000)

@@ -16,8 +16,8 @@ from tests.support.snapshots import Snapshots
 from wakeline_api.service import Service
 from wakeline_api.tokens import issue_token
 from wakeline_schemas.settings import Settings
-from wakeline_service.ingest.ingestor import Ingestor, Message
-from wakeline_store.store import Store
+from wakeline_service.backend import Backend
+from wakeline_service.ingest.ingestor import Message
 
 
 class InProcess:
@@ -65,18 +65,18 @@ class InProcess:
         return Snapshots(self.get, namespace)
 
     async def _write(self, writers):
-        async def write(store, steps):
-            ingestor = Ingestor(store, strict=False)
+        async def write(backend, steps):
             for batch, folds in steps:
-                arrivals = await ingestor.process([Message(encode(event)) for event in batch])
+                arrivals = await backend.ingestor.process([Message(encode(event)) for event in batch])
                 assert [a.parsed.failure for a in arrivals if a.parsed.failure] == []
                 if folds:
-                    await store.folded()
+                    await backend.folds.folded()
 
-        await asyncio.gather(*map(write, self.stores, writers))
+        await asyncio.gather(*map(write, self.backends, writers))
 
     async def _start(self):
-        self.stores = [Store(self.settings), Store(self.settings)]
+        self.backends = [Backend(self.settings), Backend(self.settings)]
+        self.stores = [backend.store for backend in self.backends]
         for store in self.stores:
             self._cleanup.callback(store.close)
             await store.open()

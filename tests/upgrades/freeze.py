@@ -15,9 +15,9 @@ from tests.support.services import provide_services
 from tests.support.subscriber import Subscriber
 from tests.support.subscribing import SUBSCRIPTIONS, Watch, webhook
 from tests.upgrades.frozen import FrozenDatabase
-from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_service.backend import Backend
+from wakeline_service.ingest.ingestor import Message
 from wakeline_store.mongo.meta import FORMAT_VERSION
-from wakeline_store.store import Store
 from wakeline_tools.sample import tables
 from wakeline_tools.stack.lifecycle import Stack
 from wakeline_tools.stack.ports import LOOPBACK
@@ -45,9 +45,10 @@ def fill(deployment):
 
 
 async def ingest_without_folding(settings):
-    with closing(Store(settings)) as opened:
+    backend = Backend(settings)
+    with closing(backend.store) as opened:
         await opened.open()
-        await Ingestor(opened, strict=False).process([Message(raw) for raw in UNFOLDED])
+        await backend.ingestor.process([Message(raw) for raw in UNFOLDED])
 
 
 def questions(deployment, subscription):

@@ -20,7 +20,7 @@ from wakeline_worker.kafka.reader import GroupReader
 from wakeline_worker.kafka.refusals import check_access
 from wakeline_worker.pipeline import WaitForEarlier, WritePipeline
 from wakeline_worker.reporting import Reporter
-from wakeline_worker.retrying import pause
+from wakeline_worker.waiting import pause
 
 log = structlog.get_logger()
 
@@ -100,7 +100,7 @@ class KafkaLoop:
                 break
             with attempt:
                 await check_access(self._settings)
-                reader = GroupReader(self._settings, self._options, self._reporter, self._writes)
+                reader = GroupReader(self._settings, self._options, self._reporter.note_restart, self._writes)
                 await reader.join()
                 return reader
         return None

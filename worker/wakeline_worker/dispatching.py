@@ -14,7 +14,7 @@ from wakeline_store.changes.progress import Progress, lease_name
 from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.store import Store
 from wakeline_worker.delivery_loop import DeliveryLoop
-from wakeline_worker.retrying import pause
+from wakeline_worker.waiting import pause
 
 log = structlog.get_logger()
 
@@ -49,7 +49,7 @@ class Dispatcher:
     async def _round(self, stopping: asyncio.Event) -> None:
         self._turns = {name: turn for name, turn in self._turns.items() if not turn.done()}
         everyone = await self._store.deliveries.all()
-        latest = await self._store.changes.latest_offset() if everyone else 0
+        latest = (await self._store.changes.head()).offset if everyone else 0
         for progress in everyone:
             for destination_id in progress.positions:
                 name = lease_name(progress.subscription_id, destination_id)
@@ -91,7 +91,7 @@ class Dispatcher:
             await self._store.deliveries.forget(subscription_id)
             return None
         await self._store.deliveries.reconcile(subscription)
-        known = self._known[subscription_id] = (subscription, Matcher(self._store, subscription))
+        known = self._known[subscription_id] = (subscription, Matcher(self._store.generations, subscription))
         return known
 
     async def _tidy(self, tracked: dict[str, int]) -> None:

@@ -4,11 +4,13 @@ import asyncio
 import time
 
 from wakeline_schemas.ids import Key
+from wakeline_service.fold.runner import FoldRunner
+from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.events.rows import Arrival
+from wakeline_store.graph.generations import Generations
 from wakeline_store.graph.outbox import OCCURRENCES_PER_FOLD, WORK_PER_FOLD
-from wakeline_store.store import Store
 from wakeline_worker import metrics
-from wakeline_worker.retrying import pause, until_stored
+from wakeline_worker.waiting import pause
 
 _IDLE_SECONDS = 1.0  # other processes may have left entries behind
 _GATHER_SECONDS = 0.5
@@ -17,8 +19,8 @@ _BACKLOG_SECONDS = 5.0
 
 
 class FoldLoop:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, generations: Generations, folds: FoldRunner, retry: DatabaseRetry) -> None:
+        self._generations, self._folds, self._retry = generations, folds, retry
         self.writes = 0  # tells a replay whether live ingest is going on beside it
         self.folded = asyncio.Event()
         self._written = asyncio.Event()
@@ -55,7 +57,7 @@ class FoldLoop:
             if self._is_due or time.monotonic() - self._backlog_seen_at > _IDLE_SECONDS:
                 async with self._is_folding:
                     self._start_gathering(is_due=False)
-                    await until_stored(self._catch_up)
+                    await self._retry.until_stored(self._catch_up)
 
     def _has_gathered_a_fold(self) -> bool:
         return (
@@ -68,9 +70,9 @@ class FoldLoop:
         self._unfolded_events, self._unfolded_work, self._is_due = 0, {}, is_due
 
     async def _catch_up(self) -> None:
-        for number in (await self._store.meta.read()).generations:
-            generation = self._store.generation(number)
+        for number in (await self._generations.meta.read()).generations:
+            generation = self._generations.get(number)
             if await generation.outbox.newest() is not None:  # idle rounds would drown the real durations
                 with metrics.FOLD_SECONDS.time():
-                    await self._store.folds.catch_up(generation)
+                    await self._folds.catch_up(generation)
                 self.folded.set()

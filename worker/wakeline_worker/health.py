@@ -7,21 +7,23 @@ from aiokafka.errors import KafkaError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from wakeline_schemas.settings import Settings
+from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.store import Store
 from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.metrics import REGISTRY
-from wakeline_worker.retrying import obstacle
 
 _PROBE_SECONDS = 2
 
 
-def health_app(settings: Settings, store: Store, kafka: KafkaLoop | None) -> web.Application:
+def health_app(
+    settings: Settings, store: Store, retry: DatabaseRetry, kafka: KafkaLoop | None
+) -> web.Application:
     async def healthz(_request: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
 
     async def readyz(_request: web.Request) -> web.Response:
         # A probe can be written while events cannot, so what the loops meet counts first.
-        checks = {"mongodb": obstacle() or await store.readiness()}
+        checks = {"mongodb": retry.obstacle or await store.readiness()}
         if kafka is not None:
             checks["kafka"] = await _kafka_readiness(settings, kafka)
         is_ready = all(result == "ok" for result in checks.values())

@@ -7,7 +7,7 @@ from wakeline_store.store import Store
 from wakeline_worker import metrics
 from wakeline_worker.fold_loop import FoldLoop
 from wakeline_worker.reporting import Reporter
-from wakeline_worker.retrying import pause, until_stored
+from wakeline_worker.waiting import pause
 
 _IDLE_SECONDS = 0.1
 _BACKLOG_EVENTS = 500
@@ -22,7 +22,7 @@ class PendingLoop:
 
     async def run(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
-            if not await until_stored(self._process_some):
+            if not await self._ingestor.retry.until_stored(self._process_some):
                 await pause(stopping, _IDLE_SECONDS)
 
     async def _process_some(self) -> bool:

@@ -7,8 +7,8 @@ import structlog
 from aiohttp import web
 
 from wakeline_schemas.settings import Settings
-from wakeline_service.ingest.ingestor import Ingestor
-from wakeline_store.store import Store
+from wakeline_service.backend import Backend
+from wakeline_worker import metrics
 from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.dispatching import Dispatcher
 from wakeline_worker.fold_loop import FoldLoop
@@ -27,19 +27,20 @@ _GRACE_SECONDS = 15
 
 class Worker:
     def __init__(self, settings: Settings) -> None:
-        self._store = Store(settings)
-        self._ingestor = Ingestor(self._store, strict=settings.strict)
-        self._fold_loop = FoldLoop(self._store)
-        self._upkeep_loop = UpkeepLoop(self._store, settings.retention_days)
-        self._dispatcher = Dispatcher(settings, self._store)
-        self._reporter = Reporter(settings, self._store)
-        self._publisher = Publisher(settings, self._store, self._fold_loop.folded)
+        backend = Backend(settings, metrics.DATABASE_RETRIES.inc)
+        self._store = store = backend.store
+        self._ingestor, retry = backend.ingestor, backend.retry
+        self._fold_loop = FoldLoop(store.generations, backend.folds, retry)
+        self._upkeep_loop = UpkeepLoop(backend.remover, backend.pruner, retry, settings.retention_days)
+        self._dispatcher = Dispatcher(settings, store)
+        self._reporter = Reporter(settings, store, retry)
+        self._publisher = Publisher(settings, store, retry, self._fold_loop.folded)
         self._kafka = (
             KafkaLoop(settings, self._ingestor, self._fold_loop, self._reporter)
             if settings.kafka_bootstrap
             else None
         )
-        self.app: web.Application = health_app(settings, self._store, self._kafka)
+        self.app: web.Application = health_app(settings, store, retry, self._kafka)
 
     async def run(self, stopping: asyncio.Event) -> None:
         """A loop that fails ends the process, which is safer than a worker that looks alive."""

@@ -10,17 +10,18 @@ from typing import Any
 import structlog
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import TopicAuthorizationFailedError, UnknownTopicOrPartitionError
+from aiokafka.partitioner import murmur2
 from tenacity import AsyncRetrying, RetryCallState, wait_exponential
 
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Settings
+from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.changes.blocks import Entry
 from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.mongo.leases import Lease
 from wakeline_store.store import Store
 from wakeline_worker.kafka.connection import connection_options, stop_within
-from wakeline_worker.kafka.internals import murmur2
-from wakeline_worker.retrying import pause, until_stored
+from wakeline_worker.waiting import pause
 
 log = structlog.get_logger()
 
@@ -36,10 +37,11 @@ _PRODUCER_BATCH_BYTES = 256 * 1024
 
 
 class Publisher:
-    def __init__(self, settings: Settings, store: Store, folded: asyncio.Event) -> None:
+    def __init__(self, settings: Settings, store: Store, retry: DatabaseRetry, folded: asyncio.Event) -> None:
         self._settings = settings
         self._topic = settings.changes_topic
         self._store = store
+        self._retry = retry
         self._folded = folded
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -53,7 +55,7 @@ class Publisher:
 
     async def _compete(self) -> None:
         if not self._topic:
-            await until_stored(self._store.topic.let_go)
+            await self._retry.until_stored(self._store.topic.let_go)
         while self._topic and self._settings.kafka_bootstrap:
             waits = wait_exponential(_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
             async for attempt in AsyncRetrying(wait=waits):
@@ -80,7 +82,7 @@ class Publisher:
         while not lease.is_lost:
             self._folded.clear()
             # The next entries are made ready while Kafka acknowledges those before.
-            entries = await self._store.changes.read_bytes(position, _BYTES_AT_ONCE)
+            entries = await self._store.changes.read(position, enough_bytes=_BYTES_AT_ONCE)
             partitions = sorted(await producer.partitions_for(self._topic)) if entries else []
             batches = list(_batches(producer, entries, partitions))
             if receipts:

@@ -16,7 +16,7 @@ from wakeline_store.events.rows import Arrival, Correction
 from wakeline_store.mongo.connection import is_passing
 from wakeline_store.store import Store
 from wakeline_worker.fold_loop import FoldLoop
-from wakeline_worker.retrying import pause, until_stored
+from wakeline_worker.waiting import pause
 
 log = structlog.get_logger()
 
@@ -40,7 +40,7 @@ class ReplayLoop:
 
     async def run(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
-            if not await until_stored(lambda: self._give_turns(stopping)):
+            if not await self._ingestor.retry.until_stored(lambda: self._give_turns(stopping)):
                 await pause(stopping, _IDLE_SECONDS)
 
     async def _give_turns(self, stopping: asyncio.Event) -> bool:
@@ -80,7 +80,7 @@ class ReplayLoop:
                 await self._fold_loop.after_write([], more_is_waiting=replay.matched > len(replay.batch))
             if is_ingesting and replay.event is None:
                 await pause(stopping, min(_REST_FACTOR * spent, _LONGEST_REST_SECONDS))
-        elif not await replays.take_batch(replay, await self._store.active()):
+        elif not await replays.take_batch(replay, await self._store.generations.active()):
             await replays.finish(replay)
             counts = {"processed": replay.processed, "failed": replay.failed, "dry_run": replay.dry_run}
             log.info("replay done", replay_id=public_id("replay", replay.key), **counts)

@@ -11,6 +11,7 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.stats import REPORT_SECONDS
+from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.clock import now
 from wakeline_store.events.rows import Arrival
 from wakeline_store.mongo.connection import DatabaseError
@@ -18,7 +19,7 @@ from wakeline_store.stats.activity import Tally, WorkerIdentity
 from wakeline_store.store import Store
 from wakeline_worker import metrics
 from wakeline_worker.kafka.positions import GroupObserver
-from wakeline_worker.retrying import pause, until_stored
+from wakeline_worker.waiting import pause
 
 log = structlog.get_logger()
 
@@ -26,9 +27,10 @@ _FAREWELL_SECONDS = 2
 
 
 class Reporter:
-    def __init__(self, settings: Settings, store: Store) -> None:
+    def __init__(self, settings: Settings, store: Store, retry: DatabaseRetry) -> None:
         self._settings = settings
         self._store = store
+        self._retry = retry
         self._identity = WorkerIdentity(reads_kafka=bool(settings.kafka_bootstrap))
         self._tally = Tally()
 
@@ -56,21 +58,21 @@ class Reporter:
         """Reading goes on from the log's `start`: the group has no offset, or `wanted` is not in the log."""
         offsets = self._store.offsets
         if wanted is None:
-            wanted = await until_stored(lambda: offsets.last_committed(topic, partition))
+            wanted = await self._retry.until_stored(lambda: offsets.last_committed(topic, partition))
         if wanted is None or wanted == start:
             return
         where = {"topic": topic, "partition": partition}
         if wanted > start:
             log.warning("reading a partition again from its start", **where, had_reached=wanted, start=start)
             return
-        await until_stored(lambda: offsets.record_loss(topic, partition, wanted, start))
+        await self._retry.until_stored(lambda: offsets.record_loss(topic, partition, wanted, start))
         metrics.LOST_OFFSETS.inc(start - wanted)
         log.error("Kafka removed offsets before they were read", **where, first=wanted, last=start - 1)
 
     async def report_activity(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
-            await until_stored(lambda: self._store.activity.check_in(self._identity))
-            await until_stored(lambda: self._store.activity.flush(self._tally))
+            await self._retry.until_stored(lambda: self._store.activity.check_in(self._identity))
+            await self._retry.until_stored(lambda: self._store.activity.flush(self._tally))
             await pause(stopping, REPORT_SECONDS)
 
     async def sign_off(self) -> None:

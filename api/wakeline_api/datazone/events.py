@@ -56,10 +56,10 @@ async def list_events(request: web.Request) -> web.StreamResponse:
     query = read_query(request, DataZoneQuery)
     after = _position(query)
     status, is_held = STATUSES[query.processing_status] if query.processing_status else (None, None)
-    wanted = EventFilter.model_construct(
-        start=query.timestamp_after, end=query.timestamp_before, status=status
+    wanted = EventFilter().model_copy(
+        update={"start": query.timestamp_after, "end": query.timestamp_before, "status": status}
     )
-    selection = await store.events.select(wanted, await store.active())
+    selection = await store.events.select(wanted, await store.generations.active())
     if is_held is not None:
         selection = selection.held_at(moment, is_held=is_held)
     found = await store.events.page(

@@ -45,10 +45,10 @@ class MatillionPage(TypedDict):
 async def list_events(request: web.Request) -> web.StreamResponse:
     """A page of the processed events in a time range, oldest first, as they were sent."""
     query, store = read_query(request, MatillionQuery), request.app[STORE]
-    wanted = EventFilter.model_construct(
-        start=query.generated_from, end=query.generated_before, status="processed"
+    wanted = EventFilter().model_copy(
+        update={"start": query.generated_from, "end": query.generated_before, "status": "processed"}
     )
-    selection = await store.events.select(wanted, await store.active())
+    selection = await store.events.select(wanted, await store.generations.active())
     page, total = await asyncio.gather(
         store.events.page(selection, ascending=True, limit=query.size, offset=query.page * query.size),
         store.events.count(selection),

@@ -5,8 +5,8 @@ from aiohttp import web
 from wakeline_api.errors import not_found
 from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX, key_in
-from wakeline_api.native.rendering import asset_record, column_records, owner_records, run_summary_record
-from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_api.native.rendering import asset_record, owner_records, run_summary_record
+from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_schemas.queries import AssetQuery, Paging
 from wakeline_schemas.records import (
     AssetDetail,
@@ -18,26 +18,27 @@ from wakeline_schemas.records import (
 )
 from wakeline_schemas.times import format_time, time_of
 from wakeline_service.queries import assets as asset_queries
-from wakeline_store.graph import assets as asset_documents
 
 
 async def list_assets(request: web.Request) -> web.Response:
     """Datasets and jobs, by namespace and name."""
     query = read_query(request, AssetQuery)
-    total, found = await asset_documents.search((await request.app[STORE].folded()).assets, query)
+    total, found = await (await request.app[FOLDS].folded()).assets.search(query)
     records = [asset_record(asset) for asset in found]
     return json_reply(AssetPage(total=total, offset=query.offset, limit=query.limit, assets=records))
 
 
 async def get_asset(request: web.Request) -> web.Response:
     """One asset, with its columns, merged facets and aliases."""
-    found = await asset_queries.describe(request.app[STORE], key_in(request, "asset"))
+    found = await asset_queries.describe(
+        request.app[STORE].events, await request.app[FOLDS].folded(), key_in(request, "asset")
+    )
     if found is None:
         raise not_found("asset")
     asset = found.asset
     detail: dict[str, object] = {
         **asset_record(asset),
-        "columns": column_records(found.columns),
+        **found.shown,
         "facets": found.facets,
         "aliases": [asset_record(alias) for alias in found.aliases],
         "owners": owner_records(asset),
@@ -51,12 +52,12 @@ async def get_asset(request: web.Request) -> web.Response:
 async def list_schemas(request: web.Request) -> web.Response:
     """Each distinct schema of a dataset, oldest first, with what it changed."""
     query = read_query(request, Paging)
-    versions = await asset_queries.schema_history(await request.app[STORE].folded(), key_in(request, "asset"))
+    versions = await asset_queries.schema_history(await request.app[FOLDS].folded(), key_in(request, "asset"))
     if versions is None:
         raise not_found("asset")
     records: list[SchemaRecord] = [
         {
-            "columns": column_records(version.columns),
+            "columns": [column.as_record() for column in version.columns],
             "firstSeen": format_time(time_of(version.first)),
             "lastSeen": format_time(time_of(version.last)),
             "added": version.added,
@@ -73,17 +74,13 @@ async def list_schemas(request: web.Request) -> web.Response:
 async def list_namespaces(request: web.Request) -> web.Response:
     """How many datasets and jobs each namespace has."""
     query = read_query(request, Paging)
-    total, rows = await asset_documents.count_namespaces(
-        (await request.app[STORE].folded()).assets, query.offset, query.limit
-    )
+    rows = await (await request.app[FOLDS].folded()).assets.count_namespaces()
+    total, page = len(rows), rows[query.offset : query.offset + query.limit]
     records = [
         NamespaceRecord(
-            namespace=row["namespace"],
-            datasets=row["datasets"],
-            jobs=row["jobs"],
-            lastSeen=format_time(time_of(row["last"])),
+            namespace=namespace, datasets=datasets, jobs=jobs, lastSeen=format_time(time_of(last))
         )
-        for row in rows
+        for namespace, datasets, jobs, last in page
     ]
     return json_reply(NamespacePage(total=total, offset=query.offset, limit=query.limit, namespaces=records))
 

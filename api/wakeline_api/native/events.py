@@ -19,10 +19,8 @@ from wakeline_schemas.queries import EventQuery
 from wakeline_schemas.records import Attempt, EventDetail, EventPage, EventRecord, EventStatuses, Origin
 from wakeline_schemas.times import format_optional_time, format_time, order_of
 from wakeline_store.events.cursors import make_cursor, read_cursor
-from wakeline_store.events.rows import StoredEvent
+from wakeline_store.events.rows import ReplayAttempt, StoredEvent
 from wakeline_store.graph.generation import Generation
-from wakeline_store.mongo.connection import Document
-from wakeline_store.mongo.encoding import loaded_text
 
 
 class StatusRequest(BaseModel, extra="forbid"):
@@ -36,7 +34,7 @@ async def list_events(request: web.Request) -> web.Response:
     after = None
     if query.cursor is not None and (after := read_cursor(query.cursor, bound_to)) is None:
         raise invalid([Problem("cursor", "is malformed, or belongs to other filters or another order")])
-    generation = await store.active()
+    generation = await store.generations.active()
     selection = await store.events.select(query, generation)
     found, total = await asyncio.gather(
         store.events.page(
@@ -81,7 +79,7 @@ async def event_records(events: list[StoredEvent], generation: Generation) -> li
 
 async def load_event(request: web.Request) -> tuple[StoredEvent, Generation]:
     store = request.app[STORE]
-    generation = await store.active()
+    generation = await store.generations.active()
     event = await store.events.get(event_key_in(request), generation.number)
     if event is None:
         raise not_found("event")
@@ -127,22 +125,18 @@ def _add_resolution(record: EventRecord, event: StoredEvent) -> None:
     if event.replay_of:
         record["replayOf"] = event_id(event.replay_of)
     if dismissed := event.dismissed:
-        record["dismissed"] = {"at": format_time(dismissed["at"]), "by": loaded_text(dismissed["by"])}
+        record["dismissed"] = {"at": format_time(dismissed.at), "by": dismissed.by}
     if event.attempts:
         record["attempts"] = [_attempt(stored) for stored in event.attempts]
 
 
-def _attempt(stored: Document) -> Attempt:
-    attempt = Attempt(
-        at=format_time(stored["at"]),
-        by=loaded_text(stored["by"]),
-        result=stored["result"],
-        replayId=public_id("replay", stored["replay"]),
-    )
-    if "errorCode" in stored:
-        attempt["errorCode"] = stored["errorCode"]
-    if "corrected" in stored:
-        attempt["correctedId"] = event_id(stored["corrected"])
+def _attempt(stored: ReplayAttempt) -> Attempt:
+    replay = public_id("replay", stored.replay)
+    attempt = Attempt(at=format_time(stored.at), by=stored.by, result=stored.result, replayId=replay)
+    if stored.error_code:
+        attempt["errorCode"] = stored.error_code
+    if stored.corrected:
+        attempt["correctedId"] = event_id(stored.corrected)
     return attempt
 
 

@@ -18,7 +18,7 @@ _MEDIA_TYPE = "application/x-ndjson"
 async def export_events(request: web.Request) -> web.StreamResponse:
     """Every event that matches, oldest first, as JSON Lines that `wakeline send` reads back."""
     query, store = read_query(request, ExportQuery), request.app[STORE]
-    selection = await store.events.select(query, await store.active())
+    selection = await store.events.select(query, await store.generations.active())
     response = web.StreamResponse(headers={"Content-Type": _MEDIA_TYPE})
 
     async def write(lines: list[bytes]) -> None:

@@ -60,7 +60,7 @@ async def dismiss_event(request: web.Request) -> web.Response:
 async def dismiss_failures(request: web.Request) -> web.Response:
     """Dismiss every unresolved failure that matches a filter."""
     wanted, store = await read_model(request, DismissRequest), request.app[STORE]
-    selection = await store.events.select(wanted.filter, await store.active())
+    selection = await store.events.select(wanted.filter, await store.generations.active())
     count = await store.failures.dismiss_all(selection, request[PRINCIPAL].subject)
     return json_reply(Dismissed(dismissed=count))
 

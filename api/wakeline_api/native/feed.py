@@ -16,7 +16,7 @@ from wakeline_store.events.feed import HistoryLostError, MalformedCursorError
 async def read_feed(request: web.Request) -> web.Response:
     """Events in the order in which they were finished, late and replayed ones too."""
     query, store = read_query(request, FeedQuery), request.app[STORE]
-    generation = await store.active()
+    generation = await store.generations.active()
     statuses: list[str] = [query.status] if query.status else ["processed", "failed"]
     try:
         page = await store.feed.read(query.after, statuses, query.limit, generation.number)

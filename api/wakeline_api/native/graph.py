@@ -7,7 +7,7 @@ from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import asset_record, owner_records, relation_record, run_summary_record
 from wakeline_api.native.runs import find_run
-from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_api.routing import GRAPH_CACHE, Route, json_reply
 from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.queries import GraphQuery
@@ -20,7 +20,7 @@ from wakeline_store.graph.generation import Generation
 async def get_graph(request: web.Request) -> web.Response:
     """Walk the lineage of an asset or a run."""
     query = read_query(request, GraphQuery)
-    generation, cache = await request.app[STORE].folded_with_cache()
+    generation, cache = await request.app[GRAPH_CACHE].up_to_date()
     graph = await walk_graph(generation, cache, query, await _start(generation, query))
     if graph is None:
         raise not_found("asset")

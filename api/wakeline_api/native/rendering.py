@@ -2,9 +2,9 @@
 
 from wakeline_lineage.rules.run import RunSummary
 from wakeline_lineage.rules.state import AssetState, RelationState
-from wakeline_lineage.structure import Column, Mapping
+from wakeline_lineage.structure import Mapping
 from wakeline_schemas.ids import public_id
-from wakeline_schemas.records import AssetRecord, ColumnRecord, LatestRun, Owner, RelationRecord
+from wakeline_schemas.records import AssetRecord, LatestRun, Owner, RelationRecord
 from wakeline_schemas.times import format_optional_time, format_time, time_of
 
 
@@ -23,12 +23,6 @@ def asset_record(asset: AssetState) -> AssetRecord:
 
 def owner_records(asset: AssetState) -> list[Owner]:
     return [{"name": name, "type": kind} for name, kind in asset.owners]
-
-
-def column_records(columns: list[Column]) -> list[ColumnRecord]:
-    return [
-        {"name": column.name, "type": column.type, "description": column.description} for column in columns
-    ]
 
 
 def run_summary_record(run: RunSummary) -> LatestRun:

@@ -18,8 +18,7 @@ from wakeline_schemas.replays import (
     ReplayRequest,
 )
 from wakeline_schemas.times import format_optional_time, format_time
-from wakeline_store.events.replays import Replay
-from wakeline_store.mongo.connection import Document
+from wakeline_store.events.replays import FailedReplay, Replay
 
 
 async def replay_event(request: web.Request) -> web.Response:
@@ -62,7 +61,7 @@ async def get_replay(request: web.Request) -> web.Response:
 
 async def _start(request: web.Request, replay: Replay, correction: bytes | None) -> web.Response:
     store = request.app[STORE]
-    await store.replays.add(replay, correction, await store.active())
+    await store.replays.add(replay, correction, await store.generations.active())
     record = _record(replay)
     return json_reply(record, 202, {"Location": f"{PREFIX}/replays/{record['id']}"})
 
@@ -93,10 +92,10 @@ def _record(replay: Replay) -> ReplayRecord:
     return record
 
 
-def _problem(stored: Document) -> ReplayProblem:
-    problem = ReplayProblem(id=event_id(stored["event"]), code=stored["code"], message=stored["message"])
-    if stored["corrected"]:
-        problem["correctedId"] = event_id(stored["corrected"])
+def _problem(stored: FailedReplay) -> ReplayProblem:
+    problem = ReplayProblem(id=event_id(stored.event), code=stored.code, message=stored.message)
+    if stored.corrected:
+        problem["correctedId"] = event_id(stored.corrected)
     return problem
 
 

@@ -8,7 +8,7 @@ from wakeline_api.errors import invalid, not_found
 from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import run_summary_record
-from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key, public_id
@@ -23,7 +23,7 @@ from wakeline_store.graph.generation import Generation
 async def list_runs(request: web.Request) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
     query = read_query(request, RunQuery)
-    total, found = await run_queries.search(await request.app[STORE].folded(), query)
+    total, found = await run_queries.search(await request.app[FOLDS].folded(), query)
     records = [_record(run, job) for run, job in found]
     return json_reply(RunPage(total=total, offset=query.offset, limit=query.limit, runs=records))
 
@@ -33,10 +33,9 @@ async def get_run(request: web.Request) -> web.Response:
 
     Its `runId` serves in place of its id, if only one job uses it.
     """
-    store = request.app[STORE]
-    generation = await store.folded()
+    generation = await request.app[FOLDS].folded()
     run = await run_queries.describe(
-        store, generation, await find_run(generation, request.match_info["id"], "id")
+        request.app[STORE].events, generation, await find_run(generation, request.match_info["id"], "id")
     )
     if run is None:
         raise not_found("run")
@@ -52,7 +51,7 @@ async def get_run(request: web.Request) -> web.Response:
 
 
 async def find_run(generation: Generation, text: str, parameter: str) -> Run:
-    runs = await run_queries.identified_by(generation, text)
+    runs = await generation.runs.identified_by(text)
     if len(runs) > 1:
         raise invalid([Problem(parameter, "is the runId of several jobs; give a run's id from /runs?runId=")])
     if not runs:

@@ -6,7 +6,7 @@ from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas.stats import Stats, StatsQuery
-from wakeline_service.queries.stats import gather_stats
+from wakeline_store.report import gather_stats
 
 
 async def get_stats(request: web.Request) -> web.Response:

@@ -10,7 +10,7 @@ from wakeline_api.errors import ApiError, not_found
 from wakeline_api.inputs import read_model, read_query
 from wakeline_api.intake import INTAKE
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
-from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
+from wakeline_api.routing import FOLDS, PRINCIPAL, REMOVER, STORE, Route, json_reply
 from wakeline_lineage.names.rewriter import NameRewriter
 from wakeline_lineage.parse.lineage_fields import RETIRED_FACET
 from wakeline_lineage.rules.state import AssetState
@@ -20,9 +20,8 @@ from wakeline_schemas.queries import Flag, Query
 from wakeline_schemas.records import Accepted, Respelling, RulesPreview, Spelling
 from wakeline_schemas.rules import Rules
 from wakeline_schemas.times import LATEST, format_time, time_of
-from wakeline_service.upkeep import naming
+from wakeline_service.upkeep import preview as previews
 from wakeline_store.clock import now
-from wakeline_store.graph import assets as asset_documents
 
 _PREVIEW_ITEMS = 1_000
 _RETIRE_WAIT_ROUNDS = 100
@@ -36,9 +35,9 @@ async def erase_event(request: web.Request) -> web.Response:
     """Erase an event, and what only it asserted. A redelivery does not bring it back."""
     store, key = request.app[STORE], event_key_in(request)
     if (await store.events.statuses([key])).get(key) in (None, "erased"):
-        await store.removals.finish_abandoned()  # a client that retries must not get a 404 too early
+        await request.app[REMOVER].finish_abandoned()  # a client that retries must not get a 404 too early
         raise not_found("event")
-    await store.removals.erase(key)
+    await request.app[REMOVER].erase(key)
     return web.Response(status=204)
 
 
@@ -48,9 +47,7 @@ async def retire_asset(request: web.Request) -> web.Response:
     The retirement is stored as an event. The reply waits up to five seconds for a worker to process it.
     """
     store, key = request.app[STORE], key_in(request, "asset")
-    asset = (
-        await asset_documents.load((await store.folded()).assets, [key], asset_documents.SUMMARY_FIELDS)
-    ).get(key)
+    asset = (await (await request.app[FOLDS].folded()).assets.summaries([key])).get(key)
     if asset is None:
         raise not_found("asset")
     _, rules = await store.naming.read()
@@ -80,7 +77,7 @@ async def put_rules(request: web.Request) -> web.Response:
         raise ApiError(400, "The body must hold the rules. Send {} to remove them all.")
     rules = await read_model(request, Rules)
     if options.dry_run:
-        return json_reply(_preview_reply(await naming.preview(await store.folded(), rules)))
+        return json_reply(_preview_reply(await previews.preview(await request.app[FOLDS].folded(), rules)))
     await store.naming.write(rules)
     return json_reply(rules.as_json())
 
@@ -99,11 +96,11 @@ def _retirement(asset: AssetState, subject: str) -> bytes:
     )
 
 
-def _preview_reply(preview: naming.Preview) -> RulesPreview:
-    def spelling(parts: naming.Spelling) -> Spelling:
+def _preview_reply(preview: previews.Preview) -> RulesPreview:
+    def spelling(parts: previews.Spelling) -> Spelling:
         return {"type": parts[0], "namespace": parts[1], "name": parts[2]}
 
-    def respellings(changes: list[tuple[naming.Spelling, list[naming.Spelling]]]) -> list[Respelling]:
+    def respellings(changes: list[tuple[previews.Spelling, list[previews.Spelling]]]) -> list[Respelling]:
         return [
             {"to": spelling(new), "from": [spelling(old) for old in olds[:_PREVIEW_ITEMS]]}
             for new, olds in changes[:_PREVIEW_ITEMS]

@@ -7,7 +7,7 @@ from aiohttp import web
 from wakeline_api.inputs import read_query
 from wakeline_api.openmetadata.paths import PREFIX
 from wakeline_api.openmetadata.queries import ChangeEventQuery, cursor_at, listed
-from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_schemas.changes.naming import ChangeType, EntityType
 from wakeline_schemas.jsontext import Verbatim
 from wakeline_schemas.subscriptions.replies import ChangeEventPage, PagingInfo
@@ -24,7 +24,7 @@ async def list_change_events(request: web.Request) -> web.Response:
         change: [entity for entity in get_args(EntityType) if listed(given[change]) & {entity, "*"}]
         for change in get_args(ChangeType)
     }
-    await store.folded()
+    await request.app[FOLDS].folded()
     entries, total = await store.changes.page(
         wanted, query.timestamp, query.end_ts, query.after or 0, query.limit + 1
     )

@@ -5,7 +5,7 @@ from aiohttp import web
 from wakeline_api.inputs import read_query
 from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, BY_SPELLED_ID, subscription_in
 from wakeline_api.openmetadata.queries import DiagnosticQuery
-from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_schemas.jsontext import Verbatim
 from wakeline_schemas.subscriptions.model import Json, Subscription
 from wakeline_schemas.subscriptions.replies import (
@@ -30,7 +30,7 @@ async def count_events(request: web.Request) -> web.Response:
     pending, _ = await backlog.relevant(
         without=await outcomes.failed_offsets(backlog.subscription.id, backlog.current)
     )
-    counts = {"pendingEventsCount": pending} | await _finished_counts(backlog)
+    counts = {"pendingEventsCount": pending} | await _finished_counts(request, backlog)
     return json_reply({"totalEventsCount": sum(counts.values())} | counts)
 
 
@@ -45,7 +45,7 @@ async def diagnose(request: web.Request) -> web.Response:
         "currentOffset": backlog.current,
         "startingOffset": starting,
         "hasProcessedAllEvents": backlog.current == backlog.latest,
-        **await _finished_counts(backlog),
+        **await _finished_counts(request, backlog),
         "totalUnprocessedEventsCount": backlog.latest - backlog.current,
         "relevantUnprocessedEventsCount": count,
     }
@@ -59,7 +59,7 @@ async def diagnose(request: web.Request) -> web.Response:
 async def sync_offset(request: web.Request) -> web.Response:
     """Skip the backlog: move every destination to the end of the change log."""
     store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
-    await store.folded()
+    await request.app[FOLDS].folded()
     progress = await store.deliveries.sync_offset(subscription)
     return json_reply(
         EventSubscriptionOffset(
@@ -72,14 +72,16 @@ async def sync_offset(request: web.Request) -> web.Response:
 
 async def _backlog_and_start(request: web.Request) -> tuple[Backlog, int]:
     store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
-    await store.folded()
+    await request.app[FOLDS].folded()
     progress = await store.deliveries.reconcile(subscription)
-    latest = await store.changes.latest_offset()  # read last, so that it is never behind the progress
-    return Backlog(store, subscription, progress.current_offset, latest), progress.starting_offset
+    latest = (await store.changes.head()).offset  # read last, so that it is never behind the progress
+    return Backlog(
+        store.changes, store.generations, subscription, progress.current_offset, latest
+    ), progress.starting_offset
 
 
-async def _finished_counts(backlog: Backlog) -> dict[str, int]:
-    count = backlog.store.deliveries.outcomes.count_events
+async def _finished_counts(request: web.Request, backlog: Backlog) -> dict[str, int]:
+    count = request.app[STORE].deliveries.outcomes.count_events
     return {
         "successfulEventsCount": await count(backlog.subscription.id, backlog.current, "successful"),
         "failedEventsCount": await count(backlog.subscription.id, backlog.current, "failed"),

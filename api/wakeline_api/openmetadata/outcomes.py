@@ -4,7 +4,7 @@ from aiohttp import web
 
 from wakeline_api.inputs import read_query
 from wakeline_api.openmetadata.paths import BY_NAME, BY_SPELLED_ID, SUBSCRIPTIONS, subscription_in
-from wakeline_api.openmetadata.queries import FailedEventQuery, TypedEventQuery, Window
+from wakeline_api.openmetadata.queries import FailedEventQuery, PageQuery, TypedEventQuery
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas.changes.models import ChangeEvent
 from wakeline_schemas.jsontext import Verbatim
@@ -25,7 +25,7 @@ async def list_all_failed(request: web.Request) -> web.Response:
 
 async def list_successful(request: web.Request) -> web.Response:
     """List the events that a subscription has sent, the newest first."""
-    query, outcomes = read_query(request, Window), request.app[STORE].deliveries.outcomes
+    query, outcomes = read_query(request, PageQuery), request.app[STORE].deliveries.outcomes
     key, current = await _id_and_offset(request)
     records = await outcomes.records(key, current, "successful", query.limit, query.pagination_offset)
     return json_reply(list(map(_rendered, records)))
@@ -92,7 +92,7 @@ ROUTES = [
             list_successful,
             "read",
             list[ChangeEvent],
-            Window,
+            PageQuery,
         )
         for path in (BY_NAME, BY_SPELLED_ID)
     ),

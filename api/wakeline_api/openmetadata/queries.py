@@ -75,22 +75,22 @@ class SubscriptionQuery(FieldsQuery):
         return self
 
 
-class Window(Query):
+class PageQuery(Query):
     limit: Annotated[int, integer_from(0), AfterValidator(lambda limit: min(limit, _LONGEST_WINDOW))] = Field(
         15, description=f"Anything above {_LONGEST_WINDOW} counts as {_LONGEST_WINDOW}."
     )
     pagination_offset: Annotated[int, integer_from(0, 2**31 - 1)] = 0
 
 
-class DiagnosticQuery(Window):
+class DiagnosticQuery(PageQuery):
     list_count_only: Flag = False
 
 
-class FailedEventQuery(Window):
+class FailedEventQuery(PageQuery):
     source: Literal["SUBSCRIBER", "PUBLISHER"] | None = None
 
 
-class TypedEventQuery(Window):
+class TypedEventQuery(PageQuery):
     status: Literal["failed", "successful"] | None = None
 
 

@@ -10,7 +10,7 @@ from wakeline_api.openmetadata.destinations import refuse_private_literals
 from wakeline_api.openmetadata.errors import refusing_bad_fields
 from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, SUBSCRIPTIONS, subscription_in
 from wakeline_api.openmetadata.rendering import shown
-from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
+from wakeline_api.routing import FOLDS, PRINCIPAL, STORE, Route, json_reply
 from wakeline_schemas.patches import PatchDoesNotApplyError, checked_patch
 from wakeline_schemas.queries import ParameterError
 from wakeline_schemas.subscriptions.masking import masked
@@ -92,7 +92,9 @@ async def _try_saving(
     refuse_private_literals(request, document["destinations"])
     if document is not stored:
         if _destination_ids(document) - _destination_ids(stored):
-            await store.folded()  # a new destination starts after everything that is processed by now
+            await request.app[
+                FOLDS
+            ].folded()  # a new destination starts after everything that is processed by now
         if not await store.subscriptions.save(document, masked(document)):
             return None
     await store.deliveries.reconcile(Subscription.from_json(document))

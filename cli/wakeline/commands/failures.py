@@ -12,8 +12,10 @@ from wakeline_tools.terminal import print_note
 
 
 def failures(
-    error_code: filters.ErrorCode = None,
-    producer: filters.Producer = None,
+    error_code: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Only this one, such as NOT_JSON.")
+    ] = None,
+    producer: Annotated[str | None, typer.Option(metavar="URI", help="Exact match.")] = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Causes to show.")] = 50,
     offset: Annotated[int, typer.Option(metavar="N", min=0, help="Causes to skip.")] = 0,
     as_json: JsonFlag = False,

@@ -2,11 +2,14 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
+
+from wakeline_schemas.event_filters import FILTERS, Filter
 
 
 class EventStatus(StrEnum):
@@ -20,48 +23,25 @@ class Answer(StrEnum):
     FALSE = "false"
 
 
-RunId = Annotated[str | None, typer.Option("--run-id", metavar="ID", help="Of this run.")]
-JobNamespace = Annotated[str | None, typer.Option("--job-namespace", metavar="TEXT", help="Exact match.")]
-JobName = Annotated[str | None, typer.Option("--job-name", metavar="TEXT", help="Exact match.")]
-EventType = Annotated[
-    str | None,
-    typer.Option("--event-type", metavar="TYPE", help="START, RUNNING, COMPLETE, ABORT, FAIL or OTHER."),
-]
 From = Annotated[
     str | None, typer.Option("--from", metavar="TIME", help="At or after this ISO 8601 date or time.")
 ]
 To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Before this ISO 8601 date or time.")]
-Status = Annotated[EventStatus | None, typer.Option("--status", case_sensitive=False, help="In this state.")]
-ErrorCode = Annotated[
-    str | None, typer.Option("--error-code", metavar="CODE", help="Failed with this code, such as NOT_JSON.")
-]
-Producer = Annotated[str | None, typer.Option("--producer", metavar="URI", help="Exact match.")]
-Asset = Annotated[str | None, typer.Option("--asset", metavar="ID", help="Naming this job or dataset.")]
-ErrorPath = Annotated[
-    str | None, typer.Option("--error-path", metavar="PATH", help="Failed here, as `failures` shows it.")
-]
-Resolved = Annotated[
-    Answer | None,
-    typer.Option("--resolved", case_sensitive=False, help="Failures that were fixed or dismissed, or not."),
-]
 
 # The filters that were given, under the API's names.
 Chosen = dict[str, str]
 
-_OPTIONS: dict[str, Any] = {
-    "runId": RunId,
-    "jobNamespace": JobNamespace,
-    "jobName": JobName,
-    "eventType": EventType,
-    "from": From,
-    "to": To,
-    "status": Status,
-    "errorCode": ErrorCode,
-    "errorPath": ErrorPath,
-    "resolved": Resolved,
-    "producer": Producer,
-    "asset": Asset,
-}
+_CHOICES: dict[str, Any] = {"status": EventStatus, "resolved": Answer}
+
+
+def _option(each: Filter) -> Any:
+    flag = "--" + re.sub("[A-Z]", r"-\g<0>", each.name).lower()
+    metavar = None if each.name in _CHOICES else each.metavar
+    option = typer.Option(flag, metavar=metavar, case_sensitive=False, help=each.description)
+    return Annotated[_CHOICES.get(each.name, str) | None, option]
+
+
+_OPTIONS = {each.name: _option(each) for each in FILTERS} | {"from": From, "to": To}
 
 
 def takes_filters(command: Callable[..., None]) -> Callable[..., None]:

@@ -16,12 +16,12 @@ def migrate(
     """Check the database's format and create missing indexes. Safe to interrupt and to repeat."""
     import asyncio
 
-    from wakeline.direct import unopened_store
-    from wakeline_service.upkeep import migration
+    from wakeline.direct import unopened_backend
+    from wakeline_store import migration
 
     async def run() -> migration.Migrated:
-        async with unopened_store() as store:
-            return await migration.migrate(store, shard)
+        async with unopened_backend() as backend:
+            return await migration.migrate(backend.store, shard)
 
     result = asyncio.run(run())
     if as_json:

@@ -13,7 +13,7 @@ from wakeline.output import JsonFlag, counted, print_json, print_line
 from wakeline_tools.terminal import print_note
 
 if TYPE_CHECKING:
-    from wakeline_store.store import Store
+    from wakeline_service.backend import Backend
 
 Result = TypeVar("Result")
 
@@ -25,21 +25,21 @@ def rebuild(
     as_json: JsonFlag = False,
 ) -> None:
     """Derive everything again from the stored events. Ingest and queries go on meanwhile."""
-    from wakeline_service.upkeep import rebuilding
+    from wakeline_service import rebuilding
     from wakeline_tools.progress import progress_bar
 
-    async def run(store: "Store") -> rebuilding.Rebuilt:
-        with progress_bar("Rebuilding", await store.generations.size()) as advance:
-            return await rebuilding.rebuild(store, advance)
+    async def run(backend: "Backend") -> rebuilding.Rebuilt:
+        with progress_bar("Rebuilding", await backend.store.generations.size()) as advance:
+            return await backend.rebuilder.rebuild(advance)
 
     if abandon:
-        _on_store(rebuilding.abandon_rebuild)
+        _on_backend(lambda backend: backend.rebuilder.abandon())
         if as_json:
             print_json({"rebuilding": False})
         else:
             print_line("No rebuild is under way now.")
         return
-    result = _on_store(run)
+    result = _on_backend(run)
     if as_json:
         print_json(asdict(result))
         return
@@ -57,18 +57,17 @@ def prune(
 ) -> None:
     """Remove old runs. Unresolved failures, and all that today's graph rests on, are kept."""
     from wakeline_schemas.times import format_time
-    from wakeline_service.upkeep import rebuilding
-    from wakeline_service.upkeep.pruning import count_older
+    from wakeline_service.upkeep import pruning
     from wakeline_tools.progress import progress_bar
 
     limit = _time_limit(before)
 
-    async def run(store: "Store") -> tuple[int, rebuilding.Pruned]:
-        older = await count_older(store, limit)
+    async def run(backend: "Backend") -> tuple[int, pruning.Pruned]:
+        older = await backend.store.events.count_finished_before(limit)
         with progress_bar("Pruning", older) as advance:
-            return older, await rebuilding.prune(store, limit, advance, dry_run=dry_run)
+            return older, await backend.pruner.prune(limit, advance, dry_run=dry_run)
 
-    older, pruned = _on_store(run)
+    older, pruned = _on_backend(run)
     kept = max(older - pruned.events, 0)
     if as_json:
         print_json(
@@ -157,13 +156,13 @@ def _time_limit(text: str) -> int:
         raise typer.BadParameter(f"{error}, or an age such as 90d.", param_hint="--before") from None
 
 
-def _on_store(action: Callable[["Store"], Awaitable[Result]]) -> Result:
+def _on_backend(action: Callable[["Backend"], Awaitable[Result]]) -> Result:
     import asyncio
 
-    from wakeline.direct import open_store
+    from wakeline.direct import open_backend
 
     async def run() -> Result:
-        async with open_store() as store:
-            return await action(store)
+        async with open_backend() as backend:
+            return await action(backend)
 
     return asyncio.run(run())

@@ -1,6 +1,4 @@
-"""A run is what asserts lineage as a whole: a run, a JobEvent or a DatasetEvent."""
-
-from collections.abc import Iterable
+"""The state of a run. A JobEvent or DatasetEvent that declares lineage counts as a run of one event."""
 
 import msgspec
 
@@ -15,28 +13,19 @@ _SEVERITY: dict[str | None, int] = {"COMPLETE": 1, "ABORT": 2, "FAIL": 3}
 _ENDINGS: dict[int, RunState] = {1: "COMPLETE", 2: "ABORT", 3: "FAIL"}
 
 
-class Ending(msgspec.Struct, frozen=True, order=True, gc=False):
+class Ending(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     time: int
     severity: int
     order: EventOrder
 
 
-class ParentRun(msgspec.Struct, frozen=True, order=True, gc=False):
+class ParentRun(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     order: EventOrder
     run_id: str | None
     root_run_id: str | None
 
 
-class Baseline(msgspec.Struct, frozen=True, order=True, gc=False):
-    """Baselines compare by rank: level first, then time."""
-
-    rank: bytes
-    run: Key
-    began: int
-    parent_run_id: str | None
-
-
-class RunSummary(msgspec.Struct, frozen=True, order=True, gc=False):
+class RunSummary(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     last: EventOrder
     run: Key
     run_id: str
@@ -56,7 +45,7 @@ class Run(msgspec.Struct, gc=False):
     ending: Ending | None = None
     parent: ParentRun | None = None
     streaming: tuple[EventOrder, bool] | None = None
-    level: int = LineageLevel.NOTHING
+    level: int = 0  # a LineageLevel
     structures: set[Key] = msgspec.field(default_factory=set)  # only those that assert data flow
     endings_had: int = 0  # a bit for each ending that has been its state, so that each is announced once
 
@@ -85,7 +74,7 @@ class Run(msgspec.Struct, gc=False):
             self.structures.add(structure.key)
             if structure.level > self.level:
                 # A dataset's declarations compete by time alone.
-                self.level = LineageLevel.READS if structure.kind == "dataset" else structure.level
+                self.level = int(LineageLevel.READS if structure.kind == "dataset" else structure.level)
 
     @property
     def state(self) -> RunState:
@@ -96,17 +85,6 @@ class Run(msgspec.Struct, gc=False):
     @property
     def parent_run_id(self) -> str | None:
         return self.parent.run_id if self.parent else None
-
-    def as_baseline(self) -> Baseline | None:
-        if not self.level:
-            return None
-        if self.streaming and self.streaming[1]:
-            order = self.first
-        elif self.ending and self.state == "COMPLETE":
-            order = self.ending.order
-        else:
-            return None
-        return Baseline(bytes([self.level]) + order, self.key, time_of(self.first), self.parent_run_id)
 
     def writer_rank(self) -> bytes:
         """Any COMPLETE run outranks the others as a dataset's last writer."""
@@ -135,16 +113,3 @@ def absorb_into_runs(
     endings_had = run.endings_had
     run.absorb(occurrence, structure)
     return None if run.endings_had == endings_had else run
-
-
-def best_baseline(runs: Iterable[Run]) -> Baseline | None:
-    return max(filter(None, map(Run.as_baseline, runs)), default=None)
-
-
-def is_current(run: Run, baseline: Baseline | None) -> bool:
-    return (
-        baseline is None
-        or run.key == baseline.run
-        or time_of(run.last) > baseline.began
-        or (baseline.parent_run_id is not None and run.parent_run_id == baseline.parent_run_id)
-    )

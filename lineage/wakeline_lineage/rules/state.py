@@ -5,8 +5,9 @@ from typing import Self
 import msgspec
 
 from wakeline_lineage.facets import FACETS
+from wakeline_lineage.rules.current import Baseline
 from wakeline_lineage.rules.occurrence import RunAction, SeenRange, latest_of_two_runs
-from wakeline_lineage.rules.run import Baseline, RunSummary
+from wakeline_lineage.rules.run import RunSummary
 from wakeline_lineage.structure import DELETED_FACET, EventAsset, EventEdge, EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import AssetType, RelationType
@@ -18,7 +19,7 @@ _SEARCHABLE = ("owners", "tags")
 _NEVER = b"\xff"
 
 
-class FacetSource(msgspec.Struct, frozen=True, order=True, gc=False):
+class FacetSource(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     """Where the latest value of a facet lies."""
 
     order: EventOrder
@@ -26,7 +27,7 @@ class FacetSource(msgspec.Struct, frozen=True, order=True, gc=False):
     position: int
 
 
-class Writer(msgspec.Struct, frozen=True, order=True, gc=False):
+class Writer(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     rank: bytes
     run: Key
     main_asset: Key

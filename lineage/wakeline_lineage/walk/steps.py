@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from wakeline_lineage.rules.state import RelationState
 from wakeline_lineage.structure import EventEdge, Mapping
+from wakeline_lineage.walk.source import FollowedLineage
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import RelationType
-from wakeline_service.queries.historical_graph import FollowedLineage
 
 
 class Node(NamedTuple):

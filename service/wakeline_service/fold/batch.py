@@ -10,10 +10,6 @@ from wakeline_lineage.rules.state import absorb_structure
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import event_of
-from wakeline_store.graph import assets as asset_documents
-from wakeline_store.graph import lineages as lineage_documents
-from wakeline_store.graph import relations
-from wakeline_store.graph import runs as run_documents
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.table import Table
 from wakeline_store.mongo.transaction import Transaction
@@ -24,21 +20,13 @@ class FoldBatch:
     def __init__(self, generation: Generation, transaction: Transaction) -> None:
         self.generation = generation
         self.transaction = transaction
-        self.runs = Table(
-            generation.runs, transaction, run_documents.from_document, run_documents.to_document
-        )
-        self.assets = Table(
-            generation.assets, transaction, asset_documents.from_document, asset_documents.to_document
-        )
-        self.relations = Table(
-            generation.relations, transaction, relations.from_document, relations.to_document
-        )
-        self.lineages = Table(
-            generation.lineages, transaction, lineage_documents.from_document, lineage_documents.to_document
-        )
+        self.runs = Table(generation.runs, transaction)
+        self.assets = Table(generation.assets, transaction)
+        self.relations = Table(generation.relations, transaction)
+        self.lineages = Table(generation.lineages, transaction)
         self.structures: dict[Key, EventStructure] = {}
         self._lineages: dict[Key, RunLineage] = {}
-        # Each touched run with its subject. One that is missing from `runs` is gone.
+        # Each touched run with its main asset. One that is missing from `runs` is gone.
         self.touched: dict[Key, Key] = {}
         # For the change log: each structure's latest occurrence, and the runs that ended, with their jobs.
         self.latest_occurrences: dict[Key, Occurrence] = {}
@@ -79,14 +67,8 @@ class FoldBatch:
 
     async def lineages_of(self, structure_sets: Iterable[Iterable[Key]]) -> dict[Key, RunLineage]:
         """At least these, by lineage key. They stay out of the process's cache, which is for walks."""
-        wanted = {lineage_key(structures): structures for structures in map(sorted, structure_sets)}
-        missing = {key: structures for key, structures in wanted.items() if key not in self._lineages}
-        needed = {key for structures in missing.values() for key in structures}
-        known = self.structures | await self.generation.structures.load(needed - self.structures.keys())
-        self._lineages |= {
-            key: RunLineage([known[s] for s in structures if s in known])
-            for key, structures in missing.items()
-        }
+        missing = (keys for keys in map(sorted, structure_sets) if lineage_key(keys) not in self._lineages)
+        self._lineages |= await self.generation.structures.lineages(missing, self.structures)
         return self._lineages
 
     def changed_in_graph(self) -> set[Key] | None:
@@ -96,11 +78,8 @@ class FoldBatch:
         ):
             return None
         keys = {*self.assets.states, *self.relations.states}
-        for stored_lineage in (
-            *self.lineages.states.values(),
-            *map(lineage_documents.from_document, self.lineages.documents()),
-        ):
-            keys.update(stored_lineage.sources, stored_lineage.targets)
+        for stored in (*self.lineages.states.values(), *self.lineages.all_before()):
+            keys.update(stored.sources, stored.targets)
         return keys
 
     async def load_structures(self, keys: set[Key]) -> None:

@@ -118,21 +118,11 @@ class ChangeDetector:
         stored: Sides = defaultdict(list)
         rows = []
         if known := [diff.key for diff in diffs if diff.old is not None]:
-            match = {
-                "$or": [{"from": {"$in": known}}, {"to": {"$in": known}}],
-                "current": True,
-                "type": {"$in": _EDGE_TYPES},
-            }
-            cursor = batch.generation.relations.find(
-                match,
-                {"_id": False, "from": True, "to": True},
-                limit=_MOST_EDGES,
-                batch_size=_MOST_EDGES,
-                session=await batch.transaction.session(),
+            rows = await batch.generation.relations.current_ends(
+                known, _MOST_EDGES, await batch.transaction.session()
             )
-            rows = await cursor.to_list(None)
-            for row in rows:
-                _add_edge(stored, row["from"], row["to"])
+            for source, target in rows:
+                _add_edge(stored, source, target)
             await batch.assets.load(key for key, _ in stored)
         for diff in diffs:
             edges = gained if diff.old is None else stored

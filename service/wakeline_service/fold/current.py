@@ -3,13 +3,13 @@
 from collections import defaultdict
 from operator import attrgetter
 
-from wakeline_lineage.rules.run import Run, best_baseline, is_current
+from wakeline_lineage.rules.current import baselines_of, conditions_under, current_runs
+from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_service.fold.batch import FoldBatch
-from wakeline_store.graph import runs as run_documents
-from wakeline_store.graph.lineages import StoredLineage
+from wakeline_store.graph.lineages import StoredLineage, current_at
 
 _LAST = attrgetter("last")
 
@@ -46,8 +46,8 @@ async def _refresh_latest_runs(batch: FoldBatch, touched: dict[Key, list[Run]]) 
         if known and (job.latest_run is None or job.latest_run.last < known.last):
             lost.append(main_asset)
     if lost:
-        for run in await run_documents.latest_of_each(
-            batch.generation.runs, lost, session=await batch.transaction.session()
+        for run in await batch.generation.runs.latest_of_each(
+            lost, session=await batch.transaction.session()
         ):
             batch.assets.states[run.main_asset].latest_run = run.summary()
 
@@ -55,23 +55,20 @@ async def _refresh_latest_runs(batch: FoldBatch, touched: dict[Key, list[Run]]) 
 async def _refresh_baselines(
     batch: FoldBatch, main_assets: list[AssetState], touched: dict[Key, list[Run]]
 ) -> None:
-    demoted: dict[Key, list[Run]] = {}
+    demoted, best = [], baselines_of(run for runs in touched.values() for run in runs)
     for main_asset in main_assets:
         known = main_asset.baseline
         untouched = known if known and known.run not in batch.touched else None
-        main_asset.baseline = max(
-            filter(None, (untouched, best_baseline(touched.get(main_asset.key, ())))), default=None
-        )
+        main_asset.baseline = max(filter(None, (untouched, best.get(main_asset.key))), default=None)
         if known and (main_asset.baseline is None or main_asset.baseline.rank < known.rank):
-            demoted[main_asset.key] = []
+            demoted.append(main_asset.key)
     if demoted:
         # The one case that reads a job's whole history: any older run may now be the best.
-        for run in await run_documents.with_lineage(
-            batch.generation.runs, demoted, await batch.transaction.session()
-        ):
-            demoted[run.main_asset].append(run)
-        for key, runs in demoted.items():
-            batch.assets.states[key].baseline = best_baseline(runs)
+        best = baselines_of(
+            await batch.generation.runs.with_lineage(demoted, session=await batch.transaction.session())
+        )
+        for key in demoted:
+            batch.assets.states[key].baseline = best.get(key)
 
 
 async def _current_runs(batch: FoldBatch, main_assets: set[Key], touched: dict[Key, list[Run]]) -> list[Run]:
@@ -80,35 +77,35 @@ async def _current_runs(batch: FoldBatch, main_assets: set[Key], touched: dict[K
         for key in main_assets
         if (asset := batch.assets.states.get(key)) and not asset.is_retired
     }
-    with_history = {key: baseline for key, baseline in baselines.items() if batch.assets.existed(key)}
+    with_history = {
+        key: conditions_under(baseline) for key, baseline in baselines.items() if batch.assets.existed(key)
+    }
     candidates = [run for key in baselines.keys() - with_history.keys() for run in touched.get(key, ())]
     if with_history:
         session = await batch.transaction.session()
-        candidates += await run_documents.around_baselines(batch.generation.runs, with_history, session)
-    return [run for run in candidates if run.level and is_current(run, baselines[run.main_asset])]
+        candidates += await batch.generation.runs.meeting(with_history, session)
+    return current_runs(candidates, baselines)
 
 
-async def _refresh_lineages(batch: FoldBatch, main_assets: set[Key], current_runs: list[Run]) -> None:
+async def _refresh_lineages(batch: FoldBatch, main_assets: set[Key], runs: list[Run]) -> None:
     if known := [key for key in main_assets if batch.assets.existed(key)]:
-        await batch.lineages.load_matching({"subject": {"$in": known}, "current": True})
+        await batch.lineages.load_matching(current_at("subject", known))
     ended = dict(batch.lineages.states)
-    current = {lineage_key(run.structures): run for run in current_runs}
+    current = {lineage_key(run.structures): run for run in runs}
     await batch.lineages.load(key for key, run in current.items() if batch.assets.existed(run.main_asset))
     for key, run in current.items():
         batch.lineages.states.setdefault(
             key, StoredLineage(key, run.main_asset, sorted(run.structures))
         ).is_current = True
         ended.pop(key, None)
-    for stored_lineage in ended.values():
-        stored_lineage.is_current = False
+    for stored in ended.values():
+        stored.is_current = False
 
-    lineages = await batch.lineages_of(
-        stored_lineage.structures for stored_lineage in batch.lineages.states.values()
-    )
+    lineages = await batch.lineages_of(stored.structures for stored in batch.lineages.states.values())
     changed = [*ended, *(key for key in current if not batch.lineages.was(key, "current"))]
     await batch.relations.load(relation for key in changed for relation in lineages[key].edges)
-    for key, stored_lineage in ended.items():
-        _set_asserted(batch, lineages[key], stored_lineage.main_asset, is_asserted=False)
+    for key, stored in ended.items():
+        _set_asserted(batch, lineages[key], stored.main_asset, is_asserted=False)
     for key, run in current.items():
         _set_asserted(batch, lineages[key], run.main_asset, is_asserted=True)
 

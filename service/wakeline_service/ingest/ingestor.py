@@ -8,14 +8,14 @@ from wakeline_lineage.parse.parser import EventParser, internal_failure
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
-from wakeline_service.ingest.writing import ingest
+from wakeline_service.ingest.writing import BatchWriter
+from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.clock import now
 from wakeline_store.events.rows import Arrival
+from wakeline_store.graph.naming import Naming
 from wakeline_store.mongo.connection import Document, is_too_large
 from wakeline_store.mongo.meta import State
 from wakeline_store.slicing import in_slices
-from wakeline_store.store import Store
-from wakeline_worker.retrying import until_stored
 
 log = structlog.get_logger()
 
@@ -29,8 +29,10 @@ class Message(msgspec.Struct, gc=False):
 
 
 class Ingestor:
-    def __init__(self, store: Store, *, strict: bool) -> None:
-        self._store = store
+    def __init__(self, writer: BatchWriter, naming: Naming, retry: DatabaseRetry, *, strict: bool) -> None:
+        self.writer = writer
+        self.retry = retry
+        self._naming = naming
         self._strict = strict
         self._parser = EventParser(strict=strict)
         self._rules: bytes | None = None
@@ -51,7 +53,7 @@ class Ingestor:
         if not arrivals:
             return []
         try:
-            while not await until_stored(lambda: self._write_once(arrivals)):
+            while not await self.retry.until_stored(lambda: self._write_once(arrivals)):
                 pass
         except WakelineError:
             raise
@@ -61,13 +63,13 @@ class Ingestor:
         return arrivals
 
     async def _write_once(self, arrivals: list[Arrival]) -> bool:
-        return await ingest(self._store, arrivals, await self.bring_up_to_date(arrivals))
+        return await self.writer.write(arrivals, await self.bring_up_to_date(arrivals))
 
     async def bring_up_to_date(self, arrivals: list[Arrival]) -> State:
         """The state to write under. What was derived under other naming rules is derived again."""
-        state = await self._store.removals.state_for_writing()
+        state = await self.writer.remover.state_for_writing()
         if state.rules != self._rules:
-            self._rules, rules = await self._store.naming.read()
+            self._rules, rules = await self._naming.read()
             self._rewriter = NameRewriter(rules) if self._rules else None
             self._parser = EventParser(strict=self._strict, rename=self._rewriter)
         stale = [a for a in arrivals if a.parsed.derived and a.parsed.rename is not self._rewriter]

@@ -1,57 +1,71 @@
 """The write path. Every step can be repeated, so a crash anywhere costs only the repeat."""
 
+from dataclasses import dataclass
+
 from wakeline_lineage.changes.announcing import Rejection
 from wakeline_lineage.parse.deriving import Derived
 from wakeline_lineage.parse.parsed import ParsedEvent
 from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import order_of
-from wakeline_store.events.rows import Arrival, structure_field
+from wakeline_service.upkeep.removals import Remover
+from wakeline_store.events.removals import Removal
+from wakeline_store.events.rows import Arrival
+from wakeline_store.events.writing import EventWriter
 from wakeline_store.graph.generation import Generation
+from wakeline_store.graph.generations import Generations
+from wakeline_store.graph.history import structure_field
 from wakeline_store.mongo.connection import Document
 from wakeline_store.mongo.meta import State
-from wakeline_store.store import Store
 
 
-async def ingest(store: Store, arrivals: list[Arrival], state: State) -> bool:
-    """Store a batch. False means that `state` went stale meanwhile, and the batch must be repeated."""
-    first_copies: dict[Key, Arrival] = {}
-    for arrival in arrivals:
-        first_copies.setdefault(arrival.parsed.key, arrival)
-    known = await store.writer.look_up(list(first_copies), state.generations)
-    parsed_events = [arrival.parsed for arrival in first_copies.values()]
-    rejections = [
-        Rejection(key, failure.code, failure.message, arrival.origin)
-        for key, arrival in first_copies.items()
-        if (failure := arrival.parsed.failure) and _is_unseen(known.get(key))
-    ]
-    # Lineage goes first, so that a processed event always has it. The generation in use goes before
-    # the one being built, so that nothing reaches the new one that the old cannot announce.
-    for number in state.generations:
-        await _record_lineage(store.generation(number), parsed_events, known, state, rejections)
-    await store.writer.write_outcomes(list(first_copies.values()), known, state.generations)
-    return await _confirm(store, parsed_events, known, state)
+@dataclass
+class BatchWriter:
+    events: EventWriter
+    generations: Generations
+    remover: Remover
 
+    async def write(self, arrivals: list[Arrival], state: State) -> bool:
+        """Store a batch. False means that `state` went stale meanwhile, and the batch must be repeated."""
+        first_copies: dict[Key, Arrival] = {}
+        for arrival in arrivals:
+            first_copies.setdefault(arrival.parsed.key, arrival)
+        known = await self.events.look_up(list(first_copies), state.generations)
+        parsed_events = [arrival.parsed for arrival in first_copies.values()]
+        rejections = [
+            Rejection(key, failure.code, failure.message, arrival.origin)
+            for key, arrival in first_copies.items()
+            if (failure := arrival.parsed.failure) and _is_unseen(known.get(key))
+        ]
+        # Lineage goes first, so that a processed event always has it. The generation in use goes before
+        # the one being built, so that nothing reaches the new one that the old cannot announce.
+        for number in state.generations:
+            await _record_lineage(self.generations.get(number), parsed_events, known, state, rejections)
+        await self.events.write_outcomes(list(first_copies.values()), known, state.generations)
+        return await self._confirm(parsed_events, known, state)
 
-async def derive_again(store: Store, parsed_events: list[ParsedEvent], state: State) -> bool:
-    """Record stored events in the generation that is being built. False means as for `ingest`."""
-    assert state.building is not None
-    known = await store.writer.look_up([parsed.key for parsed in parsed_events], state.generations)
-    stored = [parsed for parsed in parsed_events if parsed.key in known]
-    await _record_lineage(store.generation(state.building), stored, known, state, [])
-    await store.generations.link(stored, state)
-    return await _confirm(store, stored, known, state)
+    async def derive_again(self, parsed_events: list[ParsedEvent], state: State) -> bool:
+        """Record stored events in the generation that is being built. False means as for `write`."""
+        assert state.building is not None
+        known = await self.events.look_up([parsed.key for parsed in parsed_events], state.generations)
+        stored = [parsed for parsed in parsed_events if parsed.key in known]
+        await _record_lineage(self.generations.get(state.building), stored, known, state, [])
+        await self.generations.link(stored, state)
+        return await self._confirm(stored, known, state)
 
-
-async def _confirm(
-    store: Store, parsed_events: list[ParsedEvent], known: dict[Key, Document], state: State
-) -> bool:
-    if (await store.meta.read()).epoch != state.epoch:
-        return False
-    if erased := [parsed for parsed in parsed_events if _is_erased(known.get(parsed.key, {}))]:
-        traces = [(_occurrence(v, v.derived), v.derived.structure) for v in erased if v.derived]
-        await store.removals.erase_again(traces, [parsed.key for parsed in erased])
-    return True
+    async def _confirm(
+        self, parsed_events: list[ParsedEvent], known: dict[Key, Document], state: State
+    ) -> bool:
+        if (await self.generations.meta.read()).epoch != state.epoch:
+            return False
+        if erased := [parsed for parsed in parsed_events if _is_erased(known.get(parsed.key, {}))]:
+            # An earlier attempt at this batch may have recorded them.
+            removal = Removal([parsed.key for parsed in erased], erase=True)
+            for parsed, derived in ((each, each.derived) for each in erased if each.derived):
+                removal.structures.add(derived.structure.key)
+                removal.runs.add(_occurrence(parsed, derived).run_key(derived.structure))
+            await self.remover.remove(removal)
+        return True
 
 
 def _is_unseen(row: Document | None) -> bool:

@@ -4,24 +4,23 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from wakeline_lineage.facets import FACETS
 from wakeline_lineage.parse.lineage_fields import sorted_datasets
 from wakeline_lineage.rules.state import AssetState
-from wakeline_lineage.structure import Column
+from wakeline_lineage.structure import Column, EventAsset
 from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import mask_facet
 from wakeline_schemas.openlineage import JobEvent
 from wakeline_schemas.times import EventOrder, event_of
 from wakeline_service.queries.payloads import facet_in, reopen
-from wakeline_store.graph import assets as asset_documents
-from wakeline_store.graph import history, relations
+from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.generation import Generation
-from wakeline_store.store import Store
 
 
 @dataclass(slots=True)
 class Description:
     asset: AssetState
-    columns: list[Column]
+    shown: dict[str, Any]  # the fields that facets yield
     facets: dict[str, Any]
     aliases: list[AssetState]
 
@@ -36,24 +35,21 @@ class SchemaVersion:
     retyped: list[tuple[str, str | None, str | None]] = field(default_factory=list)
 
 
-async def describe(store: Store, key: Key) -> Description | None:
-    generation = await store.folded()
-    asset = (await asset_documents.load(generation.assets, [key])).get(key)
+async def describe(events: EventReader, generation: Generation, key: Key) -> Description | None:
+    asset = (await generation.assets.load([key])).get(key)
     if asset is None:
         return None
-    columns = []
-    if schema := asset.live_facets().get("schema"):
-        for structure in (await generation.structures.load([schema.structure])).values():
-            columns = structure.assets[key].columns()
-    links = await relations.permanent_links(generation.relations, [key], [])
+    links = await generation.relations.permanent_links([key], [])
     others = {end for link in links if link.type == "alias" for end in (link.source, link.target)} - {key}
-    aliases = await asset_documents.load(generation.assets, sorted(others), asset_documents.SUMMARY_FIELDS)
-    facets = await _merged_facets(store, generation, asset)
-    return Description(asset, columns, facets, [aliases[alias] for alias in sorted(aliases)])
+    aliases = await generation.assets.summaries(sorted(others))
+    facets = await _merged_facets(events, generation, asset)
+    return Description(
+        asset, await _shown(generation, asset), facets, [aliases[alias] for alias in sorted(aliases)]
+    )
 
 
 async def schema_history(generation: Generation, key: Key) -> list[SchemaVersion] | None:
-    seen_ranges = await history.seen_ranges_of(generation, await generation.structures.naming([key]))
+    seen_ranges = await generation.history.seen_ranges(await generation.structures.naming([key]))
     if not seen_ranges:
         return None
     by_text: dict[str, SchemaVersion] = {}
@@ -77,19 +73,27 @@ async def schema_history(generation: Generation, key: Key) -> list[SchemaVersion
     return versions
 
 
-async def _merged_facets(store: Store, generation: Generation, asset: AssetState) -> dict[str, Any]:
+async def _shown(generation: Generation, asset: AssetState) -> dict[str, Any]:
+    showing = {facet.name: facet.shows for facet in FACETS if facet.shows}
+    sources = {name: source.structure for name, source in asset.live_facets().items() if name in showing}
+    structures, shown = await generation.structures.load(sources.values()), dict[str, Any]()
+    for name, show in showing.items():
+        structure = structures.get(sources.get(name, b""))
+        shown |= show(structure.assets[asset.key] if structure else EventAsset(asset.key, asset.type, "", ""))
+    return shown
+
+
+async def _merged_facets(events: EventReader, generation: Generation, asset: AssetState) -> dict[str, Any]:
     sources = asset.live_facets()
     # An event's lineage is stored just before the event, so ask for each structure's latest that is there.
-    latest = await history.edge_events(
-        generation, list({s.structure for s in sources.values()}), history.ALWAYS, -1
-    )
+    latest = await generation.history.latest({s.structure for s in sources.values()})
     names_by_event = defaultdict(list)
     for name, source in sources.items():
         if source.structure in latest:
             names_by_event[event_of(latest[source.structure])].append(name)
     facets = {}
     for event_key, names in names_by_event.items():
-        if (event := await reopen(store, event_key, generation.number)) is None:
+        if (event := await reopen(events, event_key, generation.number)) is None:
             continue
         if asset.type == "job" and isinstance(event, JobEvent):
             by_position = [event.job.facets]

@@ -2,20 +2,22 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key, merge_mappings, merged_mappings
 from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.structure import Mapping
+from wakeline_lineage.walk.source import FollowedLineage
 from wakeline_lineage.walk.steps import Node, lineage_steps
+from wakeline_lineage.walk.walk import EdgeOrigin, Walk
 from wakeline_schemas.ids import Key, relation_key
 from wakeline_schemas.queries import GraphQuery
 from wakeline_service.queries import current_graph, past
 from wakeline_service.queries.current_graph import CurrentGraph
 from wakeline_service.queries.graph_cache import CacheView
-from wakeline_service.queries.historical_graph import FollowedLineage, HistoricalGraph
+from wakeline_service.queries.historical_graph import HistoricalGraph
 from wakeline_service.queries.relations import Edge, is_current_without
-from wakeline_service.queries.walk import EdgeOrigin, Walk
 from wakeline_store.graph.generation import Generation
 
 
@@ -52,28 +54,18 @@ async def walk_graph(
         if is_present
         else HistoricalGraph(generation, retired, query)
     )
-    walk = Walk(
-        generation,
-        cache,
-        source,
-        query.chosen_view,
-        query.depth,
-        query.max_nodes,
+    assets_of, avoid = (
+        partial(current_graph.summaries_of, generation, cache),
         retired if query.wants_current else set(),
     )
-    directions = [
-        upstream
-        for upstream in (True, False)
-        if query.direction != ("downstream" if upstream else "upstream")
-    ]
+    walk = Walk(source, assets_of, query.chosen_view, query.depth, query.max_nodes, avoid)
+    directions = {"upstream": [True], "downstream": [False], "both": [True, False]}[query.direction]
     if isinstance(start, Run):
         _start_from_lineages(
             walk, query, start_key, await _lineages_of_run(generation, query, start, retired), directions
         )
     elif found[start].type == "job" and query.chosen_view != "jobs":
-        _start_from_lineages(
-            walk, query, start, (await source.around([start], [start])).followed_lineages, directions
-        )
+        _start_from_lineages(walk, query, start, (await source.around([start], [start])).lineages, directions)
     else:
         for upstream in directions:
             walk.start_at(Node(start, query.column), upstream)
@@ -86,19 +78,19 @@ async def _lineages_of_run(
 ) -> list[FollowedLineage]:
     known = past.known_by(query)
     current = await past.current_structures(generation, {run.main_asset}, known, retired)
-    runs = await past.runs_within(generation, {"_id": run.key}, known)
+    runs = await past.cut_to(generation, [run], known)
     lineages = await generation.structures.lineages(run.structures for run in runs)
-    return [FollowedLineage(lineages[lineage_key(run.structures)], run.structures <= current) for run in runs]
+    return [FollowedLineage(lineages[lineage_key(r.structures)], r.structures <= current) for r in runs]
 
 
 def _start_from_lineages(
-    walk: Walk, query: GraphQuery, job: Key, followed_lineages: list[FollowedLineage], directions: list[bool]
+    walk: Walk, query: GraphQuery, job: Key, lineages: list[FollowedLineage], directions: list[bool]
 ) -> None:
     """Begin with a job's inputs and outputs: those of one run, or in a view that hides the job."""
     view = query.chosen_view
     if view == "jobs":
         walk.half_steps[job] = 0
-    for followed in followed_lineages:
+    for followed in lineages:
         for upstream in directions:
             for step in lineage_steps("jobs", Node(job), followed, upstream):
                 walk.start_at(Node(step.to.key, query.column), upstream, 1)
@@ -119,10 +111,9 @@ async def _result(
     }
     # An edge that only follows from a run's inputs and outputs has no stored relation; those date it.
     basis = {
-        key: _basis(edge[1], edge[2], [followed.lineage for followed in origin.followed_lineages])
+        key: _basis(edge[1], edge[2], [followed.lineage for followed in origin.lineages])
         for key, (edge, origin) in origins.items()
-        if not origin.is_link
-        and not any(key in followed.lineage.edges for followed in origin.followed_lineages)
+        if not origin.is_link and not any(key in followed.lineage.edges for followed in origin.lineages)
     }
     if query.as_of is None:
         needed = (origins.keys() - basis.keys()).union(*basis.values())
@@ -136,40 +127,25 @@ async def _result(
         if key in basis and (known := [stored[each] for each in basis[key] if each in stored]):
             first, last = max(r.first for r in known), min(r.last for r in known)
             relation = RelationState(key, relation_type, source, target, first, max(first, last))
-            is_current = any(followed.is_current for followed in origin.followed_lineages)
+            is_current = any(followed.is_current for followed in origin.lineages)
         elif key in stored:
             relation = stored[key]
             is_current = (
                 relation.is_current
-                or any(
-                    followed.is_current for followed in origin.followed_lineages
-                )  # no longer asserted, but still implied
+                or any(each.is_current for each in origin.lineages)  # no longer asserted, but still implied
                 or (query.as_of is not None and walk.is_in_current_lineage(relation))
             )
         else:
             continue
         if source in states and target in states:
             is_current = is_current_without(relation, is_current, retired)
-            edges.append(
-                Edge(
-                    relation,
-                    is_current,
-                    _mappings(key, origin) if relation_type == "feeds" else [],
-                    key in basis,
-                )
-            )
+            mappings = _mappings(key, origin) if relation_type == "feeds" else []
+            edges.append(Edge(relation, is_current, mappings, key in basis))
     nodes = [
         GraphNode(a, (walk.half_steps[key] + 1) // 2, sorted(walk.columns.get(key, ())))
         for key, a in states.items()
     ]
-    nodes.sort(
-        key=lambda node: (
-            walk.half_steps[node.asset.key],
-            node.asset.namespace,
-            node.asset.name,
-            node.asset.type,
-        )
-    )
+    nodes.sort(key=lambda n: (walk.half_steps[n.asset.key], n.asset.namespace, n.asset.name, n.asset.type))
     return GraphResult(nodes, edges, walk.is_truncated)
 
 
@@ -188,8 +164,8 @@ def _basis(source: Key, target: Key, lineages: list[RunLineage]) -> list[Key]:
 def _mappings(key: Key, origin: EdgeOrigin) -> list[Mapping]:
     if origin.mappings is not None:
         return merge_mappings(origin.mappings)
-    if len(origin.followed_lineages) == 1:
-        return origin.followed_lineages[0].lineage.mappings_of(key)
+    if len(origin.lineages) == 1:
+        return origin.lineages[0].lineage.mappings_of(key)
     return merged_mappings(
-        (structure for followed in origin.followed_lineages for structure in followed.lineage.structures), key
+        (structure for followed in origin.lineages for structure in followed.lineage.structures), key
     )

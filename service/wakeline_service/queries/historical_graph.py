@@ -1,38 +1,17 @@
 """Where a walk gets the run lineages and links around its frontier, in a fixed number of queries a step."""
 
 import asyncio
-from dataclasses import dataclass, field
 
 from wakeline_lineage.rules.run import Run
-from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key
+from wakeline_lineage.rules.run_lineage import lineage_key
 from wakeline_lineage.rules.state import RelationState
+from wakeline_lineage.rules.writers import last_writers
+from wakeline_lineage.walk.source import FollowedLineage, Neighbours
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
 from wakeline_schemas.times import time_of
-from wakeline_service.fold.writers import last_writers
 from wakeline_service.queries import past
-from wakeline_store.graph import history, relations
-from wakeline_store.graph import runs as run_documents
 from wakeline_store.graph.generation import Generation
-
-
-@dataclass(slots=True, eq=False)
-class FollowedLineage:
-    """A run lineage as a walk may use it."""
-
-    lineage: RunLineage
-    is_current: bool
-    # Set when the run lineage is here only to keep datasets attached: those, and whether each is deleted.
-    orphan_outputs: dict[Key, bool] | None = None
-    # Set when a window narrows a current run lineage: only what one of these also says is followed.
-    in_window: "list[FollowedLineage] | None" = None
-
-
-@dataclass(slots=True)
-class Neighbours:
-    followed_lineages: list[FollowedLineage] = field(default_factory=list)
-    links: list[RelationState] = field(default_factory=list)
-    is_cut: bool = False  # there was more than any reply could show
 
 
 class HistoricalGraph:
@@ -49,37 +28,36 @@ class HistoricalGraph:
         self._attached: dict[Key, FollowedLineage] = {}
         self._decided: set[Key] = set()
 
-    async def around(self, into: list[Key], out_of: list[Key]) -> Neighbours:
+    async def around(self, into: list[Key], out_of: list[Key], *, links_only: bool = False) -> Neighbours:
         structures = self._generation.structures
         writing, reading, links = await asyncio.gather(
             structures.main_assets_with_end("targets", into),
             structures.main_assets_with_end("sources", out_of),
-            relations.permanent_links(self._generation.relations, into, out_of),
+            self._generation.relations.permanent_links(into, out_of),
         )
         main_assets = {*writing, *reading}
         await self._load(main_assets)
-        followed_lineages = [
+        lineages = [
             followed for main_asset in sorted(main_assets) for followed in self._followed[main_asset].values()
         ]
         if self._period.wants_current and not self._period.has_window:
             await self._attach(into, set(out_of), reading)
-            followed_lineages += self._attached.values()
-        return Neighbours(followed_lineages, await self._asserted(links))
+            lineages += self._attached.values()
+        return Neighbours(lineages, await self._asserted(links))
 
     async def _load(self, main_assets: set[Key]) -> None:
         unseen = list(main_assets - self._runs.keys())
         if not unseen:
             return
-        match = {"subject": {"$in": unseen}, **run_documents.HAS_LINEAGE}
-        shown = runs = await past.runs_within(self._generation, match, self._known)
+        shown = runs = await past.runs_within(self._generation, unseen, self._known)
         if self._period.has_window:
-            shown = await past.runs_within(self._generation, match, past.asked_about(self._period))
+            shown = await past.runs_within(self._generation, unseen, past.asked_about(self._period))
         for main_asset in unseen:
             self._runs[main_asset], self._followed[main_asset], self._current[main_asset] = [], {}, {}
         for run in runs:
             self._runs[run.main_asset].append(run)
         current_structures = set()
-        current = past.distinct_lineages(past.current_runs(runs, self._retired))
+        current = past.distinct_lineages(past.current_among(runs, self._retired))
         for key, run in current.items():
             self._current[run.main_asset][key] = run
             current_structures |= run.structures
@@ -143,7 +121,7 @@ class HistoricalGraph:
         unsure = [link for link in links if link.key not in sure]
         if unsure:
             candidates = await self._generation.structures.naming({link.target for link in unsure})
-            present = await history.edge_events(self._generation, candidates, window, 1)
+            present = await self._generation.history.earliest(candidates, window)
             for structure in (await self._generation.structures.load(present)).values():
                 sure.update(key for key, edge in structure.edges.items() if edge.is_permanent)
         return [link for link in links if link.key in sure]

@@ -3,21 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from wakeline_lineage.rules.current import baselines_of, current_runs
 from wakeline_lineage.rules.occurrence import SeenRange
-from wakeline_lineage.rules.run import Run, absorb_into_runs, best_baseline, is_current
+from wakeline_lineage.rules.run import Run, absorb_into_runs
 from wakeline_lineage.rules.run_lineage import lineage_key
 from wakeline_lineage.rules.state import AssetState, RelationState, absorb_structure
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
 from wakeline_schemas.times import time_of
-from wakeline_store.events.rows import structure_field
-from wakeline_store.graph import assets as asset_documents
-from wakeline_store.graph import history
-from wakeline_store.graph import runs as run_documents
 from wakeline_store.graph.generation import Generation
-from wakeline_store.graph.history import Window
-from wakeline_store.mongo.connection import Document
+from wakeline_store.mongo.window import Window
 
 
 def known_by(period: Period) -> Window:
@@ -30,15 +26,15 @@ def asked_about(period: Period) -> Window:
     return Window(period.since, min(ends, default=None))
 
 
-async def runs_within(generation: Generation, match: Document, window: Window) -> list[Run]:
-    """The matching runs, made of their events in the window alone."""
-    overlap: Document = {}
-    if window.end is not None:
-        overlap["first"] = {"$lt": run_documents.start_of(window.end)}
-    if window.start is not None:
-        overlap["last"] = {"$gte": run_documents.start_of(window.start)}
+async def runs_within(generation: Generation, main_assets: Iterable[Key], window: Window) -> list[Run]:
+    """Those with lineage."""
+    return await cut_to(generation, await generation.runs.with_lineage(main_assets, window), window)
+
+
+async def cut_to(generation: Generation, runs: list[Run], window: Window) -> list[Run]:
+    """These runs, made of their events in the window alone."""
     whole, cut = [], {}
-    for run in await run_documents.find(generation.runs, {"$and": [match, overlap]}):
+    for run in runs:
         if window.holds(time_of(run.first)) and window.holds(time_of(run.last)):
             whole.append(run)
         elif run.run_id is not None:
@@ -47,7 +43,7 @@ async def runs_within(generation: Generation, match: Document, window: Window) -
 
 
 async def runs_from_events(generation: Generation, run_ids: dict[Key, str], window: Window) -> dict[Key, Run]:
-    occurrences = await history.occurrences_of_runs(generation, run_ids.values(), window)
+    occurrences = await generation.history.of_runs(run_ids.values(), window)
     structures = await generation.structures.load(occurrence.structure for occurrence in occurrences)
     runs: dict[Key, Run] = {}
     for occurrence in occurrences:
@@ -58,33 +54,18 @@ async def runs_from_events(generation: Generation, run_ids: dict[Key, str], wind
     return runs
 
 
-def current_runs(runs: Iterable[Run], retired: set[Key]) -> list[Run]:
-    """Of all the runs of some subjects, those that make up current lineage."""
-    by_main_asset = defaultdict(list)
-    for run in runs:
-        if run.level and run.main_asset not in retired:
-            by_main_asset[run.main_asset].append(run)
-    current = []
-    for own in by_main_asset.values():
-        baseline = best_baseline(own)
-        current += [run for run in own if is_current(run, baseline)]
-    return current
+def current_among(runs: list[Run], retired: set[Key]) -> list[Run]:
+    """`runs` are all that their main assets have."""
+    return current_runs(runs, baselines_of(run for run in runs if run.main_asset not in retired))
 
 
 async def current_structures(
     generation: Generation, main_assets: set[Key], known: Window, retired: set[Key]
 ) -> set[Key]:
     if known.end is None:
-        match = {"subject": {"$in": list(main_assets)}, "current": True}
-        return {
-            key
-            for lineage in await generation.lineages.find(match, ["shapes"]).to_list(None)
-            for key in lineage["shapes"]
-        }
-    runs = await runs_within(
-        generation, {"subject": {"$in": list(main_assets)}, **run_documents.HAS_LINEAGE}, known
-    )
-    return {key for run in current_runs(runs, retired) for key in run.structures}
+        return await generation.lineages.current_structures("subject", main_assets)
+    runs = await runs_within(generation, main_assets, known)
+    return {key for run in current_among(runs, retired) for key in run.structures}
 
 
 def distinct_lineages(runs: Iterable[Run]) -> dict[Key, Run]:
@@ -96,7 +77,7 @@ def distinct_lineages(runs: Iterable[Run]) -> dict[Key, Run]:
 
 async def retired_assets(generation: Generation, known: Window) -> set[Key]:
     if known.end is None:
-        return await asset_documents.retired(generation.assets)
+        return await generation.assets.retired()
     candidates = await generation.structures.ever_retired()
     states = (await states_of(generation, candidates, known))[0] if candidates else {}
     return {key for key, asset in states.items() if asset.is_retired}
@@ -107,7 +88,7 @@ async def states_of(
 ) -> tuple[dict[Key, AssetState], dict[Key, RelationState]]:
     """These assets and the relations that touch them, without what depends on whole runs."""
     wanted = set(keys)
-    seen_ranges = await history.seen_ranges_of(generation, await generation.structures.naming(wanted), known)
+    seen_ranges = await generation.history.seen_ranges(await generation.structures.naming(wanted), known)
     structures = await generation.structures.load(seen_ranges)
     await _add_run_actions(generation, wanted, structures, seen_ranges, known)
     asset_states: dict[Key, AssetState] = {}
@@ -124,9 +105,9 @@ async def add_latest_runs(generation: Generation, states: dict[Key, AssetState],
     jobs = [key for key, asset in states.items() if asset.type == "job"]
     if not jobs or known.end is None:
         return
-    unfinished = {"subject": {"$in": jobs}, "last": {"$gte": run_documents.start_of(known.end)}}
-    runs = await run_documents.latest_of_each(generation.runs, jobs, known.end)
-    for run in runs + await runs_within(generation, unfinished, known):
+    unfinished = await generation.runs.under_way_at(jobs, known.end)
+    runs = await generation.runs.latest_of_each(jobs, known.end)
+    for run in runs + await cut_to(generation, unfinished, known):
         job = states[run.main_asset]
         job.latest_run = max(filter(None, (job.latest_run, run.summary())), default=None)
 
@@ -155,12 +136,6 @@ async def _add_run_actions(
         ]
         if times and time_of(seen_ranges[key].last) >= min(times):
             structures_since[min(times)].append(key)
-    field = structure_field(generation.number)
-    clauses = [
-        {field: {"$in": keys}, **Window(since, known.end).match()} for since, keys in structures_since.items()
-    ]
-    for start in range(0, len(clauses), 500):
-        for occurrence in await history.occurrences(generation, {"$or": clauses[start : start + 500]}, field):
-            seen_ranges[occurrence.structure].absorb(
-                occurrence, occurrence.run_key(structures[occurrence.structure])
-            )
+    wanted_since = [(keys, Window(since, known.end)) for since, keys in structures_since.items()]
+    for each in await generation.history.of_structures(wanted_since):
+        seen_ranges[each.structure].absorb(each, each.run_key(structures[each.structure]))

@@ -9,8 +9,8 @@ from wakeline_lineage.structure import EventEdge, EventStructure, Mapping
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.queries import Period, RelationQuery
 from wakeline_service.queries import past
-from wakeline_store.graph import history, relations
 from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.window import Window
 
 
 @dataclass(slots=True)
@@ -27,14 +27,7 @@ async def search(generation: Generation, query: RelationQuery) -> tuple[int, lis
         return 0, []
     retired = await past.retired_assets(generation, past.known_by(query))
     if query.as_of is None and not query.has_window:
-        total, page = await relations.search(
-            generation.relations,
-            asset=asset,
-            relation_type=query.type,
-            current_without=retired if query.wants_current else None,
-            offset=query.offset,
-            limit=query.limit,
-        )
+        total, page = await generation.relations.search(query, asset, retired)
         return total, await _edges_now(generation, page, retired, current_mappings=query.wants_current)
     listing = await _Listing.load(generation, query, asset, retired)
     keys = sorted(
@@ -47,7 +40,7 @@ async def search(generation: Generation, query: RelationQuery) -> tuple[int, lis
 
 async def get(generation: Generation, key: Key, period: Period) -> Edge | None:
     """A relation that is no longer current shows all the mappings that it ever had."""
-    relation = (await relations.load(generation.relations, [key])).get(key)
+    relation = (await generation.relations.load([key])).get(key)
     if relation is None:
         return None
     retired = await past.retired_assets(generation, past.known_by(period))
@@ -70,10 +63,7 @@ async def _edges_now(
     targets = list({relation.target for relation in page if relation.type == "feeds"})
     structure_keys: list[Key] = []
     if targets and current_mappings:
-        lineages = await generation.lineages.find(
-            {"targets": {"$in": targets}, "current": True}, ["shapes"]
-        ).to_list(None)
-        structure_keys = [key for lineage in lineages for key in lineage["shapes"]]
+        structure_keys = list(await generation.lineages.current_structures("targets", targets))
     elif targets:
         structure_keys = await generation.structures.with_end("targets", targets)
     asserting = _by_relation(await generation.structures.load(structure_keys))
@@ -98,7 +88,7 @@ class _Listing:
     """The relations asserted in a period, from the event rows."""
 
     generation: Generation
-    known: history.Window
+    known: Window
     retired: set[Key]
     edges: dict[Key, EventEdge]
     asserting: dict[Key, list[EventStructure]]  # up to the moment, whatever the window
@@ -111,14 +101,10 @@ class _Listing:
     ) -> "_Listing":
         known = past.known_by(period)
         candidates = await generation.structures.naming(None if asset is None else [asset])
-        structures = await generation.structures.load(
-            await history.edge_events(generation, candidates, known, 1)
-        )
+        structures = await generation.structures.load(await generation.history.earliest(candidates, known))
         in_window = set(structures)
         if period.has_window:
-            in_window = set(
-                await history.edge_events(generation, list(structures), past.asked_about(period), 1)
-            )
+            in_window = set(await generation.history.earliest(list(structures), past.asked_about(period)))
         edges = {
             key: edge
             for structure_key in in_window
@@ -141,7 +127,7 @@ class _Listing:
 
     async def page(self, keys: list[Key], current_mappings: bool) -> list[Edge]:
         structure_keys = {structure.key for key in keys for structure in self.asserting[key]}
-        seen_ranges = await history.seen_ranges_of(self.generation, structure_keys, self.known)
+        seen_ranges = await self.generation.history.seen_ranges(structure_keys, self.known)
         shown = self.in_window & self.current_structures if current_mappings else self.in_window
         edges = []
         for key in keys:

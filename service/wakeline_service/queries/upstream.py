@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from wakeline_lineage.walk.steps import Node, Step
+from wakeline_lineage.walk.walk import Walk
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
 from wakeline_service.queries import past
 from wakeline_service.queries.current_graph import CurrentGraph
 from wakeline_service.queries.graph_cache import CacheView
-from wakeline_service.queries.walk import Walk
 from wakeline_store.graph.generation import Generation
 
 _UNLIMITED = 2**31 - 1
@@ -24,7 +24,7 @@ async def upstream_of(generation: Generation, starts: Iterable[Key]) -> set[Key]
     """The starts are part of the answer."""
     retired = await past.retired_assets(generation, past.known_by(Period()))
     source = CurrentGraph(generation, retired, _UNLIMITED, CacheView())
-    walk = _NodesOnly(generation, CacheView(), source, "jobs", _UNLIMITED, _UNLIMITED, retired)
+    walk = _NodesOnly(source, generation.assets.summaries, "jobs", _UNLIMITED, _UNLIMITED, retired)
     for key in starts:
         walk.start_at(Node(key), upstream=True)
     await walk.run()

@@ -6,22 +6,23 @@ from dataclasses import dataclass
 from wakeline_schemas.subscriptions.model import Subscription
 from wakeline_service.subscriptions.matching import Matcher
 from wakeline_store.changes.blocks import Entry
-from wakeline_store.changes.log import OffsetRange
-from wakeline_store.store import Store
+from wakeline_store.changes.log import ChangeLog, OffsetRange
+from wakeline_store.graph.generations import Generations
 
 _BATCH = 500
 
 
 @dataclass(frozen=True)
 class Backlog:
-    store: Store
+    changes: ChangeLog
+    generations: Generations
     subscription: Subscription
     current: int
     latest: int
 
     async def everything(self, limit: int, skip: int) -> list[Entry]:
         """Whatever the filters say, the newest first."""
-        return await self.store.changes.find(
+        return await self.changes.find(
             OffsetRange(self.current, self.latest - skip), limit, newest_first=True
         )
 
@@ -29,11 +30,11 @@ class Backlog:
         self, limit: int = 0, skip: int = 0, without: Set[int] = frozenset()
     ) -> tuple[int, list[Entry]]:
         """How many pass the filters, and a window of those, the newest first."""
-        changes, resource = self.store.changes, self.subscription.resource
+        changes, resource = self.changes, self.subscription.resource
         offsets = OffsetRange(
             self.current, self.latest, None if resource == "all" else {"entityType": resource}
         )
-        matcher, count, total = Matcher(self.store, self.subscription), 0, None
+        matcher, count, total = Matcher(self.generations, self.subscription), 0, None
         if not self.subscription.rules:  # MongoDB can count these, so reading ends with the window
             left_out = await changes.at(
                 {offset for offset in without if self.current < offset <= self.latest}

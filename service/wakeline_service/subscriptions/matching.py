@@ -1,7 +1,6 @@
 """Which entries of the change log a subscription wants."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.models import ChangeEvent
@@ -11,9 +10,7 @@ from wakeline_schemas.subscriptions.filters import RULES, UPSTREAM_OF
 from wakeline_schemas.subscriptions.model import Rule, Subscription
 from wakeline_service.queries.upstream import upstream_of
 from wakeline_store.changes.blocks import Entry
-
-if TYPE_CHECKING:
-    from wakeline_store.store import Store
+from wakeline_store.graph.generations import Generations
 
 _ASSET_TYPES = {entity_type: asset_type for asset_type, entity_type in ENTITY_TYPES.items()}
 
@@ -21,8 +18,8 @@ _ASSET_TYPES = {entity_type: asset_type for asset_type, entity_type in ENTITY_TY
 class Matcher:
     """Keep one for as long as the subscription is unchanged: it remembers its walks until the next fold."""
 
-    def __init__(self, store: "Store", subscription: Subscription) -> None:
-        self._store = store
+    def __init__(self, generations: Generations, subscription: Subscription) -> None:
+        self._generations = generations
         self._resource = subscription.resource
         self._tests = [
             (RULES[rule.name].test(rule.values), rule.effect == "include")
@@ -47,9 +44,9 @@ class Matcher:
 
     async def _current_upstream(self) -> list[tuple[set[Key], bool]]:
         # Counted first, so that a fold during the walk makes the next batch walk again.
-        folds = await self._store.meta.fold_count()
+        folds = await self._generations.meta.fold_count()
         if folds != self._walked_at:
-            generation = await self._store.active()
+            generation = await self._generations.active()
             self._upstream = [
                 (await upstream_of(generation, _named_assets(rule)), rule.effect == "include")
                 for rule in self._lineage_rules

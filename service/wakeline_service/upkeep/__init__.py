@@ -1,1 +1,1 @@
-"""Work on the database as a whole: rebuilds, erasure, pruning and migration."""
+"""Erasing and pruning events, and trying out naming rules."""

@@ -1,146 +1,72 @@
-"""Chooses the old events that today's state does not rest on."""
+"""Removes old events, and old entries of the change log."""
 
-from collections import defaultdict
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from wakeline_lineage.rules.occurrence import Occurrence
-from wakeline_lineage.rules.run import Run, is_current
-from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
-from wakeline_schemas.times import EventOrder, event_of, time_of
-from wakeline_store.events.rows import OCCURRENCE_FIELDS, occurrence_of_row, structure_field
-from wakeline_store.graph import assets as asset_documents
-from wakeline_store.graph import history, relations
-from wakeline_store.graph import runs as run_documents
-from wakeline_store.graph.generation import Generation
-from wakeline_store.graph.history import Window
-from wakeline_store.mongo.connection import Document
-from wakeline_store.store import Store
+from wakeline_service.upkeep.exclusive import BusyError, OnProgress, check_lease, sole_upkeep
+from wakeline_service.upkeep.prunable import Slice, choose
+from wakeline_service.upkeep.removals import Remover
+from wakeline_store.changes.progress import Deliveries
+from wakeline_store.changes.topic import TopicPosition
+from wakeline_store.events.reading import EventReader
+from wakeline_store.events.removals import Removal
+from wakeline_store.mongo.leases import Leases
 
-_ROWS_PER_SLICE = 2_000
+_EVENTS_PER_REMOVAL = 10_000
 
 
 @dataclass(slots=True)
-class Slice:
-    examined: int
-    events: list[Key] = field(default_factory=list)
+class Pruned:
+    examined: int = 0
+    events: int = 0
     runs: int = 0
+    changes: int = 0
 
 
-async def count_older(store: Store, before: int) -> int:
-    match = {"status": {"$in": ["processed", "failed"]}, "time": {"$lt": before}}
-    return await store.database["events"].count_documents(match, hint="status")
+@dataclass
+class Pruner:
+    leases: Leases
+    events: EventReader
+    remover: Remover
+    deliveries: Deliveries
+    topic: TopicPosition
 
+    async def prune(self, before: int, on_progress: OnProgress, *, dry_run: bool = False) -> Pruned:
+        result, changes = Pruned(), self.remover.changes
+        async with sole_upkeep(self.leases) as lease:
+            if (await self.remover.generations.meta.read()).building is not None:
+                raise BusyError(
+                    "A rebuild is unfinished. Run `wakeline rebuild`, or `wakeline rebuild --abandon`."
+                )
+            async for examined, chosen in self._slices(before):
+                check_lease(lease)
+                for start in range(0, 0 if dry_run else len(chosen.events), _EVENTS_PER_REMOVAL):
+                    await self.remover.remove(
+                        Removal(chosen.events[start : start + _EVENTS_PER_REMOVAL], erase=False)
+                    )
+                result.examined += examined
+                result.events += len(chosen.events)
+                result.runs += chosen.runs
+                on_progress(examined)
+            # The end is read first: a reader that appears meanwhile starts there or later.
+            ends = (
+                (await changes.head()).offset,
+                await self.deliveries.slowest_offset(),
+                await self.topic.held_from(),
+            )
+            passed_by_all = min(offset for offset in ends if offset is not None)
+            result.changes = await changes.prune(before // 1_000, passed_by_all, dry_run=dry_run)
+        return result
 
-async def prunable(store: Store, before: int) -> AsyncIterator[Slice]:
-    """Oldest first, each slice judged against the graph as it is by then."""
-    decided: set[Key] = set()
-    async for rows in _older_rows(store, "processed", before):
-        yield await _choose(await store.folded(), rows, before, decided)
-    async for rows in _older_rows(store, "failed", before):
-        yield Slice(len(rows), [row["_id"] for row in rows if row.get("resolved") is True])
-
-
-async def _older_rows(store: Store, status: str, before: int) -> AsyncIterator[list[Document]]:
-    fields = [*OCCURRENCE_FIELDS, "resolved", structure_field((await store.active()).number)]
-    match: Document = {"status": status, "time": {"$lt": before}}
-    order = [("time", 1), ("_id", 1)]
-    events = store.database["events"]
-    while rows := await events.find(match, fields, sort=order, limit=_ROWS_PER_SLICE, hint="status").to_list(
-        None
-    ):
-        yield rows
-        time, key = rows[-1]["time"], rows[-1]["_id"]
-        match |= {
-            "time": {"$gte": time, "$lt": before},
-            "$or": [{"time": {"$gt": time}}, {"_id": {"$gt": key}}],
-        }
-
-
-async def _choose(generation: Generation, rows: list[Document], before: int, decided: set[Key]) -> Slice:
-    found = [
-        occurrence_of_row(row, generation.number) for row in rows if structure_field(generation.number) in row
-    ]
-    structures = await generation.structures.load(occurrence.structure for occurrence in found)
-    keys = {s: s.run_key(structures[s.structure]) for s in found if s.structure in structures}
-    wanted = set(keys.values()) - decided
-    runs = {run.key: run for run in await run_documents.find(generation.runs, {"_id": {"$in": list(wanted)}})}
-    run_ids = {run.key: run.run_id for run in runs.values() if run.run_id}
-    decided.update(run_ids)
-
-    # A run is judged once and whole, whichever slices its events fall in.
-    events: dict[Key, list[Occurrence]] = defaultdict(list)
-    for occurrence, key in keys.items():
-        if (
-            key in wanted
-            and key not in run_ids
-            and (occurrence.run_id is None or not structures[occurrence.structure].main_asset)
-        ):
-            events[key].append(occurrence)
-    of_runs = await history.occurrences_of_runs(generation, run_ids.values(), Window(end=before))
-    structures |= await generation.structures.load(occurrence.structure for occurrence in of_runs)
-    for occurrence in of_runs:
-        if (
-            occurrence.structure in structures
-            and (key := occurrence.run_key(structures[occurrence.structure])) in run_ids
-        ):
-            events[key].append(occurrence)
-
-    needed_runs, needed_events = await _needed(generation, structures, list(runs.values()))
-    result = Slice(len(rows))
-    for key, own in events.items():
-        run = runs.get(key)
-        is_old = run is None or time_of(run.last) < before
-        if is_old and key not in needed_runs and needed_events.isdisjoint(s.order for s in own):
-            result.events += [event_of(occurrence.order) for occurrence in own]
-            result.runs += key in run_ids
-        elif run is not None:
-            result.events += [
-                event_of(order) for order in _empty_checkpoints(run, own, structures) - needed_events
-            ]
-    return result
-
-
-async def _needed(
-    generation: Generation, structures: dict[Key, EventStructure], runs: list[Run]
-) -> tuple[set[Key], set[EventOrder]]:
-    """The runs and the single events that the state of these structures' assets and relations rests on."""
-    named = await asset_documents.load(
-        generation.assets, list({key for structure in structures.values() for key in structure.assets})
-    )
-    permanent = {
-        key for structure in structures.values() for key, a in structure.edges.items() if a.is_permanent
-    }
-    links = await relations.load(generation.relations, list(permanent))
-    orders = {link.last_permanent for link in links.values() if link.last_permanent}
-    keys = {
-        u.key
-        for u in runs
-        if u.level and (u.main_asset not in named or is_current(u, named[u.main_asset].baseline))
-    }
-    for asset in named.values():
-        keys.update(holder.run for holder in (asset.writer, asset.latest_run) if holder)
-        orders.update(source.order for source in asset.facets.values())
-        if asset.drop:
-            # What brought it back must stay as long as the drop does.
-            orders.update(order for order, _ in (asset.drop, *asset.writes) if order >= asset.drop[0])
-        if asset.is_retired:
-            orders.add(asset.last)
-    return keys, orders
-
-
-def _empty_checkpoints(
-    run: Run, events: list[Occurrence], structures: dict[Key, EventStructure]
-) -> set[EventOrder]:
-    if not run.streaming or not run.streaming[1]:
-        return set()
-    checkpoints = {
-        s.order
-        for s in events
-        if s.event_type not in ("START", "COMPLETE", "FAIL", "ABORT") and not structures[s.structure].level
-    }
-    telling = {run.first, run.last, run.streaming[0], *([run.parent.order] if run.parent else [])}
-    if run.started is None and run.ending is None:
-        telling.add(min((s.order for s in events if s.event_type == "RUNNING"), default=run.first))
-    return checkpoints - telling
+    async def _slices(self, before: int) -> AsyncIterator[tuple[int, Slice]]:
+        """Oldest first, each chosen against the graph as it is by then."""
+        decided: set[Key] = set()
+        async for keys, _ in self.events.keys_before("processed", before):
+            generation = await self.remover.folds.folded()
+            yield (
+                len(keys),
+                await choose(generation, await generation.history.of_events(keys), before, decided),
+            )
+        async for keys, resolved in self.events.keys_before("failed", before):
+            yield len(keys), Slice(resolved)

@@ -1,30 +1,29 @@
 """Brings one generation in line with the events that remain after some were removed."""
 
+from msgspec.structs import replace
+
 from wakeline_lineage.rules.occurrence import RunAction
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import event_of
 from wakeline_service.fold.batch import FoldBatch
-from wakeline_service.fold.runner import FoldLock, finish
+from wakeline_service.fold.runner import finish
 from wakeline_service.queries import past
-from wakeline_store.events.rows import OCCURRENCE_FIELDS, occurrence_of_row, structure_field
-from wakeline_store.graph import history
-from wakeline_store.graph import runs as run_documents
+from wakeline_store.changes.log import ChangeLog
+from wakeline_store.events.removals import Removal
 from wakeline_store.graph.generation import Generation
-from wakeline_store.graph.history import ALWAYS
+from wakeline_store.graph.lock import FoldLock
+from wakeline_store.mongo.window import ALWAYS
 
 
-async def repair(
-    lock: FoldLock, generation: Generation, removed: set[Key], structure_keys: set[Key], run_keys: set[Key]
-) -> None:
+async def repair(lock: FoldLock, generation: Generation, changes: ChangeLog, removal: Removal) -> None:
     """Work out again, from the event rows, all that these structures and runs touched."""
-    await lock.drain(generation)
     # The long reads come before the transaction, which the server allows only a minute.
-    structures = await generation.structures.load(structure_keys)
-    unused = structures.keys() - (await history.edge_events(generation, list(structures), ALWAYS, 1)).keys()
+    structures = await generation.structures.load(removal.structures)
+    unused = structures.keys() - (await generation.history.earliest(list(structures))).keys()
     named = {key for structure in structures.values() for key in structure.assets}
     assets, relations = await past.states_of(generation, named, ALWAYS)
-    old_runs = await run_documents.find(generation.runs, {"_id": {"$in": list(run_keys)}})
+    old_runs = (await generation.runs.load(removal.runs)).values()
     runs = await past.runs_from_events(generation, {u.key: u.run_id for u in old_runs if u.run_id}, ALWAYS)
 
     async with lock.transaction() as transaction:
@@ -35,14 +34,10 @@ async def repair(
         batch.touched = {run.key: run.main_asset for run in old_runs}
         await batch.assets.load(batch.touched.values())
         for key in named & batch.assets.states.keys():
-            await _restate(generation, batch.assets.states[key], assets.get(key), removed)
+            await _restate(generation, batch.assets.states[key], assets.get(key), set(removal.events))
         for key, relation in list(batch.relations.states.items()):
             if fresh := relations.get(key):
-                relation.first, relation.last, relation.last_permanent = (
-                    fresh.first,
-                    fresh.last,
-                    fresh.last_permanent,
-                )
+                batch.relations.states[key] = replace(fresh, asserted_by=relation.asserted_by)
             else:
                 del batch.relations.states[key]
         batch.repaired = named
@@ -50,7 +45,7 @@ async def repair(
         await batch.runs.save()
         await finish(batch)
         session = await transaction.session()
-        await lock.changes.forget_versions(batch.gone, session)
+        await changes.forget_versions(batch.gone, session)
         await generation.structures.delete(list(unused), session)
 
 
@@ -59,35 +54,20 @@ async def _restate(
 ) -> None:
     if fresh is None:
         return
-    asset.first, asset.last, asset.is_retired, asset.drop = (
-        fresh.first,
-        fresh.last,
-        fresh.is_retired,
-        fresh.drop,
-    )
-    asset.facets, asset.owners, asset.tags = fresh.facets, fresh.owners, fresh.tags
+    for field in ("first", "last", "is_retired", "drop", "facets", "owners", "tags"):
+        setattr(asset, field, getattr(fresh, field))
     if any(event_of(order) in removed for order, _ in asset.writes):
         asset.writes = await _latest_writes(generation, asset.key)
 
 
 async def _latest_writes(generation: Generation, dataset: Key) -> list[RunAction]:
     structures = await generation.structures.load(await generation.structures.with_end("targets", [dataset]))
-    field = structure_field(generation.number)
     writing = [key for key, structure in structures.items() if structure.assets[dataset].is_output]
-    cursor = generation.events.find(
-        {field: {"$in": writing}, "eventType": {"$nin": ["FAIL", "ABORT"]}},
-        [field, *OCCURRENCE_FIELDS],
-        sort=[("time", -1), ("_id", -1)],
-        hint=field,
-        batch_size=20,
-    )
     actions: list[RunAction] = []
-    async for row in cursor:
-        occurrence = occurrence_of_row(row, generation.number)
+    async for occurrence in generation.history.successes(writing):
         run = occurrence.run_key(structures[occurrence.structure])
         if not actions or run != actions[0][1]:
             actions.append((occurrence.order, run))
         if len(actions) == 2:
-            await cursor.close()
             break
     return actions

@@ -12,8 +12,8 @@ from wakeline_lineage.changes.announcing import Change
 from wakeline_schemas.changes.naming import uuid_text
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import MIB
+from wakeline_store.mongo.compression import compress, compress_all, decompress
 from wakeline_store.mongo.connection import Document
-from wakeline_store.mongo.encoding import compress, compress_all, decompress
 from wakeline_store.slicing import in_slices
 
 # Part of the stored format: a search for an offset looks no further ahead than this.

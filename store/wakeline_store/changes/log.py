@@ -1,8 +1,7 @@
 """The change log. Only a fold appends to it, inside its transaction, so offsets have no gaps."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncGenerator, Awaitable, Iterable, Set
+from collections.abc import Awaitable, Iterable, Set
 from functools import partial
 from typing import NamedTuple
 
@@ -14,8 +13,8 @@ from wakeline_schemas.ids import Key
 from wakeline_store.changes import blocks
 from wakeline_store.changes.blocks import Entry, entries_of, holding
 from wakeline_store.clock import now
+from wakeline_store.mongo.compression import compress
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document, Session
-from wakeline_store.mongo.encoding import compress
 from wakeline_store.mongo.transaction import Transaction
 
 _BLOCKS_PER_READ = 100
@@ -52,45 +51,28 @@ class ChangeLog:
         # A transaction is a poor place to create a collection, and on a sharded cluster an impossible one.
         await self._versions.create_indexes([IndexModel("_id")])
 
-    async def latest_offset(self) -> int:
-        head = await self._meta.find_one({"_id": "changes"})
-        return int(head["offset"]) if head else 0
+    async def read(self, after: int, limit: int = _NO_END, enough_bytes: int = _NO_END) -> list[Entry]:
+        return await self.find(OffsetRange(after), limit, enough_bytes)
 
-    async def read(self, after: int, limit: int) -> list[Entry]:
-        return await self.find(OffsetRange(after), limit)
-
-    async def read_bytes(self, after: int, enough: int) -> list[Entry]:
+    async def find(
+        self,
+        offsets: OffsetRange,
+        limit: int = _NO_END,
+        enough_bytes: int = _NO_END,
+        *,
+        newest_first: bool = False,
+    ) -> list[Entry]:
         found: list[Entry] = []
-        async with contextlib.aclosing(self.scan(OffsetRange(after))) as blocks:
-            while enough > 0 and (entries := await anext(blocks, None)) is not None:
-                found += entries
-                enough -= sum(len(entry.body) for entry in entries)
-        return found
-
-    async def find(self, offsets: OffsetRange, limit: int, *, newest_first: bool = False) -> list[Entry]:
-        found: list[Entry] = []
-        async with contextlib.aclosing(self.scan(offsets, limit, newest_first=newest_first)) as blocks:
-            while len(found) < limit and (entries := await anext(blocks, None)) is not None:
-                found += entries
-        return found[:limit]
-
-    async def scan(
-        self, offsets: OffsetRange, most_blocks: int = 0, *, newest_first: bool = False
-    ) -> AsyncGenerator[list[Entry]]:
-        """A block at a time."""
         step = -1 if newest_first else 1
-        cursor = self.collection.find(
-            offsets.match(),
-            sort=[("_id", step)],
-            limit=most_blocks,
-            batch_size=_BLOCKS_PER_READ,
-            max_time_ms=QUERY_TIMEOUT_MS,
-        )
-        try:
-            async for block in cursor:
-                yield [e for e in entries_of(block)[::step] if offsets.after < e.offset <= offsets.up_to]
-        finally:
-            await cursor.close()
+        options: Document = {"batch_size": _BLOCKS_PER_READ, "max_time_ms": QUERY_TIMEOUT_MS}
+        async with self.collection.find(
+            offsets.match(), sort=[("_id", step)], limit=limit % _NO_END, **options
+        ) as cursor:
+            while len(found) < limit and enough_bytes > 0 and (block := await anext(cursor, None)):
+                entries = [e for e in entries_of(block)[::step] if offsets.after < e.offset <= offsets.up_to]
+                found += entries
+                enough_bytes -= sum(len(entry.body) for entry in entries)
+        return found[:limit]
 
     async def at(self, offsets: Set[int]) -> dict[int, Entry]:
         """Those that are not pruned."""
@@ -119,7 +101,7 @@ class ChangeLog:
         ]
         # Timestamps never fall, so a range of time is a range of offsets, which needs no sorting.
         first = await self._nearest({"$gte": start_ms}, 1)
-        last = await self.latest_offset() if end_ms is None else await self._nearest({"$lte": end_ms}, -1)
+        last = (await self.head()).offset if end_ms is None else await self._nearest({"$lte": end_ms}, -1)
         if not (kinds and first and last):
             return [], 0
         total = await self.count(OffsetRange(first - 1, last, {"$or": kinds}))
@@ -137,7 +119,7 @@ class ChangeLog:
             return None
         return blocks.first_offset(tied) if direction == 1 else int(tied["_id"])
 
-    async def head(self, session: Session) -> Head:
+    async def head(self, session: Session | None = None) -> Head:
         head = await self._meta.find_one({"_id": "changes"}, session=session)
         return Head(head["offset"], head["timestamp"]) if head else Head(0, 0)
 

@@ -100,7 +100,7 @@ class Outcomes:
         await self._collection.delete_many({"subscription": subscription_id})
 
     async def forget_pruned(self, subscription_ids: list[str]) -> None:
-        latest = await self._changes.latest_offset()
+        latest = (await self._changes.head()).offset
         oldest = await self._changes.read(0, 1)
         pruned = {"$lt": oldest[0].offset if oldest else latest + 1}
         await self._collection.delete_many(

@@ -93,7 +93,7 @@ class Deliveries:
             row = await self._collection.find_one({"_id": subscription.id})
             if row is not None and row["revision"] >= subscription.revision:
                 return _progress(row)
-            latest = await self._changes.latest_offset()
+            latest = (await self._changes.head()).offset
             if row is None:
                 positions = {each.id: _first_position(each, latest) for each in subscription.destinations}
                 row = {"_id": subscription.id, "starting": latest, "positions": positions}
@@ -106,7 +106,7 @@ class Deliveries:
         """Skip the backlog."""
         while True:
             before = await self.reconcile(subscription)
-            latest = await self._changes.latest_offset()
+            latest = (await self._changes.head()).offset
             offsets: Document = {"starting": latest}
             fields: Document = {"revision": before.revision}
             for name, position in before.positions.items():

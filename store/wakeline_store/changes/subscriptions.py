@@ -5,8 +5,8 @@ from pymongo.errors import DuplicateKeyError
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.subscriptions.model import Json, Subscription, revision_of
+from wakeline_store.mongo.codec import stored
 from wakeline_store.mongo.connection import Database, Document, Session
-from wakeline_store.mongo.encoding import stored_text
 
 
 class Subscriptions:
@@ -35,7 +35,7 @@ class Subscriptions:
         return _loaded(row) if row else None
 
     async def document_named(self, name: str) -> Json | None:
-        row = await self._current.find_one({"name": stored_text(name)})
+        row = await self._current.find_one({"name": stored(name)})
         return _loaded(row) if row else None
 
     async def count(self, alert_type: str | None) -> int:

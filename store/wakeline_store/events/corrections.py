@@ -3,8 +3,8 @@
 from pymongo import UpdateOne
 
 from wakeline_schemas.ids import Key
-from wakeline_store.events.rows import BY_ID
 from wakeline_store.mongo.connection import Collection, Document
+from wakeline_store.mongo.paging import BY_ID
 
 
 async def resolve_chains(events: Collection, processed: list[Key]) -> None:

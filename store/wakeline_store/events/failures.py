@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import msgspec
 from pymongo import UpdateOne
 
 from wakeline_schemas.ids import Key
@@ -11,17 +12,16 @@ from wakeline_schemas.replays import FailureQuery
 from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains, resolved_by
 from wakeline_store.events.reading import Selection
-from wakeline_store.events.rows import BY_ID, error_fields, failure_of_row
+from wakeline_store.events.rows import error_fields, failure_of_row
+from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
-from wakeline_store.mongo.encoding import loaded_text, stored_text
-from wakeline_store.mongo.paging import MAX_SKIP
+from wakeline_store.mongo.paging import BY_ID, MAX_SKIP
 
 _SAMPLES = 5
 _KEPT_ATTEMPTS = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
+class Cause(msgspec.Struct):
     code: ErrorCode
     path: str
     producer: str | None
@@ -71,10 +71,7 @@ class Failures:
         page = [{"$sort": {"count": -1, "_id": 1}}, {"$skip": min(query.offset, MAX_SKIP)}]
         totals = {"$group": {"_id": None, "causes": {"$sum": 1}, "events": {"$sum": "$count"}}}
         pipeline: list[Document] = [
-            {
-                "$match": {"resolved": False}
-                | {key: stored_text(text) for key, text in wanted.items() if text}
-            },
+            {"$match": {"resolved": False} | {key: stored(text) for key, text in wanted.items() if text}},
             {"$group": {"_id": cause, **summary}},
             {"$facet": {"page": [*page, {"$limit": query.limit}], "totals": [totals]}},
             {"$unwind": {"path": "$page", "preserveNullAndEmptyArrays": True}},
@@ -96,7 +93,7 @@ class Failures:
 
     async def record(self, outcomes: list[Outcome], replay: Key, subject: str) -> None:
         """Note the outcomes on the replayed events. Doing so twice for one replay changes nothing."""
-        attempt = {"at": now(), "by": stored_text(subject), "replay": replay}
+        attempt = {"at": now(), "by": stored(subject), "replay": replay}
         if updates := [_note(outcome, attempt) for outcome in outcomes]:
             await self._events.bulk_write(updates, ordered=False)
         # Statuses are read after the links are written, so a correction that passes meanwhile is not missed.
@@ -116,21 +113,12 @@ class Failures:
 
 
 def _cause(group: Document, messages: dict[Key, str]) -> Cause:
-    cause, samples = group["_id"], group["samples"][::-1]
-    return Cause(
-        code=cause["code"],
-        path=loaded_text(cause["path"]),
-        producer=loaded_text(cause["producer"]),
-        message=messages.get(samples[0], ""),
-        count=group["count"],
-        first=group["first"],
-        last=group["last"],
-        samples=samples,
-    )
+    samples = group["samples"][::-1]
+    return loaded(group | group["_id"] | {"message": messages.get(samples[0], ""), "samples": samples}, Cause)
 
 
 def _dismissal(subject: str) -> Document:
-    return {"$set": {"resolved": True, "dismissed": {"at": now(), "by": stored_text(subject)}}}
+    return {"$set": {"resolved": True, "dismissed": {"at": now(), "by": stored(subject)}}}
 
 
 def _note(outcome: Outcome, attempt: Document) -> UpdateOne:

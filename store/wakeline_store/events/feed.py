@@ -8,8 +8,9 @@ from typing import Any
 from bson import Timestamp
 from pymongo.errors import OperationFailure
 
-from wakeline_store.events.rows import BY_ID, StoredEvent, stored_event
+from wakeline_store.events.rows import StoredEvent, stored_event
 from wakeline_store.mongo.connection import Database, Document
+from wakeline_store.mongo.paging import BY_ID
 
 # ChangeStreamHistoryLost, ChangeStreamFatalError and CappedPositionLost.
 _HISTORY_LOST = (286, 280, 136)

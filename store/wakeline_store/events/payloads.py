@@ -2,8 +2,8 @@
 
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.limits import MIB
+from wakeline_store.mongo.compression import compress_all, decompress
 from wakeline_store.mongo.connection import Database, Document, insert_absent
-from wakeline_store.mongo.encoding import compress_all, decompress
 
 _CHUNK_BYTES = 4 * MIB
 

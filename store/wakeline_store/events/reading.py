@@ -1,21 +1,24 @@
 """Reading events."""
 
-from collections.abc import AsyncGenerator
-from dataclasses import dataclass, replace
+from collections.abc import AsyncGenerator, AsyncIterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from wakeline_lineage.parse.parsed import PayloadForm
-from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
+from wakeline_schemas.event_filters import FILTERS
+from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.limits import MIB
-from wakeline_schemas.masking import clean_namespace, mask_text
-from wakeline_schemas.problems import without_indexes
 from wakeline_schemas.queries import EventFilter
-from wakeline_schemas.times import EventOrder, event_of, time_of
+from wakeline_schemas.times import EventOrder, event_of, order_of, time_of
 from wakeline_store.events.payloads import Payloads
-from wakeline_store.events.rows import STATUSES, StoredEvent, stored_event, structure_field
+from wakeline_store.events.rows import STATUSES, StoredEvent, stored_event
 from wakeline_store.graph.generation import Generation
+from wakeline_store.graph.history import structure_field
+from wakeline_store.mongo.codec import stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
-from wakeline_store.mongo.encoding import stored_text
 from wakeline_store.mongo.paging import MAX_SKIP
+from wakeline_store.mongo.window import Window
 
 _OLDEST_FIRST = [("time", 1), ("_id", 1)]
 _STREAMED_ROWS = 2_000
@@ -52,32 +55,23 @@ class EventReader:
         self._payloads = payloads
 
     async def select(self, wanted: EventFilter, generation: Generation) -> Selection:
-        structures = None
-        if wanted.asset is not None:
-            asset = parse_public_id("asset", wanted.asset)
-            structures = {"$in": await generation.structures.naming([asset]) if asset else []}
-        # The narrowest first: the first that is present names the index. Left to choose, the planner
-        # would race all of them for every new combination.
-        conditions = {
-            "runId": stored_text(wanted.run_id and comparable_run_id(wanted.run_id)),
-            "resolved": wanted.resolved,
-            "errorPath": stored_text(wanted.error_path and without_indexes(wanted.error_path)),
-            "errorCode": stored_text(wanted.error_code),
-            "status": None if wanted.status == "processed" else wanted.status,
-            "jobName": stored_text(wanted.job_name and mask_text(wanted.job_name)),
-            structure_field(generation.number): structures,
-            "jobNamespace": stored_text(wanted.job_namespace and clean_namespace(wanted.job_namespace)),
-            "producer": stored_text(wanted.producer and mask_text(wanted.producer)),
-            "eventType": stored_text(wanted.event_type and wanted.event_type.upper()),
-        }
-        match: Document = {field: value for field, value in conditions.items() if value is not None}
-        if wanted.status or not match:
-            match["status"] = wanted.status or {"$in": STATUSES}
+        given, match = wanted.given(), {}
+        for each in sorted(FILTERS, key=lambda each: each.rank):
+            if each.name == "asset" and "asset" in given:
+                asset = parse_public_id("asset", given["asset"])
+                match[structure_field(generation.number)] = {
+                    "$in": await generation.structures.naming([asset]) if asset else []
+                }
+            elif (value := given.get(each.name)) not in (
+                None,
+                "processed" if each.name == "status" else None,
+            ):
+                match[each.name] = stored(each.stored_as(value)) if isinstance(value, str) else value
+        if "status" in given or not match:  # nearly all are processed, so that comes last
+            match["status"] = given.get("status") or {"$in": STATUSES}
+        # Left to choose, the planner would race every index for each new combination.
         index = next(iter(match))
-        bounds = {"$gte": wanted.start, "$lt": wanted.end}
-        if bounds := {operator: time for operator, time in bounds.items() if time is not None}:
-            match["time"] = bounds
-        return Selection(match, index, generation.number)
+        return Selection(match | Window(wanted.start, wanted.end).match(), index, generation.number)
 
     async def count(self, selection: Selection) -> int:
         return await self._events.count_documents(
@@ -129,7 +123,7 @@ class EventReader:
     async def each_with_payload(self, events: list[StoredEvent]) -> AsyncGenerator[StoredEvent]:
         """Loads a few megabytes at a time. An event that was removed meanwhile is left out."""
         for batch in _batches_by_size(events):
-            raws = {loaded.key: loaded.raw for loaded in await self.with_payloads([e.key for e in batch])}
+            raws = {each.key: each.raw for each in await self.with_payloads([e.key for e in batch])}
             for event in batch:
                 if event.key in raws:
                     yield replace(event, raw=raws.pop(event.key))
@@ -142,6 +136,18 @@ class EventReader:
                 events[row["_id"]] = event = stored_event(row, generation)
                 event.raw = raw
         return [events[key] for key in keys if key in events]
+
+    async def keys_before(self, status: str, time: int) -> AsyncIterator[tuple[list[Key], list[Key]]]:
+        """Oldest first, some at a time, and with those of them that are resolved."""
+        rest = selection = Selection({"status": status, "time": {"$lt": time}}, "status", 0)
+        options: Document = {"sort": _OLDEST_FIRST, "limit": _STREAMED_ROWS, "hint": "status"}
+        while rows := await self._events.find(rest.match, ["time", "resolved"], **options).to_list(None):
+            yield [row["_id"] for row in rows], [row["_id"] for row in rows if row.get("resolved")]
+            rest = selection.beyond(order_of(rows[-1]["time"], rows[-1]["_id"]))
+
+    async def count_finished_before(self, time: int) -> int:
+        match = {"status": {"$in": ["processed", "failed"]}, "time": {"$lt": time}}
+        return await self._events.count_documents(match, hint="status")
 
     async def statuses(self, keys: list[Key]) -> dict[Key, str]:
         rows = await self._events.find({"_id": {"$in": keys}}, ["status"]).to_list(None)

@@ -2,10 +2,13 @@
 
 import uuid
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+from msgspec import field
+
 from wakeline_schemas import jsontext
+from wakeline_schemas.event_filters import FILTERS
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.masking import MASK
@@ -16,8 +19,8 @@ from wakeline_store.events.failures import Outcome
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.reading import EventReader, Selection
 from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import Database, Document
-from wakeline_store.mongo.encoding import loaded_text, stored_text
 from wakeline_store.mongo.paging import find_page
 
 BATCH_BYTES = 4 * MIB
@@ -26,12 +29,17 @@ _BATCH_EVENTS = 500
 _KEPT_PROBLEMS = 100
 _UNFINISHED = {"state": {"$in": ["queued", "running"]}}
 _CORRECTION_FIELDS = {"payload": "", "chunks": ""}
-# Their values are an event's content, which must be gone once that event is erased.
-_CONTENT_FILTERS = frozenset({"runId", "jobNamespace", "jobName", "producer", "errorPath"})
+_CONTENT_FILTERS = {each.name for each in FILTERS if each.is_content}
 
 
-@dataclass(slots=True)
-class Replay:
+class FailedReplay(msgspec.Struct):
+    event: Key
+    corrected: Key | None
+    code: str
+    message: str
+
+
+class Replay(msgspec.Struct, rename="camel"):
     kind: ReplayKind
     dry_run: bool
     created_by: str
@@ -43,15 +51,15 @@ class Replay:
     state: ReplayState = "queued"
     matched: int = 1
     processed: int = 0
-    failed_by_code: dict[str, int] = field(default_factory=dict)
-    problems: list[Document] = field(default_factory=list)
+    failed_by_code: dict[str, int] = {}
+    problems: list[FailedReplay] = []
     corrected: Key | None = None  # of a single event
     error: str | None = None
     # Rises with every change of position, so that a worker that fell behind cannot count a batch again.
     step: int = 0
     position: EventOrder | None = None
     # The events in hand. Running them can take them out of the filter, so a resumed job needs their ids.
-    batch: list[Key] = field(default_factory=list)
+    batch: list[Key] = []
 
     @property
     def failed(self) -> int:
@@ -82,7 +90,7 @@ class Replays:
             "_id": replay.key,
             "kind": replay.kind,
             "dryRun": replay.dry_run,
-            "createdBy": stored_text(replay.created_by),
+            "createdBy": stored(replay.created_by),
             "createdAt": replay.created_at,
             "event": replay.event,
             "filter": jsontext.dumps(replay.filter),
@@ -145,12 +153,7 @@ class Replays:
         if replay.event and outcomes:
             fields["corrected"] = outcomes[0].corrected
         problems = [
-            {
-                "event": outcome.event,
-                "corrected": outcome.corrected,
-                "code": code,
-                "message": stored_text(text),
-            }
+            {"event": outcome.event, "corrected": outcome.corrected, "code": code, "message": stored(text)}
             for outcome, (code, text) in failures[: _KEPT_PROBLEMS - len(replay.problems)]
         ]
         await self._advance(replay, fields, {"$push": {"problems": {"$each": problems}}})
@@ -182,29 +185,10 @@ class Replays:
         wanted = ActionFilter.model_validate(replay.filter)
         # Neither later arrivals nor its own corrections, which a slow clock could make look older.
         bounds: Document = {"createdAt": {"$lte": replay.created_at}, "madeBy": {"$ne": replay.key}}
-        if replay.kind != "plain" and wanted.resolved is None:
+        if replay.kind != "plain" and "resolved" not in wanted.given():
             bounds["resolved"] = {"$ne": True}  # tonight's patch is not for what was finished last week
         return (await self._reader.select(wanted, generation)).narrowed(bounds)
 
 
 def _replay(row: Document) -> Replay:
-    return Replay(
-        key=row["_id"],
-        kind=row["kind"],
-        dry_run=row["dryRun"],
-        created_by=loaded_text(row["createdBy"]),
-        created_at=row["createdAt"],
-        finished_at=row.get("finishedAt"),
-        event=row["event"],
-        filter=jsontext.loads(row["filter"]),
-        state=row["state"],
-        matched=row["matched"],
-        processed=row.get("processed", 0),
-        failed_by_code=row.get("failedByCode", {}),
-        problems=[each | {"message": loaded_text(each["message"])} for each in row.get("problems", ())],
-        corrected=row.get("corrected"),
-        error=row.get("error"),
-        step=row["step"],
-        position=row.get("position"),
-        batch=row.get("batch", []),
-    )
+    return loaded(row | {"key": row["_id"], "filter": jsontext.loads(row["filter"])}, Replay)

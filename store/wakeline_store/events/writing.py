@@ -7,16 +7,10 @@ from wakeline_schemas.ids import Key
 from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains
 from wakeline_store.events.payloads import Payloads
-from wakeline_store.events.rows import (
-    BY_ID,
-    FAILURE_FIELDS,
-    Arrival,
-    new_row,
-    outcome_fields,
-    structure_field,
-    structure_link,
-)
+from wakeline_store.events.rows import FAILURE_FIELDS, Arrival, new_row, outcome_fields
+from wakeline_store.graph.history import structure_field, structure_link
 from wakeline_store.mongo.connection import Database, Document, insert_absent
+from wakeline_store.mongo.paging import BY_ID
 
 
 class EventWriter:

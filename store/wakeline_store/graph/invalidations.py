@@ -3,29 +3,16 @@
 It lets a process keep what it has read of the graph. A transaction with no entry may have changed anything.
 """
 
-from typing import NamedTuple
-
-from bson import ObjectId
 from pymongo import IndexModel
 
 from wakeline_schemas.ids import Key
-from wakeline_store.mongo.connection import Database, Document
+from wakeline_store.mongo.connection import Database
+from wakeline_store.mongo.meta import Fence
 from wakeline_store.mongo.transaction import Transaction
 
 _KEPT_FOLDS = 256
 _MOST_KEYS = 5_000
 _KEY_BYTES = 16
-
-
-class Fence(NamedTuple):
-    """Names a state of derived data. After a restore the count repeats itself, but the mark does not."""
-
-    folds: int
-    mark: ObjectId | None
-
-    @classmethod
-    def of(cls, document: Document) -> "Fence":
-        return cls(document["folds"], document.get("mark"))
 
 
 class InvalidationLog:

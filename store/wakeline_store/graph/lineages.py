@@ -5,15 +5,16 @@ So a walk never looks at runs.
 """
 
 from collections.abc import Iterable
+from typing import ClassVar, Literal
 
 import msgspec
 from pymongo import IndexModel
 
 from wakeline_lineage.rules.run_lineage import RunLineage
 from wakeline_schemas.ids import Key
+from wakeline_store.graph.collection import StateCollection
+from wakeline_store.mongo.codec import Codec
 from wakeline_store.mongo.connection import Document
-
-INDEXES = [IndexModel("sources"), IndexModel("targets"), IndexModel([("subject", 1), ("current", 1)])]
 
 
 class StoredLineage(msgspec.Struct, gc=False):
@@ -35,25 +36,34 @@ class StoredLineage(msgspec.Struct, gc=False):
         self.sources, self.targets = map(sorted, self.ends(lineage))
 
 
-def to_document(stored_lineage: StoredLineage) -> Document:
-    return {
-        "_id": stored_lineage.key,
-        "subject": stored_lineage.main_asset,
-        "shapes": stored_lineage.structures,
-        "current": stored_lineage.is_current,
-        "keeps": [list(item) for item in sorted(stored_lineage.orphan_outputs.items())],
-        "sources": stored_lineage.sources,
-        "targets": stored_lineage.targets,
-    }
+_CODEC = Codec(
+    StoredLineage,
+    key="_id",
+    main_asset="subject",
+    structures="shapes",
+    is_current="current",
+    orphan_outputs="keeps",
+)
 
 
-def from_document(document: Document) -> StoredLineage:
-    return StoredLineage(
-        document["_id"],
-        document["subject"],
-        document["shapes"],
-        document["current"],
-        dict(document["keeps"]),
-        document.get("sources", []),
-        document.get("targets", []),
-    )
+class Lineages(StateCollection[StoredLineage]):
+    INDEXES: ClassVar = [IndexModel("sources"), IndexModel("targets"), IndexModel(["subject", "current"])]
+
+    def to_document(self, lineage: StoredLineage) -> Document:
+        return _CODEC.document(
+            lineage, {"current": lineage.is_current, "keeps": sorted(lineage.orphan_outputs.items())}
+        )
+
+    def from_document(self, document: Document) -> StoredLineage:
+        return _CODEC.state(document, orphan_outputs=dict(document["keeps"]))
+
+    async def current_structures(
+        self, field: Literal["subject", "targets"], assets: Iterable[Key]
+    ) -> set[Key]:
+        rows = await self.documents(current_at(field, assets), projection=["shapes"])
+        return {key for row in rows for key in row["shapes"]}
+
+
+def current_at(field: Literal["subject", "targets"], assets: Iterable[Key]) -> Document:
+    """The current lineages of these main assets, or those that write these targets."""
+    return {field: {"$in": list(assets)}, "current": True}

@@ -1,7 +1,7 @@
 """The `outbox` collection: events that are durable but not yet folded into the graph or announced."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 from bson import ObjectId
@@ -10,8 +10,9 @@ from wakeline_lineage.changes.announcing import Rejection
 from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
+from wakeline_store.mongo.codec import loaded, stored
+from wakeline_store.mongo.compression import compress, decompress
 from wakeline_store.mongo.connection import Collection, Document, Session
-from wakeline_store.mongo.encoding import compress, decompress, loaded_text, stored_text
 
 # These bound one fold, and so its transaction and its memory.
 OCCURRENCES_PER_FOLD = 20_000
@@ -20,8 +21,11 @@ _OCCURRENCES_PER_ENTRY = 500
 _WORK_PER_ENTRY = 4_000
 _ENTRIES_PER_FOLD = 500
 
-_Body = tuple[list[Occurrence], dict[Key, int], list[Any]]
-_body_decoder = msgspec.msgpack.Decoder(_Body)
+
+class _Entry(NamedTuple):
+    occurrences: list[Occurrence]
+    work: dict[Key, int]
+    rejections: list[Rejection]
 
 
 @dataclass(slots=True)
@@ -71,10 +75,10 @@ class Outbox:
             {}, sort=[("_id", 1)], limit=_ENTRIES_PER_FOLD, batch_size=50, session=session
         )
         async for entry in cursor:
-            occurrences, entry_work, rejections = _decode(decompress(entry["body"]))
-            backlog.rejections += [
-                Rejection(key, code, loaded_text(why), at) for key, code, why, at in rejections
-            ]
+            occurrences, entry_work, rejections = loaded(
+                msgspec.msgpack.decode(decompress(entry["body"])), _Entry
+            )
+            backlog.rejections += rejections
             backlog.entries.append(entry["_id"])
             backlog.occurrences += occurrences
             work |= entry_work
@@ -89,18 +93,4 @@ class Outbox:
 
 
 def _entry(occurrences: list[Occurrence], work: dict[Key, int], rejections: list[Rejection]) -> Document:
-    rejected = [(key, code, stored_text(reason), origin) for key, code, reason, origin in rejections]
-    try:
-        body = msgspec.msgpack.encode((occurrences, work, rejected))
-    except UnicodeEncodeError:
-        rows = [(*row[:2], *map(stored_text, row[2:])) for row in map(msgspec.structs.astuple, occurrences)]
-        body = msgspec.msgpack.encode((rows, work, rejected))
-    return {"body": compress(body)}
-
-
-def _decode(body: bytes) -> _Body:
-    try:
-        return _body_decoder.decode(body)
-    except msgspec.ValidationError:  # some text is stored as bytes
-        rows, work, rejected = msgspec.msgpack.decode(body)
-        return [Occurrence(*row[:2], *map(loaded_text, row[2:])) for row in rows], work, rejected
+    return {"body": compress(msgspec.msgpack.encode(stored((occurrences, work, rejections))))}

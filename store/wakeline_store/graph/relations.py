@@ -1,78 +1,60 @@
 """The `relations` collection."""
 
+from typing import ClassVar
+
 from pymongo import IndexModel
 
 from wakeline_lineage.rules.state import RelationState
 from wakeline_schemas.ids import Key
-from wakeline_store.mongo.connection import Collection, Document, Session
-from wakeline_store.mongo.paging import find_page
+from wakeline_schemas.queries import RelationQuery
+from wakeline_store.graph.collection import StateCollection
+from wakeline_store.mongo.codec import Codec
+from wakeline_store.mongo.connection import Document, Session
 
-INDEXES = [IndexModel([("from", 1), ("permanent", 1)]), IndexModel([("to", 1), ("permanent", 1)])]
 FIELDS = ["type", "from", "to", "first", "last", "lastPermanent", "holders"]
 
-
-def to_document(relation: RelationState) -> Document:
-    document: Document = {
-        "_id": relation.key,
-        "type": relation.type,
-        "from": relation.source,
-        "to": relation.target,
-        "first": relation.first,
-        "last": relation.last,
-        "current": relation.is_current,
-    }
-    if relation.last_permanent is not None:
-        document["permanent"], document["lastPermanent"] = True, relation.last_permanent
-    if relation.asserted_by:
-        document["holders"] = sorted(relation.asserted_by)
-    return document
+_CODEC = Codec(RelationState, key="_id", source="from", target="to", asserted_by="holders")
 
 
-def from_document(document: Document) -> RelationState:
-    return RelationState(
-        document["_id"],
-        document["type"],
-        document["from"],
-        document["to"],
-        document["first"],
-        document["last"],
-        document.get("lastPermanent"),
-        set(document.get("holders", ())),
-    )
+class Relations(StateCollection[RelationState]):
+    INDEXES: ClassVar = [IndexModel(["from", "permanent"]), IndexModel(["to", "permanent"])]
 
+    def to_document(self, relation: RelationState) -> Document:
+        return _CODEC.document(
+            relation, {"current": relation.is_current, "permanent": relation.last_permanent and True}
+        )
 
-async def load(collection: Collection, keys: list[Key]) -> dict[Key, RelationState]:
-    cursor = collection.find({"_id": {"$in": keys}}, batch_size=len(keys) + 1)
-    return {document["_id"]: from_document(document) for document in await cursor.to_list(None)}
+    def from_document(self, document: Document) -> RelationState:
+        return _CODEC.state(document)
 
+    async def search(
+        self, query: RelationQuery, asset: Key | None, retired: set[Key]
+    ) -> tuple[int, list[RelationState]]:
+        match: Document = {} if asset is None else {"$or": [{"from": asset}, {"to": asset}]}
+        if query.type is not None:
+            match["type"] = query.type
+        if query.wants_current:
+            match["current"] = True
+            if retired:
+                match["from"] = match["to"] = {"$nin": retired}
+        return await self._page(match, [("_id", 1)], query)
 
-async def search(
-    collection: Collection,
-    *,
-    asset: Key | None,
-    relation_type: str | None,
-    current_without: set[Key] | None,
-    offset: int,
-    limit: int,
-) -> tuple[int, list[RelationState]]:
-    """With `current_without`, only the current relations that touch none of those assets."""
-    match: Document = {} if asset is None else {"$or": [{"from": asset}, {"to": asset}]}
-    if relation_type is not None:
-        match["type"] = relation_type
-    if current_without is not None:
-        match["current"] = True
-    if current_without:
-        match["from"] = match["to"] = {"$nin": list(current_without)}
-    total, page = await find_page(collection, match, [("_id", 1)], offset, limit)
-    return total, [from_document(document) for document in page]
+    async def permanent_links(
+        self, into: list[Key], out_of: list[Key], limit: int = 0
+    ) -> list[RelationState]:
+        """The always-current relations into and out of these assets. An alias counts from either end."""
+        return await self._find(links_match(into, out_of), limit=limit)
 
+    async def currently_written(self, datasets: list[Key], session: Session) -> set[Key]:
+        match = {"to": {"$in": datasets}, "type": "writes", "current": True}
+        return {row["to"] for row in await self.documents(match, projection=["to"], session=session)}
 
-async def permanent_links(
-    collection: Collection, into: list[Key], out_of: list[Key], limit: int = 0
-) -> list[RelationState]:
-    """The always-current relations into and out of these assets. An alias counts from either end."""
-    cursor = collection.find(links_match(into, out_of), limit=limit, batch_size=10_000)
-    return [from_document(document) for document in await cursor.to_list(None)]
+    async def current_ends(self, assets: list[Key], limit: int, session: Session) -> list[tuple[Key, Key]]:
+        """Of the `reads` and `writes` at these assets."""
+        at_either_end = [{"from": {"$in": assets}}, {"to": {"$in": assets}}]
+        match = {"$or": at_either_end, "current": True, "type": {"$in": ["reads", "writes"]}}
+        rows = await self.documents(match, projection=["from", "to"], limit=limit, session=session)
+        return [(row["from"], row["to"]) for row in rows]
 
 
 def links_match(into: list[Key], out_of: list[Key]) -> Document:
@@ -87,10 +69,3 @@ def links_match(into: list[Key], out_of: list[Key]) -> Document:
         if keys
     ]
     return {"$or": clauses}
-
-
-async def currently_written(collection: Collection, datasets: list[Key], session: Session) -> set[Key]:
-    match = {"to": {"$in": datasets}, "type": "writes", "current": True}
-    return {
-        document["to"] for document in await collection.find(match, ["to"], session=session).to_list(None)
-    }

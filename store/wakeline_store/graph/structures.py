@@ -1,32 +1,37 @@
 """The `shapes` collection. A structure never changes, so every process may cache it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from operator import attrgetter
 
+from cachetools import LRUCache
 from pymongo import IndexModel
 
 from wakeline_lineage.parse.deriving import Derived
 from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key
 from wakeline_lineage.structure import EventStructure, decode_structure
-from wakeline_schemas.cache import WeightedCache
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import MIB
+from wakeline_store.mongo.compression import compress, decompress
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Collection, Document, Session, insert_absent
-from wakeline_store.mongo.encoding import compress, decompress
 
 _KEYS_PER_QUERY = 20_000
 
 
 class StructureCache:
     def __init__(self) -> None:
-        self.structures: WeightedCache[Key, EventStructure] = WeightedCache(24 * MIB)
-        self.lineages: WeightedCache[Key, RunLineage] = WeightedCache(48 * MIB)
+        self.structures = LRUCache[Key, EventStructure](24 * MIB, attrgetter("weight"))
+        # A walk adds indexes and decoded column mappings to each.
+        self.lineages = LRUCache[Key, RunLineage](
+            48 * MIB, lambda each: 2 * sum(s.weight for s in each.structures)
+        )
 
 
 class Structures:
     def __init__(self, collection: Collection, cache: StructureCache) -> None:
         self._collection = collection
         self._cache = cache
-        self._stored: WeightedCache[tuple[int, Key], bool] = WeightedCache(50_000)
+        self._stored = LRUCache[tuple[int, Key], bool](50_000)
 
     async def create_indexes(self) -> None:
         retiring = IndexModel("retires", partialFilterExpression={"retires": True})
@@ -39,8 +44,8 @@ class Structures:
         }
         await insert_absent(self._collection, [_document(item) for item in unsure.values()])
         for key, item in unsure.items():
-            self._stored.put((epoch, key), True)
-            self._cache.structures.put(key, item.structure, item.structure.weight)
+            self._stored[epoch, key] = True
+            self._keep(item.structure)
 
     async def load(self, keys: Iterable[Key]) -> dict[Key, EventStructure]:
         """A structure that was erased meanwhile is left out."""
@@ -56,28 +61,25 @@ class Structures:
                 None
             ):
                 structures[document["_id"]] = structure = decode_structure(decompress(document["body"]))
-                self._cache.structures.put(structure.key, structure, structure.weight)
+                self._keep(structure)
         return structures
 
-    async def lineages(self, structure_sets: Iterable[Iterable[Key]]) -> dict[Key, RunLineage]:
-        """The run lineage of each set of structures, by its lineage key."""
-        lineages, missing = {}, {}
-        for structure_keys in map(sorted, structure_sets):
-            key = lineage_key(structure_keys)
-            if lineage := self._cache.lineages.get(key):
-                lineages[key] = lineage
-            else:
-                missing[key] = structure_keys
-        structures = await self.load(key for structure_keys in missing.values() for key in structure_keys)
-        for key, structure_keys in missing.items():
-            lineages[key] = lineage = RunLineage(
-                [structures[structure] for structure in structure_keys if structure in structures]
-            )
-            if len(lineage.structures) == len(structure_keys):
-                # A walk adds indexes and decoded column mappings to it.
-                self._cache.lineages.put(
-                    key, lineage, 2 * sum(structure.weight for structure in lineage.structures)
-                )
+    async def lineages(
+        self, structure_sets: Iterable[Iterable[Key]], known: dict[Key, EventStructure] | None = None
+    ) -> dict[Key, RunLineage]:
+        """The run lineage of each set, by its key. With `known` structures, none enters the cache."""
+        wanted = {lineage_key(keys): keys for keys in map(sorted, structure_sets)}
+        lineages = {key: lineage for key in wanted if (lineage := self._cache.lineages.get(key))}
+        missing = {key: keys for key, keys in wanted.items() if key not in lineages}
+        structures = known or {}
+        structures = structures | await self.load(
+            k for keys in missing.values() for k in keys if k not in structures
+        )
+        for key, keys in missing.items():
+            lineages[key] = RunLineage([structures[each] for each in keys if each in structures])
+            if known is None and len(lineages[key].structures) == len(keys):
+                with suppress(ValueError):  # larger than the whole cache
+                    self._cache.lineages[key] = lineages[key]
         return lineages
 
     async def naming(self, assets: Iterable[Key] | None) -> list[Key]:
@@ -97,6 +99,10 @@ class Structures:
 
     async def delete(self, keys: list[Key], session: Session) -> None:
         await self._collection.delete_many({"_id": {"$in": keys}}, session=session)
+
+    def _keep(self, structure: EventStructure) -> None:
+        with suppress(ValueError):  # larger than the whole cache
+            self._cache.structures[structure.key] = structure
 
     async def _keys(self, match: Document) -> list[Key]:
         cursor = self._collection.find(

@@ -1,58 +1,47 @@
 """The documents of one collection that a fold works on."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Generic
 
 from pymongo import DeleteMany, UpdateMany, UpdateOne
 
 from wakeline_schemas.ids import Key
-from wakeline_store.mongo.connection import Collection, Document
+from wakeline_store.graph.collection import DOCUMENTS_PER_BATCH, StateCollection
+from wakeline_store.mongo.codec import State
+from wakeline_store.mongo.connection import Document
 from wakeline_store.mongo.transaction import Transaction
 from wakeline_store.slicing import in_slices
-
-State = TypeVar("State")
-
-_KEYS_PER_QUERY = 20_000
 
 
 class Table(Generic[State]):
     """Load states, change, add or delete them in `states`, then `save` writes only what differs."""
 
-    def __init__(
-        self,
-        collection: Collection,
-        transaction: Transaction,
-        from_document: Callable[[Document], State],
-        to_document: Callable[[State], Document],
-    ) -> None:
+    def __init__(self, source: StateCollection[State], transaction: Transaction) -> None:
         self.states: dict[Key, State] = {}
-        self._collection = collection
+        self._source = source
+        self._collection = source.collection
         self._transaction = transaction
-        self._from_document = from_document
-        self._to_document = to_document
         self._stored: dict[Key, Document | None] = {}
 
     async def load(self, keys: Iterable[Key]) -> None:
         unseen = sorted({key for key in keys if key not in self._stored})
-        for start in range(0, len(unseen), _KEYS_PER_QUERY):
-            await self.load_matching({"_id": {"$in": unseen[start : start + _KEYS_PER_QUERY]}})
+        for start in range(0, len(unseen), DOCUMENTS_PER_BATCH):
+            await self.load_matching({"_id": {"$in": unseen[start : start + DOCUMENTS_PER_BATCH]}})
         for key in unseen:
             self._stored.setdefault(key, None)
 
     async def load_matching(self, match: Document) -> None:
         session = await self._transaction.session()
-        cursor = self._collection.find(match, batch_size=_KEYS_PER_QUERY, session=session)
-        async for document in in_slices(await cursor.to_list(None)):
+        async for document in in_slices(await self._source.documents(match, session=session)):
             if document["_id"] not in self._stored:
                 self._stored[document["_id"]] = document
-                self.states[document["_id"]] = self._from_document(document)
+                self.states[document["_id"]] = self._source.from_document(document)
 
     def existed(self, key: Key) -> bool:
         return self._stored.get(key) is not None
 
-    def documents(self) -> Iterator[Document]:
-        """As they were loaded."""
-        return filter(None, self._stored.values())
+    def all_before(self) -> Iterator[State]:
+        return map(self._source.from_document, filter(None, self._stored.values()))
 
     def was(self, key: Key, flag: str) -> bool:
         """Whether a field was true in the document as it was loaded."""
@@ -62,7 +51,7 @@ class Table(Generic[State]):
     def before(self, key: Key) -> State | None:
         """The state as it was loaded."""
         document = self._stored.get(key)
-        return None if document is None else self._from_document(document)
+        return None if document is None else self._source.from_document(document)
 
     async def save(self) -> None:
         """Once per fold."""
@@ -70,7 +59,7 @@ class Table(Generic[State]):
         changes: list[UpdateOne | UpdateMany | DeleteMany] = []
         only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
         async for key in in_slices(sorted(self.states)):
-            old, new = self._stored.get(key), self._to_document(self.states[key])
+            old, new = self._stored.get(key), self._source.to_document(self.states[key])
             if old is None:
                 inserts.append(new)
             elif old != new:

@@ -1,17 +1,16 @@
 """The `meta` collection: the format version, and which derived data is in use."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from bson import Timestamp
+from bson import ObjectId, Timestamp
 
+from wakeline_lineage.facets import DERIVATION_VERSION
 from wakeline_schemas.errors import WakelineError
-from wakeline_store.graph.invalidations import Fence
 from wakeline_store.mongo.connection import Collection, Database, Document, insert_absent
 
 # Format 1 had only blocks of one in the change log, so it opens as it is.
 FORMAT_VERSION = 2
-# Raise it when the same events would give another graph: `wakeline status` then asks for a rebuild.
-DERIVATION_VERSION = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +25,17 @@ class State:
     @property
     def generations(self) -> list[int]:
         return [self.generation] if self.building is None else [self.generation, self.building]
+
+
+class Fence(NamedTuple):
+    """Names a state of derived data. After a restore the count repeats itself, but the mark does not."""
+
+    folds: int
+    mark: ObjectId | None
+
+    @classmethod
+    def of(cls, document: Document) -> "Fence":
+        return cls(document["folds"], document.get("mark"))
 
 
 class Meta:

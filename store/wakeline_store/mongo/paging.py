@@ -3,10 +3,14 @@
 import asyncio
 from typing import Any, NamedTuple
 
+from pymongo import IndexModel
+
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Collection, Document
 
 # Far past any collection, and small enough that MongoDB can add a limit to it.
 MAX_SKIP = 2**53
+# A hint. Left to choose, the planner races the status index against it, and sometimes scans every event.
+BY_ID = "_id_"
 
 
 async def find_page(
@@ -47,3 +51,15 @@ async def find_in_two(first: Part, second: Part, limit: int) -> tuple[list[Docum
     )
     rows = await cursor.to_list(None)
     return [row for row in rows if "isSecond" not in row], [row for row in rows if "isSecond" in row]
+
+
+def sparse_index(field: str, *further: str, **options: Any) -> IndexModel:
+    """Documents without the first field cost it nothing."""
+    return IndexModel([field, *further], partialFilterExpression={field: {"$exists": True}}, **options)
+
+
+def filter_index(field: str) -> IndexModel:
+    """Serves one filter in the order of the list."""
+    if field == "status":
+        return IndexModel([field, "time", "_id"], name=field)
+    return sparse_index(field, "time", "_id", name=field)

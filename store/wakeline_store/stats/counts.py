@@ -7,8 +7,8 @@ from wakeline_schemas.stats import Hour, StatusCounts
 from wakeline_schemas.times import HOUR, SECOND, format_time
 from wakeline_store.clock import now
 from wakeline_store.events.rows import STATUSES
+from wakeline_store.mongo.codec import loaded
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
-from wakeline_store.mongo.encoding import loaded_text
 
 # Up to this many index entries are simply counted for every request.
 _CHEAP_ROWS = 50_000
@@ -66,7 +66,7 @@ class EventCounts:
                 {"$limit": limit},
             ]
             async for row in self._events.aggregate(pipeline, maxTimeMS=QUERY_TIMEOUT_MS):
-                newest[loaded_text(row["_id"])] = row["time"]
+                newest[loaded(row["_id"], str)] = row["time"]
         return newest
 
     async def _count(self, match: Document, index: str) -> int:

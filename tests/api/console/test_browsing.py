@@ -79,13 +79,15 @@ def test_a_reader_is_offered_no_action(visitor, stack):
 
 
 def test_events_are_filtered_paged_and_opened_by_keyboard(page, stack):
-    second_page = stack.get("events", eventType="START", limit=10, offset=10)["events"]
+    starts = stack.get("events", eventType="START", limit=10, offset=10)
+    second_page = starts["events"]
     page.goto("/#/events?limit=10")
     tab_to(page, page.get_by_label("Event type"))
     page.keyboard.type("START")
     tab_to(page, page.get_by_label("Job name", exact=True))
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile(r"#/events\?eventType=START&limit=10$"))
+    expect(page.get_by_role("navigation", name="Pages")).to_contain_text(f"of {starts['total']}")
     expect(page.get_by_label("Job name", exact=True)).to_be_focused()
     tab_to(page, page.get_by_role("link", name="Next"))
     page.keyboard.press("Enter")

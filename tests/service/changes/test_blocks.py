@@ -63,7 +63,13 @@ def test_any_stretch_is_read_and_counted_exactly(recorder, log, after):
 def test_pages_and_backlogs(recorder, log):
     page, total = recorder.run(log.page({"entityCreated": ["table"]}, 0, None, 248, 3))
     assert (offsets(page), total) == ([249, 250, 254], 251)
-    backlog = Backlog(recorder.stores[0], Subscription(id="s", name="s", resource="table"), 150, 253)
+    backlog = Backlog(
+        recorder.stores[0].changes,
+        recorder.stores[0].generations,
+        Subscription(id="s", name="s", resource="table"),
+        150,
+        253,
+    )
     count, window = recorder.run(backlog.relevant(3, 49, without={10, 200, 252}))
     assert (count, offsets(window)) == (99, [201, 199, 198])
 
@@ -73,7 +79,7 @@ def test_erasing_blanks_one_entry_of_a_block(recorder, ns):
         dataset_event(dataset(name, ns, documentation=facet(description=f"on {name}"))) for name in "xyz"
     ]
     before = recorder.entries(*events)
-    recorder.run(recorder.stores[0].removals.erase(parse_event_id(event_id_of(encode(events[1])))))
+    recorder.run(recorder.backends[0].remover.erase(parse_event_id(event_id_of(encode(events[1])))))
     after = recorder.run(recorder.stores[0].changes.read(before[0].offset - 1, 3))
     assert (after[0], after[2]) == (before[0], before[2])
     assert b"on y" in before[1].body

@@ -9,7 +9,6 @@ from tests.support.events import run_event
 from tests.support.replaying import ADD_NAMESPACE, broken, id_of, replay, store
 from tests.support.services import Services
 from tests.support.waiting import eventually
-from wakeline_service.upkeep import rebuilding
 from wakeline_tools.stack import mongodb
 from wakeline_tools.stack.ports import LOOPBACK, free_port
 from wakeline_tools.stack.processes import Daemon
@@ -98,7 +97,7 @@ def test_a_first_call_starts_at_the_first_event_and_a_rebuild_adds_nothing(recor
     recorder.changes_from(*(events := [run_event("a"), run_event("b")]))
     page = recorder.get("events/feed").json()
     assert [event["id"] for event in page["events"]] == [id_of(event) for event in events]
-    recorder.run(rebuilding.rebuild(recorder.stores[0], lambda _: None))
+    recorder.run(recorder.backends[0].rebuilder.rebuild(lambda _: None))
     assert recorder.get("events/feed", after=page["next"]).json()["events"] == []
 
 

@@ -35,7 +35,9 @@ CASES = [
 
 
 def matcher(recorder, *rules, resource="all"):
-    return Matcher(recorder.stores[0], Subscription(id="s", name="s", resource=resource, rules=rules))
+    return Matcher(
+        recorder.stores[0].generations, Subscription(id="s", name="s", resource=resource, rules=rules)
+    )
 
 
 @pytest.fixture(scope="module")

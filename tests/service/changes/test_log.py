@@ -21,8 +21,7 @@ from tests.support.events import (
 )
 from tests.support.replaying import broken, id_of
 from wakeline_schemas.changes.naming import entity_id, qualified_name, split_qualified_name
-from wakeline_service.ingest.ingestor import Ingestor, Message
-from wakeline_service.upkeep import rebuilding
+from wakeline_service.ingest.ingestor import Message
 from wakeline_store.graph.outbox import Outbox
 
 DROP = facet("LifecycleStateChangeDataset", lifecycleStateChange="DROP")
@@ -340,13 +339,13 @@ def test_thousands_of_changed_descriptions_all_keep_their_names(recorder, ns):
 
 def test_duplicates_and_a_rebuild_announce_nothing_and_versions_go_on(services, ns):
     history = [run(ns, "FAIL", writes=["t"]), table(ns, schema=schema_facet("a")), broken("x")]
-    with ChangeRecorder(services) as own:
-        count = sum(len(own.changes_from(event)) for event in history)
-        assert own.changes_from(*reversed(history)) == []
-        assert own.run(rebuilding.rebuild(own.stores[0], lambda _: None)).events == 2
-        assert own.changes_from(*history) == []
-        assert own.run(own.stores[0].changes.latest_offset()) == count == 5
-        assert headlines(own.changes_from(table(ns, schema=schema_facet("a", "b")))) == [
+    with Newsdesk(services) as own:
+        count = sum(len(own.tell(event)) for event in history)
+        assert own.tell(*reversed(history)) == []
+        assert own.run(own.backends[0].rebuilder.rebuild(lambda _: None)).events == 2
+        assert own.tell(*history) == []
+        assert own.run(own.stores[0].changes.head()).offset == count == 5
+        assert headlines(own.tell(table(ns, schema=schema_facet("a", "b")))) == [
             ("entityUpdated", "t", 0.2, 0.3)
         ]
 
@@ -357,22 +356,22 @@ def test_a_fold_that_dies_after_logging_neither_loses_nor_doubles(recorder, ns, 
 
     with monkeypatch.context() as patched:
         patched.setattr(Outbox, "remove", die)
-        before = recorder.run(recorder.stores[0].changes.latest_offset())
+        before = recorder.run(recorder.stores[0].changes.head()).offset
         with pytest.raises(RuntimeError, match="power cut"):
             recorder.changes_from(run(ns))
     assert [entry.offset for entry in recorder.entries(table(ns))] == [before + 1, before + 2, before + 3]
 
 
 def test_concurrent_writers_leave_no_gap(recorder, ns):
-    async def write(store):
+    async def write(backend):
         for _ in range(10):
-            await Ingestor(store, strict=False).process([Message(encode(run(ns))) for _ in range(5)])
-            await store.folded()
+            await backend.ingestor.process([Message(encode(run(ns))) for _ in range(5)])
+            await backend.folds.folded()
 
     async def race():
         log = recorder.stores[0].changes
-        before = await log.latest_offset()
-        await asyncio.gather(*map(write, recorder.stores))
+        before = (await log.head()).offset
+        await asyncio.gather(*map(write, recorder.backends))
         return [entry.offset - before for entry in await log.read(before, 1_000)]
 
     assert recorder.run(race()) == list(range(1, 102))

@@ -4,14 +4,15 @@ from tests.support.changes import hours_ago
 from tests.support.events import dataset_event
 from wakeline_schemas.subscriptions.model import Destination, Subscription
 from wakeline_schemas.times import parse_bound
-from wakeline_service.upkeep import rebuilding
 
 
 def test_pruning_stops_at_the_slowest_reader_and_offsets_go_on(recorder):
     store = recorder.stores[0]
 
     def left_after_pruning(hours=-1, **options):
-        recorder.run(rebuilding.prune(store, parse_bound(hours_ago(hours)), lambda _: None, **options))
+        recorder.run(
+            recorder.backends[0].pruner.prune(parse_bound(hours_ago(hours)), lambda _: None, **options)
+        )
         return [entry.offset for entry in recorder.run(store.changes.read(0, 100))]
 
     recorder.changes_from(dataset_event("a"), dataset_event("b"))

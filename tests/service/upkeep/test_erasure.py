@@ -16,7 +16,7 @@ from tests.support.lineage import whole_lineage
 from tests.support.waiting import eventually
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
-from wakeline_store.mongo.encoding import VOCABULARY
+from wakeline_store.mongo.compression import VOCABULARY
 
 SECRET = "zq7planted"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

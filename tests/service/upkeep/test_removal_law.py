@@ -12,8 +12,7 @@ from tests.support.histories import histories, placed, seeded, times
 from tests.support.in_process import InProcess
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
-from wakeline_service.ingest.ingestor import Ingestor, Message
-from wakeline_service.upkeep import rebuilding
+from wakeline_service.ingest.ingestor import Message
 
 pytestmark = pytest.mark.timeout(0)  # the count of examples is open; every single wait has its own limit
 
@@ -41,10 +40,10 @@ def test_erasing_leaves_what_the_other_events_give_also_after_a_redelivery(produ
     keys = keys_of(history, stored)
     erased = set(random.sample(keys, min(len(keys), random.randint(1, 3))))
     for key in erased:
-        product.run(product.stores[0].removals.erase(key))
+        product.run(product.backends[0].remover.erase(key))
     if random.random() < 0.3:
         again = [Message(encode(event)) for event in placed(history, stored.namespace)]
-        product.run(Ingestor(product.stores[1], strict=False).process(again))
+        product.run(product.backends[1].ingestor.process(again))
 
     rest = [event for event, key in zip(history, keys, strict=True) if key not in erased]
     assert_same_state(stored.reread().everything(), product.load(rest).everything())
@@ -75,7 +74,7 @@ def test_pruning_keeps_current_lineage_and_leaves_what_the_other_events_give(pro
     stored = product.load(history, Random(seed))
     before = lineage_now(stored)
     micros = round(datetime.fromisoformat(limit).timestamp() * 1e6)
-    product.run(rebuilding.prune(product.stores[0], micros, lambda _count: None))
+    product.run(product.backends[0].pruner.prune(micros, lambda _count: None))
 
     assert_same_state(lineage_now(stored.reread()), before)
     keys = keys_of(history, stored)

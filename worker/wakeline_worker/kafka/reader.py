@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import structlog
@@ -15,7 +16,6 @@ from wakeline_worker.kafka.batch import Batch
 from wakeline_worker.kafka.connection import stop_within
 from wakeline_worker.kafka.internals import close_sockets
 from wakeline_worker.pipeline import WritePipeline
-from wakeline_worker.reporting import Reporter
 
 log = structlog.get_logger()
 
@@ -30,13 +30,16 @@ _REVOKE_WAIT_SECONDS = 20
 _COMMIT_SECONDS = 10
 _FAULT_SECONDS = 5  # a lasting fault comes back sooner than this
 
+# Told the topic, the partition, the offset that was wanted, and the start of the log.
+OnRestart = Callable[[str, int, int | None, int], Awaitable[None]]
+
 
 class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(
-        self, settings: Settings, options: dict[str, Any], reporter: Reporter, writes: WritePipeline
+        self, settings: Settings, options: dict[str, Any], on_restart: OnRestart, writes: WritePipeline
     ) -> None:
         self._topics = settings.kafka_topics
-        self._reporter = reporter
+        self._on_restart = on_restart
         self._writes = writes
         self._reached: dict[TopicPartition, int] = {}
         self._uncommitted: dict[TopicPartition, int] = {}
@@ -161,7 +164,7 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         """The gap is recorded before the position moves, so that a crash cannot hide it."""
         async with asyncio.timeout(_COMMIT_SECONDS):
             start = (await self.consumer.beginning_offsets([partition]))[partition]
-        await self._reporter.note_restart(partition.topic, partition.partition, wanted, start)
+        await self._on_restart(partition.topic, partition.partition, wanted, start)
         if partition in self.consumer.assignment():
             self.consumer.seek(partition, start)
             self._reached.pop(partition, None)

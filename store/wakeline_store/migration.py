@@ -23,12 +23,16 @@ async def migrate(store: Store, shard: bool) -> Migrated:
     """`store` is not open yet: opening it checks the format and creates what is missing."""
     before = await _index_names(store.database)
     await store.open()
-    if shard and not store.is_sharded:
+    if shard and not store.generations.is_sharded:
         raise WakelineError("--shard needs a sharded cluster. Point WAKELINE_MONGO_URL at a mongos.")
-    generations = [store.generation(number) for number in (await store.meta.read()).generations]
+    generations = [store.generations.get(number) for number in (await store.meta.read()).generations]
     for generation in generations:
         await generation.create_indexes()
-    growing = ["events", "chunks", *(generation.runs.name for generation in generations)] if shard else []
+    growing = (
+        ["events", "chunks", *(generation.runs.collection.name for generation in generations)]
+        if shard
+        else []
+    )
     for name in growing:
         await _shard(store, name)
     created = sorted(await _index_names(store.database) - before)

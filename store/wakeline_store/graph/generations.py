@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import re
-from typing import TYPE_CHECKING
 
 from pymongo import UpdateOne
 from pymongo.errors import OperationFailure
@@ -12,28 +11,48 @@ from wakeline_lineage.parse.parsed import ParsedEvent
 from wakeline_schemas.ids import Key
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.records import RebuildReport
-from wakeline_service.fold.runner import FoldLock
 from wakeline_store.clock import now
-from wakeline_store.events.rows import structure_field, structure_link
-from wakeline_store.graph.generation import COLLECTIONS
-from wakeline_store.mongo.meta import State, build_inputs
-
-if TYPE_CHECKING:
-    from wakeline_store.store import Store
+from wakeline_store.graph.generation import COLLECTIONS, Generation
+from wakeline_store.graph.history import structure_field, structure_link
+from wakeline_store.graph.structures import StructureCache
+from wakeline_store.mongo.connection import Database, Session
+from wakeline_store.mongo.meta import Fence, Meta, State, build_inputs
 
 # A replaced generation stays this long for readers that began on it. A slower reader starts over.
 GRACE_SECONDS = 3
 
-_LAST_BATCH_SECONDS = 0.5
 _COLLECTION = re.compile(rf"(?:{'|'.join(COLLECTIONS)})(\d+)")
 _INDEX = re.compile(r"shape(\d+)")
 
 
 class Generations:
-    def __init__(self, store: "Store") -> None:
-        self._store = store
-        self._meta = store.database["meta"]
-        self._events = store.database["events"]
+    def __init__(self, database: Database, meta: Meta) -> None:
+        self.meta = meta
+        self.is_sharded = False
+        self._database = database
+        self._meta = database["meta"]
+        self._events = database["events"]
+        self._cache = StructureCache()
+        self._known: dict[int, Generation] = {}
+
+    def get(self, number: int) -> Generation:
+        if number not in self._known:
+            self._known[number] = Generation(self._database, number, self._cache, self.is_sharded)
+        return self._known[number]
+
+    async def active(self) -> Generation:
+        """The generation in use. Its structures are up to date; the rest may lag by the outbox."""
+        return self.get((await self.meta.read()).generation)
+
+    async def active_after_outbox(self) -> tuple[Generation, Fence, bool]:
+        """Also whether its outbox may have an entry. It hardly ever changes, so all is asked at once."""
+        guess = self.get(self.meta.last_seen_generation)
+        state, fence, has_entry = await self.meta.read_after_outbox(guess.outbox.collection)
+        return self.get(state.generation), fence, has_entry or state.generation != guess.number
+
+    async def is_in_use(self, generation: Generation, session: Session) -> bool:
+        match = {"_id": "state", "generation": generation.number}
+        return await self._meta.find_one(match, ["_id"], session=session) is not None
 
     async def report(self) -> RebuildReport:
         state = await self._meta.find_one({"_id": "state"}) or {}
@@ -49,12 +68,12 @@ class Generations:
         state = await self._meta.find_one({"_id": "state"}) or {}
         wanted = build_inputs(state.get("rules"))
         if state["building"] is not None and state["buildingWith"] == wanted:
-            await self._store.generation(state["building"]).create_indexes()
+            await self.get(state["building"]).create_indexes()
             return state["building"], state["checkpoint"]
         # A number is never used again, since a stale writer may still write to it.
         number = (state.get("lastGeneration") or state["generation"]) + 1
         await self._meta.update_one({"_id": "state"}, {"$set": {"lastGeneration": number}})
-        await self._store.generation(number).create_indexes()
+        await self.get(number).create_indexes()
         begun = {"building": number, "buildingWith": wanted, "checkpoint": bytes(16)}
         await self._meta.update_one({"_id": "state"}, {"$set": begun, "$inc": {"epoch": 1}})
         return number, bytes(16)
@@ -103,29 +122,15 @@ class Generations:
     async def save_checkpoint(self, building: int, key: Key) -> None:
         await self._meta.update_one({"_id": "state", "building": building}, {"$max": {"checkpoint": key}})
 
-    async def switch(self, building: int) -> None:
-        async def switch_in(lock: FoldLock) -> None:
-            # With writers paused, the old generation announces just what the new one takes in silently.
-            await lock.pause_writers(True)
-            await asyncio.sleep(_LAST_BATCH_SECONDS)
-            for number in reversed((await self._store.meta.read()).generations):
-                await lock.drain(self._store.generation(number))
-            switched = {
-                "generation": building,
-                "building": None,
-                "builtWith": "$buildingWith",
-                "switchedAt": now(),
-            }
-            async with lock.transaction() as transaction:
-                await self._meta.update_one(
-                    {"_id": "state", "building": building},
-                    [{"$set": switched | {"epoch": {"$add": ["$epoch", 1]}}}],
-                    session=await transaction.session(),
-                )
-            await lock.pause_writers(False)
-
-        await self._store.folds.catch_up(self._store.generation(building))
-        await self._store.folds.with_lock(switch_in)
+    async def switch(self, building: int, session: Session) -> None:
+        switched = {
+            "generation": building,
+            "building": None,
+            "builtWith": "$buildingWith",
+            "switchedAt": now(),
+        }
+        change = [{"$set": switched | {"epoch": {"$add": ["$epoch", 1]}}}]
+        await self._meta.update_one({"_id": "state", "building": building}, change, session=session)
 
     async def abandon(self) -> None:
         # Passing over a number lets the sweep take the abandoned one.
@@ -134,7 +139,7 @@ class Generations:
 
     async def sweep(self) -> None:
         """Drop every generation that is neither in use nor being built."""
-        names = await self._store.database.list_collection_names()
+        names = await self._database.list_collection_names()
         indexes = list(await self._events.index_information())
         state = await self._meta.find_one({"_id": "state"}) or {}
 
@@ -150,7 +155,7 @@ class Generations:
                 min(GRACE_SECONDS, GRACE_SECONDS - (now() - state.get("switchedAt", 0)) / 1e6)
             )
         for name in collections:
-            await self._store.database.drop_collection(name)
+            await self._database.drop_collection(name)
         for name in indexes:
             if is_obsolete(_INDEX, name):
                 with contextlib.suppress(OperationFailure):  # another sweep was quicker

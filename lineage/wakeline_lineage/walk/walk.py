@@ -1,18 +1,15 @@
 """The walk: breadth first, both directions in step, so that a cut leaves the nearest nodes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 
-from wakeline_lineage.rules.state import RelationState
+from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.structure import Mapping
+from wakeline_lineage.walk.source import EdgeSource, FollowedLineage
 from wakeline_lineage.walk.steps import Node, Step, lineage_steps, link_steps
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import RelationType
-from wakeline_service.queries.current_graph import CurrentGraph, states_of
-from wakeline_service.queries.graph_cache import CacheView
-from wakeline_service.queries.historical_graph import FollowedLineage, HistoricalGraph
-from wakeline_store.graph.generation import Generation
 
 MAX_EDGES = 100_000
 
@@ -26,7 +23,7 @@ Visit = tuple[Node, bool]
 class EdgeOrigin:
     """How the walk came by one edge."""
 
-    followed_lineages: list[FollowedLineage] = field(default_factory=list)
+    lineages: list[FollowedLineage] = field(default_factory=list)
     mappings: list[Mapping] | None = None
     is_link: bool = False
 
@@ -34,9 +31,8 @@ class EdgeOrigin:
 class Walk:
     def __init__(
         self,
-        generation: Generation,
-        cache: CacheView,
-        source: CurrentGraph | HistoricalGraph,
+        source: EdgeSource,
+        assets_of: Callable[[list[Key]], Awaitable[dict[Key, AssetState]]],
         view: str,
         depth: int,
         max_nodes: int,
@@ -46,8 +42,7 @@ class Walk:
         self.columns: dict[Key, set[str]] = defaultdict(set)
         self.origins: dict[tuple[RelationType, Key, Key], EdgeOrigin] = {}
         self.is_truncated = False
-        self._generation = generation
-        self._cache = cache
+        self._assets_of = assets_of
         self._source = source
         self._view = view
         self._farthest = 2 * depth
@@ -73,27 +68,24 @@ class Walk:
             origin = self.origins[edge] = EdgeOrigin()
         if step.followed is None:
             origin.is_link = True
-        elif not origin.followed_lineages or origin.followed_lineages[-1] is not step.followed:
-            origin.followed_lineages.append(step.followed)
+        elif not origin.lineages or origin.lineages[-1] is not step.followed:
+            origin.lineages.append(step.followed)
         if step.mappings is not None:
             origin.mappings = [*(origin.mappings or ()), *step.mappings]
         return True
 
     def is_in_current_lineage(self, relation: RelationState) -> bool:
-        followed_lineages = [
-            *self.origins[relation.type, relation.source, relation.target].followed_lineages,
+        lineages = [
+            *self.origins[relation.type, relation.source, relation.target].lineages,
             *self._followed.get((relation.target, True), ()),
             *self._followed.get((relation.source, False), ()),
         ]
-        return any(
-            followed.is_current and relation.key in followed.lineage.edges for followed in followed_lineages
-        )
+        return any(followed.is_current and relation.key in followed.lineage.edges for followed in lineages)
 
     async def run(self) -> None:
         for half_steps in range(self._farthest + 1):
-            while visits := self._admit(
-                self._queue.pop(half_steps, []), half_steps
-            ):  # aliases refill the level
+            # Aliases refill the level.
+            while visits := self._admit(self._queue.pop(half_steps, []), half_steps):
                 await self._load(visits, is_last=half_steps == self._farthest)
                 for node, upstream in visits:
                     self._expand(node, upstream, half_steps)
@@ -139,14 +131,12 @@ class Walk:
         if not unseen:
             return
         into, out_of = ({key for key, upstream in unseen if upstream is side} for side in (True, False))
-        if is_last and isinstance(self._source, CurrentGraph):  # only aliases are crossed from here
-            found = await self._source.links_around(list(into), list(out_of))
-        else:
-            found = await self._source.around(list(into), list(out_of))
+        # From the last level, only aliases are crossed.
+        found = await self._source.around(list(into), list(out_of), links_only=is_last)
         self.is_truncated |= found.is_cut
         for place in unseen:
             self._followed[place], self._links[place] = [], []
-        for followed in found.followed_lineages:
+        for followed in found.lineages:
             for key in followed.lineage.into.keys() & into:
                 self._followed[key, True].append(followed)
             for key in followed.lineage.out_of.keys() & out_of:
@@ -164,7 +154,7 @@ class Walk:
             {end for link in aliases for end in (link.source, link.target)} - self._session_local.keys()
         )
         if unknown:
-            ends, _ = await states_of(self._generation, self._cache, unknown, ())
+            ends = await self._assets_of(unknown)
             self._session_local |= {
                 key: key in ends and ends[key].name.startswith(_SESSION_LOCAL) for key in unknown
             }

@@ -25,7 +25,7 @@ async def gather_stats(store: Store, hours: int) -> Stats:
         lostOffsets=await store.offsets.lost(),
         nullRecords=await store.activity.null_records(),
         workers=await store.activity.live_workers(),
-        outboxEntries=await (await store.active()).outbox.length(),
+        outboxEntries=await (await store.generations.active()).outbox.length(),
         namespaces=[
             NamespaceHeard(
                 namespace=name,

@@ -1,10 +1,8 @@
-"""How text and bulk are stored."""
+"""How payloads and other bulk are compressed."""
 
 import asyncio
 from importlib.resources import files
-from typing import overload
 
-import msgspec
 import zstandard
 
 # The words that all events and change events share, so that none has to spell them out. It is part of
@@ -16,33 +14,6 @@ _dictionary.precompute_compress(level=3)
 _compressor = zstandard.ZstdCompressor(dict_data=_dictionary)
 _decompressor = zstandard.ZstdDecompressor(dict_data=_dictionary)
 _WORTH_A_THREAD_BYTES = 200_000
-
-
-@overload
-def stored_text(text: str) -> str | bytes: ...
-@overload
-def stored_text(text: str | None) -> str | bytes | None: ...
-def stored_text(text: str | None) -> str | bytes | None:
-    """BSON strings cannot hold a lone surrogate, so such text is stored as bytes."""
-    if text is None or text.isascii():
-        return text
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return text.encode(errors="surrogatepass")
-    return text
-
-
-@overload
-def loaded_text(value: str | bytes) -> str: ...
-@overload
-def loaded_text(value: str | bytes | None) -> str | None: ...
-def loaded_text(value: str | bytes | None) -> str | None:
-    return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
-
-
-def as_list(value: msgspec.Struct) -> list[object]:
-    return list(msgspec.structs.astuple(value))
 
 
 def compress(data: bytes) -> bytes:

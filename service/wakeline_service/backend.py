@@ -1,0 +1,35 @@
+"""Wires the service to the store. Only the start of a process holds this; each part gets what it needs."""
+
+from collections.abc import Callable
+from functools import partial
+
+from wakeline_schemas.settings import Settings
+from wakeline_schemas.times import HOUR
+from wakeline_service.fold.runner import FoldRunner
+from wakeline_service.ingest.ingestor import Ingestor
+from wakeline_service.ingest.writing import BatchWriter
+from wakeline_service.queries.graph_cache import GraphCache
+from wakeline_service.rebuilding import Rebuilder
+from wakeline_service.retrying import DatabaseRetry
+from wakeline_service.upkeep.pruning import Pruner
+from wakeline_service.upkeep.removals import Remover
+from wakeline_store.store import Store
+
+
+class Backend:
+    def __init__(self, settings: Settings, on_retry: Callable[[], None] = lambda: None) -> None:
+        store = self.store = Store(settings)
+        generations, result_age = store.generations, int(settings.announce_max_age_hours * HOUR)
+        self.retry = DatabaseRetry(on_retry)
+        self.folds = FoldRunner(store.fold_locks, generations, store.changes, store.invalidations, result_age)
+        self.graph_cache = GraphCache(self.folds, generations, store.invalidations)
+        self.remover = Remover(store.removals, generations, self.folds, store.changes, store.replays)
+        self.pruner = Pruner(store.leases, store.events, self.remover, store.deliveries, store.topic)
+        ingestor = partial(
+            Ingestor, BatchWriter(store.writer, generations, self.remover), store.naming, self.retry
+        )
+        self.ingestor = ingestor(strict=settings.strict)
+        # What was processed once stays so, whatever WAKELINE_STRICT says today.
+        self.rebuilder = Rebuilder(
+            store.leases, generations, store.events, self.folds, ingestor(strict=False)
+        )

@@ -1,0 +1,27 @@
+"""The stored naming rules."""
+
+from wakeline_schemas import jsontext
+from wakeline_schemas.ids import content_key
+from wakeline_schemas.rules import Rules
+from wakeline_store.mongo.connection import Database
+
+
+class Naming:
+    def __init__(self, database: Database) -> None:
+        self._meta = database["meta"]
+        self._events = database["events"]
+
+    async def read(self) -> tuple[bytes | None, Rules]:
+        """The rules, after the digest by which `State` names them."""
+        state = await self._meta.find_one({"_id": "state"}, ["rules", "rulesText"]) or {}
+        return state.get("rules"), Rules.model_validate(jsontext.loads(state.get("rulesText") or "{}"))
+
+    async def write(self, rules: Rules) -> None:
+        text = jsontext.dumps(rules.as_json())
+        digest = None if rules == Rules() else content_key(text)
+        change: dict[str, object] = {"rules": digest, "rulesText": text}
+        if await self._events.find_one({}, ["_id"]) is None:
+            change["builtWith.rules"] = digest  # nothing was derived under other rules
+        await self._meta.update_one(
+            {"_id": "state", "rules": {"$ne": digest}}, {"$set": change, "$inc": {"epoch": 1}}
+        )
