@@ -339,13 +339,13 @@ def test_thousands_of_changed_descriptions_all_keep_their_names(recorder, ns):
 
 def test_duplicates_and_a_rebuild_announce_nothing_and_versions_go_on(services, ns):
     history = [run(ns, "FAIL", writes=["t"]), table(ns, schema=schema_facet("a")), broken("x")]
-    with Newsdesk(services) as own:
-        count = sum(len(own.tell(event)) for event in history)
-        assert own.tell(*reversed(history)) == []
+    with ChangeRecorder(services) as own:
+        count = sum(len(own.changes_from(event)) for event in history)
+        assert own.changes_from(*reversed(history)) == []
         assert own.run(own.backends[0].rebuilder.rebuild(lambda _: None)).events == 2
-        assert own.tell(*history) == []
+        assert own.changes_from(*history) == []
         assert own.run(own.stores[0].changes.head()).offset == count == 5
-        assert headlines(own.tell(table(ns, schema=schema_facet("a", "b")))) == [
+        assert headlines(own.changes_from(table(ns, schema=schema_facet("a", "b")))) == [
             ("entityUpdated", "t", 0.2, 0.3)
         ]
 
