@@ -1,7 +1,8 @@
-"""Errors that a handler raises. Each dialect gives them its own shape."""
+"""Errors that a handler raises. Each dialect gives them its own format."""
 
 import asyncio
 from http import HTTPStatus
+from typing import TypeVar
 
 import structlog
 from aiohttp import web
@@ -11,6 +12,8 @@ from wakeline_api.jwks import KeysUnavailable
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.problems import Problem
 from wakeline_store.mongo.connection import describe, is_passing, is_slow_query
+
+Found = TypeVar("Found")
 
 log = structlog.get_logger()
 
@@ -34,6 +37,12 @@ class ApiError(Exception):
 
 def not_found(what: str) -> ApiError:
     return ApiError(404, f"No {what} has this id.")
+
+
+def or_not_found(value: Found | None, noun: str) -> Found:
+    if value is None:
+        raise not_found(noun)
+    return value
 
 
 def invalid(problems: list[Problem], noun: str = "parameter") -> ApiError:

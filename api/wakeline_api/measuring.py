@@ -8,7 +8,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from wakeline_api import metrics
-from wakeline_api.routing import STORE, Handler
+from wakeline_api.routing import STORE, Handler, Route
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.stats import lag_of
 from wakeline_store.clock import now
@@ -33,6 +33,7 @@ async def count_requests(request: web.Request, handler: Handler) -> web.StreamRe
         metrics.REQUEST_SECONDS.labels(*labels).observe(time.monotonic() - started)
 
 
+@Route("GET", "/metrics", None, bytes_media_type="text/plain")
 async def get_metrics(request: web.Request) -> web.Response:
     """Prometheus metrics of this process and of the whole deployment."""
     try:

@@ -1,4 +1,4 @@
-"""`/openapi.json`, generated from the route tables and their models."""
+"""`/openapi.json`, generated from the routes and their models."""
 
 import inspect
 import re
@@ -25,8 +25,9 @@ def openapi_document(dialects: list[Dialect]) -> dict[str, Any]:
     schemas = {kind: schema for (kind, _), schema in references.items()}
     paths: dict[str, dict[str, Any]] = {}
     for dialect, route in routes:
-        path = re.sub(r"\{(\w+):[^/]*\}", r"{\1}", route.path)
-        paths.setdefault(path, {})[route.method.lower()] = _operation(dialect, route, path, schemas)
+        for pattern in route.paths:
+            path = re.sub(r"\{(\w+):[^/]*\}", r"{\1}", pattern)
+            paths.setdefault(path, {})[route.method.lower()] = _operation(dialect, route, path, schemas)
     return {
         "openapi": "3.1.0",
         "info": {"title": "wakeline", "version": version("wakeline"), "license": {"name": "Apache-2.0"}},

@@ -13,11 +13,13 @@ from wakeline_schemas.records import ErrorReply, Health
 OPENAPI = web.AppKey("openapi", dict[str, Any])
 
 
+@Route("GET", "/healthz", None, Health)
 async def healthz(_request: web.Request) -> web.Response:
     """Whether the process is alive."""
     return json_reply(Health(status="ok"))
 
 
+@Route("GET", "/readyz", None, Health)
 async def readyz(request: web.Request) -> web.Response:
     """Whether requests can be answered: 503 while MongoDB is away or takes no writes."""
     mongodb = await request.app[STORE].readiness()
@@ -26,6 +28,7 @@ async def readyz(request: web.Request) -> web.Response:
     return json_reply(Health(status="ok", checks={"mongodb": mongodb}))
 
 
+@Route("GET", "/openapi.json", None, dict[str, Any])
 async def openapi(request: web.Request) -> web.Response:
     """This document."""
     return json_reply(request.app[OPENAPI])
@@ -34,12 +37,7 @@ async def openapi(request: web.Request) -> web.Response:
 PROBES = Dialect(
     "Service",
     prefixes=(),
-    routes=[
-        Route("GET", "/healthz", healthz, None, Health),
-        Route("GET", "/readyz", readyz, None, Health),
-        Route("GET", "/metrics", get_metrics, None, bytes_media_type="text/plain"),
-        Route("GET", "/openapi.json", openapi, None, dict[str, Any]),
-    ],
+    routes=[healthz, readyz, get_metrics, openapi],
     render_error=render_error,
     error_reply=ErrorReply,
 )

@@ -1,14 +1,18 @@
-"""Routes are data: the router, the scope check and `/openapi.json` all read the same tables."""
+"""Routes are data: the router, the scope check and `/openapi.json` all read the same declarations."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from typing import Any
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, Self
 
 from aiohttp import web
 from pydantic import BaseModel
 
 from wakeline_api.auth import Authenticator, Principal
 from wakeline_api.errors import ApiError
+from wakeline_api.inputs import read_model, read_query
 from wakeline_schemas import jsontext
 from wakeline_schemas.settings import Scope, Settings
 from wakeline_service.fold.runner import FoldRunner
@@ -27,11 +31,16 @@ PRINCIPAL = web.RequestKey("principal", Principal)
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Route:
+    """Decorates a handler, the first line of whose docstring is the route's summary.
+
+    A handler's parameters `query` and `body` are read into their annotated models before it is called.
+    One that must check something else first reads them itself, and names the models here.
+    """
+
     method: str
-    path: str
-    handler: Handler  # the first line of its docstring is the route's summary
+    path: str | Sequence[str]
     scope: Scope | None  # None: no token is needed
     reply: Any = bytes  # a type that pydantic can describe, or `bytes`
     query: type[BaseModel] | None = None
@@ -40,6 +49,32 @@ class Route:
     body_media_type: str = "application/json"
     bytes_media_type: str = "application/octet-stream"  # of a reply that is `bytes`
 
+    def __call__(self, handler: Callable[..., Awaitable[web.StreamResponse]]) -> Self:
+        self.handler, self._parameters = handler, inspect.get_annotations(handler)
+        self.query = self._parameters.get("query", self.query)
+        self.body = self._parameters.get("body", self.body)
+        return self
+
+    @property
+    def paths(self) -> Sequence[str]:
+        return [self.path] if isinstance(self.path, str) else self.path
+
+    async def answer(self, request: web.Request) -> web.StreamResponse:
+        inputs = {}
+        if model := self._parameters.get("query"):
+            inputs["query"] = read_query(request, model)
+        if model := self._parameters.get("body"):
+            inputs["body"] = await read_model(request, model)
+        return await self.handler(request, **inputs)
+
+
+def routes_in(package: str) -> list[Route]:
+    """Of all its modules. The router prefers a fixed word to a variable, whatever their order."""
+    modules = (
+        import_module(f"{package}.{each.name}") for each in iter_modules(import_module(package).__path__)
+    )
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Route)]
+
 
 async def by_bearer_token(request: web.Request) -> Principal:
     return await request.app[AUTHENTICATOR].authenticate(request.headers.get("Authorization"))
@@ -47,7 +82,7 @@ async def by_bearer_token(request: web.Request) -> Principal:
 
 @dataclass(frozen=True)
 class Dialect:
-    """A family of routes with one way to authenticate and one shape for errors."""
+    """A family of routes with one way to authenticate and one format for errors."""
 
     name: str
     # Paths under these are the dialect's, also when no route matches.
@@ -56,7 +91,7 @@ class Dialect:
     render_error: Callable[[web.Request, ApiError], web.Response]
     error_reply: Any
     error_media_type: str = "application/json"
-    authenticate: Callable[[web.Request], Awaitable[Principal]] = field(default=by_bearer_token)
+    authenticate: Callable[[web.Request], Awaitable[Principal]] = by_bearer_token
 
 
 def json_reply(

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 from aiohttp.typedefs import Middleware
 
-from wakeline_api import probes
+from wakeline_api import probes, routing
 from wakeline_api.allowance import Allowances
 from wakeline_api.auth import Authenticator
 from wakeline_api.console.serving import add_console
@@ -19,18 +19,7 @@ from wakeline_api.measuring import count_requests
 from wakeline_api.native.dialect import NATIVE
 from wakeline_api.openapi import openapi_document
 from wakeline_api.openmetadata.dialect import OPENMETADATA
-from wakeline_api.routing import (
-    AUTHENTICATOR,
-    FOLDS,
-    GRAPH_CACHE,
-    PRINCIPAL,
-    REMOVER,
-    SETTINGS,
-    STORE,
-    Dialect,
-    Handler,
-    Route,
-)
+from wakeline_api.routing import Dialect, Handler, Route
 from wakeline_schemas.settings import Settings
 from wakeline_service.backend import Backend
 from wakeline_store.graph.generations import GRACE_SECONDS
@@ -50,10 +39,10 @@ class Service:
         self._allowances = Allowances(settings)
         self._routes: dict[web.AbstractRoute, tuple[Dialect, Route]] = {}
         self.app = web.Application(middlewares=[count_requests, self._guard()])
-        self.app[SETTINGS], self.app[STORE] = settings, self._store
-        self.app[FOLDS], self.app[REMOVER] = backend.folds, backend.remover
-        self.app[GRAPH_CACHE] = backend.graph_cache
-        self.app[AUTHENTICATOR] = Authenticator(settings)
+        self.app[routing.SETTINGS], self.app[routing.STORE] = settings, self._store
+        self.app[routing.FOLDS], self.app[routing.REMOVER] = backend.folds, backend.remover
+        self.app[routing.GRAPH_CACHE] = backend.graph_cache
+        self.app[routing.AUTHENTICATOR] = Authenticator(settings)
         self.app[INTAKE] = Intake(self._store.pending, strict=settings.strict)
         self.app[probes.OPENAPI] = openapi_document(DIALECTS)
         self.app.cleanup_ctx.append(self._close_afterwards)
@@ -61,10 +50,8 @@ class Service:
         add_console(self.app)
         for dialect in DIALECTS:
             for route in dialect.routes:
-                self._routes[self.app.router.add_route(route.method, route.path, route.handler)] = (
-                    dialect,
-                    route,
-                )
+                for path in route.paths:
+                    self._routes[self.app.router.add_route(route.method, path, route.answer)] = dialect, route
 
     async def run(self, stopping: asyncio.Event) -> None:
         """The probes answer meanwhile, so that a database that is late does not look like a dead API."""
@@ -90,9 +77,9 @@ class Service:
     ) -> web.StreamResponse:
         # A path that no route matches still asks for credentials first, if it is a dialect's.
         if route.scope if route else dialect is not probes.PROBES:
-            request[PRINCIPAL] = await dialect.authenticate(request)
+            request[routing.PRINCIPAL] = await dialect.authenticate(request)
         if route and route.scope:
-            if not request[PRINCIPAL].may(route.scope):
+            if not request[routing.PRINCIPAL].may(route.scope):
                 raise ApiError(403, f"This route needs a token with the scope {route.scope}.")
             await self._wait_for_store()
             if request.method == "GET":
@@ -126,7 +113,7 @@ class Service:
 
     async def _close_afterwards(self, app: web.Application) -> AsyncIterator[None]:
         yield
-        await app[AUTHENTICATOR].close()
+        await app[routing.AUTHENTICATOR].close()
         self._store.close()
 
 

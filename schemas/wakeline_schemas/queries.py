@@ -32,6 +32,11 @@ class ParameterError(ValueError):
         self.name = name
 
 
+def check_order(start_name: str, start: int | None, end_name: str, end: int | None) -> None:
+    if start is not None and end is not None and start > end:
+        raise ParameterError(start_name, f"must not be later than {end_name}")
+
+
 def _bound(value: object) -> int:
     return parse_bound(value if isinstance(value, str) else "")
 
@@ -82,8 +87,7 @@ class TimeRange(Query):
 
     @model_validator(mode="after")
     def _bounds_are_in_order(self) -> Self:
-        if self.start is not None and self.end is not None and self.start > self.end:
-            raise ParameterError("from", "must not be later than to")
+        check_order("from", self.start, "to", self.end)
         return self
 
 
@@ -147,8 +151,7 @@ class Period(Moment):
 
     @model_validator(mode="after")
     def _window_is_in_order(self) -> Self:
-        if self.since is not None and self.until is not None and self.since > self.until:
-            raise ParameterError("since", "must not be later than until")
+        check_order("since", self.since, "until", self.until)
         return self
 
     @property

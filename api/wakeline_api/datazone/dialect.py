@@ -7,15 +7,11 @@ from aiohttp import web
 from wakeline_api.auth import Principal
 from wakeline_api.datazone import sigv4
 from wakeline_api.datazone.errors import DataZoneError, render_error
-from wakeline_api.datazone.events import MAX_BODY_BYTES, DataZoneQuery, get_event, list_events, post_event
-from wakeline_api.datazone.records import DataZonePage, DataZoneReceipt
+from wakeline_api.datazone.events import MAX_BODY_BYTES, PREFIX, get_event, list_events, post_event
 from wakeline_api.errors import ApiError
 from wakeline_api.inputs import hash_body
-from wakeline_api.routing import SETTINGS, Dialect, Route, by_bearer_token
-from wakeline_schemas.openlineage import Event
+from wakeline_api.routing import SETTINGS, Dialect, by_bearer_token
 
-_PREFIX = "/v2/domains"
-_EVENTS = f"{_PREFIX}/{{domainIdentifier}}/lineage/events"
 _KEY_SCOPES = frozenset({"read", "write"})
 
 
@@ -35,12 +31,8 @@ async def _by_signature_or_token(request: web.Request) -> Principal:
 
 DATAZONE = Dialect(
     "DataZone",
-    prefixes=(_PREFIX,),
-    routes=[
-        Route("GET", _EVENTS, list_events, "read", DataZonePage, query=DataZoneQuery),
-        Route("POST", _EVENTS, post_event, "write", DataZoneReceipt, body=Event),
-        Route("GET", f"{_EVENTS}/{{identifier}}", get_event, "read"),
-    ],
+    prefixes=(PREFIX,),
+    routes=[list_events, post_event, get_event],
     render_error=render_error,
     error_reply=DataZoneError,
     authenticate=_by_signature_or_token,

@@ -1,4 +1,4 @@
-"""DataZone's shape of an error."""
+"""DataZone's format of an error."""
 
 import uuid
 

@@ -7,21 +7,31 @@ from aiohttp import web
 from pydantic import Field, model_validator
 
 from wakeline_api.datazone.errors import request_id_header
-from wakeline_api.datazone.records import STATUSES, DataZoneReceipt, ProcessingStatus, headers_of, item_of
-from wakeline_api.errors import ApiError, invalid, not_found
+from wakeline_api.datazone.records import (
+    STATUSES,
+    DataZonePage,
+    DataZoneReceipt,
+    ProcessingStatus,
+    headers_of,
+    item_of,
+)
+from wakeline_api.errors import ApiError, invalid, or_not_found
 from wakeline_api.inputs import read_body, read_query
 from wakeline_api.intake import INTAKE
-from wakeline_api.routing import PRINCIPAL, SETTINGS, STORE, json_reply
+from wakeline_api.routing import PRINCIPAL, SETTINGS, STORE, Route, json_reply
 from wakeline_api.streaming import stream_list
 from wakeline_schemas.ids import datazone_id, parse_datazone_id, parse_event_id
+from wakeline_schemas.openlineage import Event
 from wakeline_schemas.problems import Problem
-from wakeline_schemas.queries import Bound, EventFilter, ParameterError, Query, integer_from
+from wakeline_schemas.queries import Bound, EventFilter, Query, check_order, integer_from
 from wakeline_schemas.times import EventOrder, order_of
 from wakeline_store.clock import now
 from wakeline_store.events.cursors import make_cursor, read_cursor
 
+PREFIX = "/v2/domains"
 MAX_BODY_BYTES = 300_000
 
+_EVENTS = f"{PREFIX}/{{domainIdentifier}}/lineage/events"
 _CLIENT_TOKEN = re.compile(r"[!-~]{1,128}")
 _NEVER_EMPTY = ("maxResults", "processingStatus", "sortOrder", "nextToken")
 
@@ -36,9 +46,7 @@ class DataZoneQuery(Query):
 
     @model_validator(mode="after")
     def _bounds_are_in_order(self) -> Self:
-        start, end = self.timestamp_after, self.timestamp_before
-        if start is not None and end is not None and start > end:
-            raise ParameterError("timestampAfter", "must not be later than timestampBefore")
+        check_order("timestampAfter", self.timestamp_after, "timestampBefore", self.timestamp_before)
         return self
 
     @property
@@ -46,6 +54,7 @@ class DataZoneQuery(Query):
         return self.model_dump(exclude={"max_results", "next_token"})
 
 
+@Route("GET", _EVENTS, "read", DataZonePage, query=DataZoneQuery)
 async def list_events(request: web.Request) -> web.StreamResponse:
     """ListLineageEvents: a page of summaries, by `eventTime`."""
     domain, store, moment = _domain(request), request.app[STORE], now()
@@ -72,17 +81,18 @@ async def list_events(request: web.Request) -> web.StreamResponse:
     return await stream_list(request, fields, "items", items, request_id_header())
 
 
+@Route("GET", f"{_EVENTS}/{{identifier}}", "read")
 async def get_event(request: web.Request) -> web.Response:
     """GetLineageEvent: the event's exact bytes, with its status and times in the headers."""
     domain = _domain(request)
     if (short_key := parse_datazone_id(request.match_info["identifier"])) is None:
         raise invalid([Problem("identifier", "must be 14 lower-case letters or digits")])
-    if (event := await request.app[STORE].events.get_by_short_key(short_key)) is None:
-        raise not_found("event")
+    event = or_not_found(await request.app[STORE].events.get_by_short_key(short_key), "event")
     headers = headers_of(event, domain, now()) | request_id_header()
     return web.Response(body=event.raw, headers=headers, content_type="application/octet-stream")
 
 
+@Route("POST", _EVENTS, "write", DataZoneReceipt, body=Event)
 async def post_event(request: web.Request) -> web.Response:
     """PostLineageEvent: store one event durably. An invalid one becomes `FAILED` later."""
     domain = _domain(request)

@@ -1,4 +1,4 @@
-"""Matillion's shape of an error: problem details."""
+"""Matillion's format of an error: problem details."""
 
 from aiohttp import web
 from typing_extensions import TypedDict

@@ -7,12 +7,14 @@ from aiohttp import web
 from pydantic import Field, ValidationInfo, field_validator
 from typing_extensions import TypedDict
 
-from wakeline_api.inputs import read_query
 from wakeline_api.payloads import payload_of
-from wakeline_api.routing import STORE
+from wakeline_api.routing import STORE, Route
 from wakeline_api.streaming import stream_list
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.queries import Bound, EventFilter, Query, integer_from
+
+# Matillion's base URL ends in /dpc, which a client may or may not keep.
+PATHS = ("/v1/lineage/events", "/dpc/v1/lineage/events")
 
 
 class MatillionQuery(Query):
@@ -42,9 +44,10 @@ class MatillionPage(TypedDict):
     results: list[MatillionResult]
 
 
-async def list_events(request: web.Request) -> web.StreamResponse:
+@Route("GET", PATHS, "read", MatillionPage)
+async def list_events(request: web.Request, query: MatillionQuery) -> web.StreamResponse:
     """A page of the processed events in a time range, oldest first, as they were sent."""
-    query, store = read_query(request, MatillionQuery), request.app[STORE]
+    store = request.app[STORE]
     wanted = EventFilter().model_copy(
         update={"start": query.generated_from, "end": query.generated_before, "status": "processed"}
     )

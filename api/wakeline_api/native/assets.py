@@ -2,8 +2,7 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import not_found
-from wakeline_api.inputs import read_query
+from wakeline_api.errors import not_found, or_not_found
 from wakeline_api.native.paths import PREFIX, key_in
 from wakeline_api.native.rendering import asset_record, owner_records, run_summary_record
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
@@ -20,14 +19,15 @@ from wakeline_schemas.times import format_time, time_of
 from wakeline_service.queries import assets as asset_queries
 
 
-async def list_assets(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/assets", "read", AssetPage)
+async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
     """Datasets and jobs, by namespace and name."""
-    query = read_query(request, AssetQuery)
     total, found = await (await request.app[FOLDS].folded()).assets.search(query)
     records = [asset_record(asset) for asset in found]
     return json_reply(AssetPage(total=total, offset=query.offset, limit=query.limit, assets=records))
 
 
+@Route("GET", f"{PREFIX}/assets/{{id}}", "read", AssetDetail)
 async def get_asset(request: web.Request) -> web.Response:
     """One asset, with its columns, merged facets and aliases."""
     found = await asset_queries.describe(
@@ -49,12 +49,11 @@ async def get_asset(request: web.Request) -> web.Response:
     return json_reply(detail)
 
 
-async def list_schemas(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/assets/{{id}}/schemas", "read", SchemaPage)
+async def list_schemas(request: web.Request, query: Paging) -> web.Response:
     """Each distinct schema of a dataset, oldest first, with what it changed."""
-    query = read_query(request, Paging)
-    versions = await asset_queries.schema_history(await request.app[FOLDS].folded(), key_in(request, "asset"))
-    if versions is None:
-        raise not_found("asset")
+    generation = await request.app[FOLDS].folded()
+    versions = or_not_found(await asset_queries.schema_history(generation, key_in(request, "asset")), "asset")
     records: list[SchemaRecord] = [
         {
             "columns": [column.as_record() for column in version.columns],
@@ -71,9 +70,9 @@ async def list_schemas(request: web.Request) -> web.Response:
     )
 
 
-async def list_namespaces(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/namespaces", "read", NamespacePage)
+async def list_namespaces(request: web.Request, query: Paging) -> web.Response:
     """How many datasets and jobs each namespace has."""
-    query = read_query(request, Paging)
     rows = await (await request.app[FOLDS].folded()).assets.count_namespaces()
     total, page = len(rows), rows[query.offset : query.offset + query.limit]
     records = [
@@ -83,11 +82,3 @@ async def list_namespaces(request: web.Request) -> web.Response:
         for namespace, datasets, jobs, last in page
     ]
     return json_reply(NamespacePage(total=total, offset=query.offset, limit=query.limit, namespaces=records))
-
-
-ROUTES = [
-    Route("GET", f"{PREFIX}/assets", list_assets, "read", AssetPage, query=AssetQuery),
-    Route("GET", f"{PREFIX}/assets/{{id}}", get_asset, "read", AssetDetail),
-    Route("GET", f"{PREFIX}/assets/{{id}}/schemas", list_schemas, "read", SchemaPage, query=Paging),
-    Route("GET", f"{PREFIX}/namespaces", list_namespaces, "read", NamespacePage, query=Paging),
-]

@@ -15,11 +15,9 @@ class Caller(TypedDict):
     scopes: list[Scope]
 
 
+@Route("GET", f"{PREFIX}/me", "read", Caller)
 async def get_caller(request: web.Request) -> web.Response:
     """The token's subject, and every scope that it grants."""
     principal = request[PRINCIPAL]
     scopes = [scope for scope in get_args(Scope) if principal.may(scope)]
     return json_reply(Caller(subject=principal.subject, scopes=scopes))
-
-
-ROUTES = [Route("GET", f"{PREFIX}/me", get_caller, "read", Caller)]

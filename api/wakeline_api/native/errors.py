@@ -1,4 +1,4 @@
-"""The native shape of an error."""
+"""The native format of an error."""
 
 from aiohttp import web
 

@@ -6,8 +6,7 @@ from typing import cast
 from aiohttp import web
 from pydantic import BaseModel, Field
 
-from wakeline_api.errors import invalid, not_found
-from wakeline_api.inputs import read_model, read_query
+from wakeline_api.errors import invalid, or_not_found
 from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.payloads import payload_of
 from wakeline_api.routing import STORE, Route, json_reply
@@ -27,9 +26,10 @@ class StatusRequest(BaseModel, extra="forbid"):
     ids: list[str] = Field(max_length=1_000)
 
 
-async def list_events(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/events", "read", EventPage)
+async def list_events(request: web.Request, query: EventQuery) -> web.Response:
     """A filtered page of events, by `eventTime`."""
-    query, store = read_query(request, EventQuery), request.app[STORE]
+    store = request.app[STORE]
     bound_to = query.model_dump(exclude={"offset", "limit", "count", "cursor"}, exclude_none=True)
     after = None
     if query.cursor is not None and (after := read_cursor(query.cursor, bound_to)) is None:
@@ -50,6 +50,7 @@ async def list_events(request: web.Request) -> web.Response:
     )
 
 
+@Route("GET", f"{PREFIX}/events/{{id}}", "read", EventDetail)
 async def get_event(request: web.Request) -> web.Response:
     """One event, with its payload."""
     event, generation = await load_event(request)
@@ -57,18 +58,17 @@ async def get_event(request: web.Request) -> web.Response:
     return json_reply({**record, "payload": payload_of(event)})
 
 
+@Route("GET", f"{PREFIX}/events/{{id}}/raw", "read")
 async def get_raw_event(request: web.Request) -> web.Response:
     """The exact bytes of the first copy received."""
     event, _ = await load_event(request)
     return web.Response(body=event.raw, content_type="application/octet-stream")
 
 
-async def get_statuses(request: web.Request) -> web.Response:
+@Route("POST", f"{PREFIX}/events/statuses", "read", EventStatuses)
+async def get_statuses(request: web.Request, body: StatusRequest) -> web.Response:
     """The status of up to 1,000 events. Unknown ids are left out."""
-    wanted = await read_model(request, StatusRequest)
-    statuses = await request.app[STORE].events.statuses(
-        [key for key in map(parse_event_id, wanted.ids) if key]
-    )
+    statuses = await request.app[STORE].events.statuses([key for key in map(parse_event_id, body.ids) if key])
     return json_reply(EventStatuses(statuses={event_id(key): status for key, status in statuses.items()}))
 
 
@@ -80,9 +80,7 @@ async def event_records(events: list[StoredEvent], generation: Generation) -> li
 async def load_event(request: web.Request) -> tuple[StoredEvent, Generation]:
     store = request.app[STORE]
     generation = await store.generations.active()
-    event = await store.events.get(event_key_in(request), generation.number)
-    if event is None:
-        raise not_found("event")
+    event = or_not_found(await store.events.get(event_key_in(request), generation.number), "event")
     return event, generation
 
 
@@ -138,11 +136,3 @@ def _attempt(stored: ReplayAttempt) -> Attempt:
     if stored.corrected:
         attempt["correctedId"] = event_id(stored.corrected)
     return attempt
-
-
-ROUTES = [
-    Route("GET", f"{PREFIX}/events", list_events, "read", EventPage, query=EventQuery),
-    Route("POST", f"{PREFIX}/events/statuses", get_statuses, "read", EventStatuses, body=StatusRequest),
-    Route("GET", f"{PREFIX}/events/{{id}}", get_event, "read", EventDetail),
-    Route("GET", f"{PREFIX}/events/{{id}}/raw", get_raw_event, "read"),
-]

@@ -5,7 +5,6 @@ from contextlib import aclosing, suppress
 
 from aiohttp import web
 
-from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import STORE, Route
 from wakeline_lineage.parse.lines import line_of
@@ -15,9 +14,10 @@ _WRITE_BYTES = 256 * 1024
 _MEDIA_TYPE = "application/x-ndjson"
 
 
-async def export_events(request: web.Request) -> web.StreamResponse:
+@Route("GET", f"{PREFIX}/events/export", "read", bytes_media_type=_MEDIA_TYPE)
+async def export_events(request: web.Request, query: ExportQuery) -> web.StreamResponse:
     """Every event that matches, oldest first, as JSON Lines that `wakeline send` reads back."""
-    query, store = read_query(request, ExportQuery), request.app[STORE]
+    store = request.app[STORE]
     selection = await store.events.select(query, await store.generations.active())
     response = web.StreamResponse(headers={"Content-Type": _MEDIA_TYPE})
 
@@ -25,7 +25,7 @@ async def export_events(request: web.Request) -> web.StreamResponse:
         # Not earlier, so that a query that fails at once still gets a proper error.
         await response.prepare(request)
         await response.write(b"\n".join([*lines, b""]))
-        await asyncio.sleep(0)  # a write to a fast reader never waits, and other requests need their turn
+        await asyncio.sleep(0)  # a write to a fast reader never waits, and other requests must get to run
 
     lines: list[bytes] = []
     size = 0
@@ -39,15 +39,3 @@ async def export_events(request: web.Request) -> web.StreamResponse:
                     lines, size = [], 0
         await write([*lines, b""] if query.end_mark else lines)
     return response
-
-
-ROUTES = [
-    Route(
-        "GET",
-        f"{PREFIX}/events/export",
-        export_events,
-        "read",
-        query=ExportQuery,
-        bytes_media_type=_MEDIA_TYPE,
-    )
-]

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from wakeline_api.errors import ApiError
-from wakeline_api.inputs import read_model, read_query
+from wakeline_api.inputs import read_model
 from wakeline_api.native.events import event_records, load_event
 from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
@@ -18,9 +18,9 @@ class _NoOptions(Query, extra="forbid"):
     pass
 
 
-async def list_failures(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/failures", "read", FailurePage)
+async def list_failures(request: web.Request, query: FailureQuery) -> web.Response:
     """Unresolved failures by cause, the most frequent first."""
-    query = read_query(request, FailureQuery)
     causes = await request.app[STORE].failures.causes(query)
     records = [
         CauseRecord(
@@ -46,6 +46,7 @@ async def list_failures(request: web.Request) -> web.Response:
     )
 
 
+@Route("POST", f"{PREFIX}/events/{{id}}/dismiss", "admin", EventRecord)
 async def dismiss_event(request: web.Request) -> web.Response:
     """Stop counting a failure. The event stays, and can still be replayed."""
     await read_model(request, _NoOptions)
@@ -57,16 +58,10 @@ async def dismiss_event(request: web.Request) -> web.Response:
     return json_reply(record)
 
 
-async def dismiss_failures(request: web.Request) -> web.Response:
+@Route("POST", f"{PREFIX}/failures/dismiss", "admin", Dismissed)
+async def dismiss_failures(request: web.Request, body: DismissRequest) -> web.Response:
     """Dismiss every unresolved failure that matches a filter."""
-    wanted, store = await read_model(request, DismissRequest), request.app[STORE]
-    selection = await store.events.select(wanted.filter, await store.generations.active())
+    store = request.app[STORE]
+    selection = await store.events.select(body.filter, await store.generations.active())
     count = await store.failures.dismiss_all(selection, request[PRINCIPAL].subject)
     return json_reply(Dismissed(dismissed=count))
-
-
-ROUTES = [
-    Route("GET", f"{PREFIX}/failures", list_failures, "read", FailurePage, query=FailureQuery),
-    Route("POST", f"{PREFIX}/failures/dismiss", dismiss_failures, "admin", Dismissed, body=DismissRequest),
-    Route("POST", f"{PREFIX}/events/{{id}}/dismiss", dismiss_event, "admin", EventRecord),
-]

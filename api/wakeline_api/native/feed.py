@@ -3,7 +3,6 @@
 from aiohttp import web
 
 from wakeline_api.errors import ApiError, invalid
-from wakeline_api.inputs import read_query
 from wakeline_api.native.events import event_records
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import STORE, Route, json_reply
@@ -13,9 +12,10 @@ from wakeline_schemas.records import EventFeed
 from wakeline_store.events.feed import HistoryLostError, MalformedCursorError
 
 
-async def read_feed(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/events/feed", "read", EventFeed)
+async def read_feed(request: web.Request, query: FeedQuery) -> web.Response:
     """Events in the order in which they were finished, late and replayed ones too."""
-    query, store = read_query(request, FeedQuery), request.app[STORE]
+    store = request.app[STORE]
     generation = await store.generations.active()
     statuses: list[str] = [query.status] if query.status else ["processed", "failed"]
     try:
@@ -31,6 +31,3 @@ async def read_feed(request: web.Request) -> web.Response:
             " was missed from the list of events.",
         ) from None
     return json_reply(EventFeed(events=await event_records(page.events, generation), next=page.next))
-
-
-ROUTES = [Route("GET", f"{PREFIX}/events/feed", read_feed, "read", EventFeed, query=FeedQuery)]

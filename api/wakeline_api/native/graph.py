@@ -2,8 +2,7 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import not_found
-from wakeline_api.inputs import read_query
+from wakeline_api.errors import or_not_found
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import asset_record, owner_records, relation_record, run_summary_record
 from wakeline_api.native.runs import find_run
@@ -17,22 +16,18 @@ from wakeline_service.queries.relations import Edge
 from wakeline_store.graph.generation import Generation
 
 
-async def get_graph(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/graph", "read", Graph)
+async def get_graph(request: web.Request, query: GraphQuery) -> web.Response:
     """Walk the lineage of an asset or a run."""
-    query = read_query(request, GraphQuery)
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()
-    graph = await walk_graph(generation, cache, query, await _start(generation, query))
-    if graph is None:
-        raise not_found("asset")
+    graph = or_not_found(await walk_graph(generation, cache, query, await _start(generation, query)), "asset")
     nodes, edges = [_node(node, query) for node in graph.nodes], [_edge(edge) for edge in graph.edges]
     return json_reply({"nodes": nodes, "edges": edges, "truncated": graph.is_truncated})
 
 
 async def _start(generation: Generation, query: GraphQuery) -> Key | Run:
     if query.run is None:
-        if (key := parse_public_id("asset", query.asset or "")) is None:
-            raise not_found("asset")
-        return key
+        return or_not_found(parse_public_id("asset", query.asset or ""), "asset")
     return await find_run(generation, query.run, "run")
 
 
@@ -51,6 +46,3 @@ def _edge(edge: Edge) -> RelationRecord:
     if edge.is_inferred:
         record["inferred"] = True
     return record
-
-
-ROUTES = [Route("GET", f"{PREFIX}/graph", get_graph, "read", Graph, query=GraphQuery)]

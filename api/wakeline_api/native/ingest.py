@@ -15,6 +15,7 @@ from wakeline_schemas.openlineage import Event
 from wakeline_schemas.records import Accepted, BatchFailure, BatchReply
 
 
+@Route("POST", "/api/v1/lineage", "write", Accepted | BatchReply, body=Event)
 async def post_event(request: web.Request) -> web.Response:
     """Store one event durably. An invalid one is stored as failed, and answered with 400 and its id.
 
@@ -32,6 +33,7 @@ async def post_event(request: web.Request) -> web.Response:
     return json_reply({**reply, "id": receipt.id, "status": "failed", "errorCode": failure.code}, 400)
 
 
+@Route("POST", "/api/v1/lineage/batch", "write", BatchReply, body=list[Event])
 async def post_batch(request: web.Request) -> web.Response:
     """Store an array of events durably. An invalid one is stored as failed and costs only itself."""
     return _batch_reply(await _accept(request, await _events_in(await read_body(request))))
@@ -69,9 +71,3 @@ def _batch_reply(receipts: list[Receipt]) -> web.Response:
         "failed_events": failed,
     }
     return json_reply(reply)
-
-
-ROUTES = [
-    Route("POST", "/api/v1/lineage", post_event, "write", Accepted | BatchReply, body=Event),
-    Route("POST", "/api/v1/lineage/batch", post_batch, "write", BatchReply, body=list[Event]),
-]

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import not_found
-from wakeline_api.inputs import read_model, read_query
+from wakeline_api.errors import not_found, or_not_found
+from wakeline_api.inputs import read_model
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
 from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
 from wakeline_schemas.ids import event_id, public_id
@@ -21,6 +21,9 @@ from wakeline_schemas.times import format_optional_time, format_time
 from wakeline_store.events.replays import FailedReplay, Replay
 
 
+@Route(
+    "POST", f"{PREFIX}/events/{{id}}/replay", "admin", ReplayRecord, body=EventReplayRequest, statuses=(202,)
+)
 async def replay_event(request: web.Request) -> web.Response:
     """Run one event again: as it is, patched, or replaced by a payload."""
     key = event_key_in(request)
@@ -32,6 +35,7 @@ async def replay_event(request: web.Request) -> web.Response:
     return await _start(request, replay, wanted.payload or wanted.patch)
 
 
+@Route("POST", f"{PREFIX}/replays", "admin", ReplayRecord, body=ReplayRequest, statuses=(202,))
 async def replay_matches(request: web.Request) -> web.Response:
     """Run every event that matches a filter again, as it is or patched.
 
@@ -43,19 +47,18 @@ async def replay_matches(request: web.Request) -> web.Response:
     return await _start(request, replay, wanted.patch)
 
 
-async def list_replays(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/replays", "read", ReplayPage)
+async def list_replays(request: web.Request, query: Paging) -> web.Response:
     """A page of replays, newest first."""
-    query = read_query(request, Paging)
     total, replays = await request.app[STORE].replays.page(query.offset, query.limit)
     records = [_record(replay) for replay in replays]
     return json_reply(ReplayPage(total=total, offset=query.offset, limit=query.limit, replays=records))
 
 
+@Route("GET", f"{PREFIX}/replays/{{id}}", "read", ReplayRecord)
 async def get_replay(request: web.Request) -> web.Response:
     """One replay, with the first 100 events that did not pass."""
-    replay = await request.app[STORE].replays.get(key_in(request, "replay"))
-    if replay is None:
-        raise not_found("replay")
+    replay = or_not_found(await request.app[STORE].replays.get(key_in(request, "replay")), "replay")
     return json_reply({**_record(replay), "problems": [_problem(each) for each in replay.problems]})
 
 
@@ -97,21 +100,3 @@ def _problem(stored: FailedReplay) -> ReplayProblem:
     if stored.corrected:
         problem["correctedId"] = event_id(stored.corrected)
     return problem
-
-
-_ONE_EVENT = f"{PREFIX}/events/{{id}}/replay"
-
-ROUTES = [
-    Route("POST", _ONE_EVENT, replay_event, "admin", ReplayRecord, body=EventReplayRequest, statuses=(202,)),
-    Route(
-        "POST",
-        f"{PREFIX}/replays",
-        replay_matches,
-        "admin",
-        ReplayRecord,
-        body=ReplayRequest,
-        statuses=(202,),
-    ),
-    Route("GET", f"{PREFIX}/replays", list_replays, "read", ReplayPage, query=Paging),
-    Route("GET", f"{PREFIX}/replays/{{id}}", get_replay, "read", ReplayRecord),
-]

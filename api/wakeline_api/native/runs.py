@@ -5,7 +5,6 @@ from typing import Any
 from aiohttp import web
 
 from wakeline_api.errors import invalid, not_found
-from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import run_summary_record
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
@@ -20,14 +19,15 @@ from wakeline_service.queries.runs import UsedDataset
 from wakeline_store.graph.generation import Generation
 
 
-async def list_runs(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/runs", "read", RunPage)
+async def list_runs(request: web.Request, query: RunQuery) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
-    query = read_query(request, RunQuery)
     total, found = await run_queries.search(await request.app[FOLDS].folded(), query)
     records = [_record(run, job) for run, job in found]
     return json_reply(RunPage(total=total, offset=query.offset, limit=query.limit, runs=records))
 
 
+@Route("GET", f"{PREFIX}/runs/{{id}}", "read", RunDetail)
 async def get_run(request: web.Request) -> web.Response:
     """One run, with its datasets, merged facets and error.
 
@@ -93,9 +93,3 @@ def _error(facet: dict[str, Any] | None) -> RunError | None:
         "programmingLanguage": texts.get("programmingLanguage"),
         "stackTrace": texts.get("stackTrace"),
     }
-
-
-ROUTES = [
-    Route("GET", f"{PREFIX}/runs", list_runs, "read", RunPage, query=RunQuery),
-    Route("GET", f"{PREFIX}/runs/{{id}}", get_run, "read", RunDetail),
-]

@@ -2,16 +2,13 @@
 
 from aiohttp import web
 
-from wakeline_api.inputs import read_query
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas.stats import Stats, StatsQuery
 from wakeline_store.report import gather_stats
 
 
-async def get_stats(request: web.Request) -> web.Response:
+@Route("GET", f"{PREFIX}/stats", "read", Stats)
+async def get_stats(request: web.Request, query: StatsQuery) -> web.Response:
     """Counts, rates, consumer lag, lost offsets and live workers. A `lag` of null is unknown, not zero."""
-    return json_reply(await gather_stats(request.app[STORE], read_query(request, StatsQuery).hours))
-
-
-ROUTES = [Route("GET", f"{PREFIX}/stats", get_stats, "read", Stats, query=StatsQuery)]
+    return json_reply(await gather_stats(request.app[STORE], query.hours))

@@ -7,7 +7,7 @@ from aiohttp import web
 from pydantic import Field
 
 from wakeline_api.errors import ApiError, not_found
-from wakeline_api.inputs import read_model, read_query
+from wakeline_api.inputs import read_model
 from wakeline_api.intake import INTAKE
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
 from wakeline_api.routing import FOLDS, PRINCIPAL, REMOVER, STORE, Route, json_reply
@@ -31,6 +31,7 @@ class RulesOptions(Query):
     dry_run: Flag = Field(False, description="Show what would merge, and store nothing.")
 
 
+@Route("DELETE", f"{PREFIX}/events/{{id}}", "admin", None, statuses=(204,))
 async def erase_event(request: web.Request) -> web.Response:
     """Erase an event, and what only it asserted. A redelivery does not bring it back."""
     store, key = request.app[STORE], event_key_in(request)
@@ -41,6 +42,7 @@ async def erase_event(request: web.Request) -> web.Response:
     return web.Response(status=204)
 
 
+@Route("POST", f"{PREFIX}/assets/{{id}}/retire", "admin", Accepted, statuses=(202,))
 async def retire_asset(request: web.Request) -> web.Response:
     """Take a job or dataset out of current lineage until an event names it again.
 
@@ -64,19 +66,21 @@ async def retire_asset(request: web.Request) -> web.Response:
     return json_reply({"id": receipt.id, "status": status}, 202)
 
 
+@Route("GET", f"{PREFIX}/rules", "read", Rules)
 async def get_rules(request: web.Request) -> web.Response:
     """The naming rules."""
     _, rules = await request.app[STORE].naming.read()
     return json_reply(rules.as_json())
 
 
-async def put_rules(request: web.Request) -> web.Response:
+@Route("PUT", f"{PREFIX}/rules", "admin", Rules | RulesPreview, body=Rules)
+async def put_rules(request: web.Request, query: RulesOptions) -> web.Response:
     """Replace the naming rules. They apply to new events at once, and to old ones by a rebuild."""
-    store, options = request.app[STORE], read_query(request, RulesOptions)
+    store = request.app[STORE]
     if not request.can_read_body:
         raise ApiError(400, "The body must hold the rules. Send {} to remove them all.")
     rules = await read_model(request, Rules)
-    if options.dry_run:
+    if query.dry_run:
         return json_reply(_preview_reply(await previews.preview(await request.app[FOLDS].folded(), rules)))
     await store.naming.write(rules)
     return json_reply(rules.as_json())
@@ -114,11 +118,3 @@ def _preview_reply(preview: previews.Preview) -> RulesPreview:
         "renames": respellings(renames),
         "ignored": [spelling(parts) for parts in preview.ignored[:_PREVIEW_ITEMS]],
     }
-
-
-ROUTES = [
-    Route("DELETE", f"{PREFIX}/events/{{id}}", erase_event, "admin", None, statuses=(204,)),
-    Route("POST", f"{PREFIX}/assets/{{id}}/retire", retire_asset, "admin", Accepted, statuses=(202,)),
-    Route("GET", f"{PREFIX}/rules", get_rules, "read", Rules),
-    Route("PUT", f"{PREFIX}/rules", put_rules, "admin", Rules | RulesPreview, query=RulesOptions, body=Rules),
-]

@@ -4,7 +4,6 @@ from typing import get_args
 
 from aiohttp import web
 
-from wakeline_api.inputs import read_query
 from wakeline_api.openmetadata.paths import PREFIX
 from wakeline_api.openmetadata.queries import ChangeEventQuery, cursor_at, listed
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
@@ -13,12 +12,13 @@ from wakeline_schemas.jsontext import Verbatim
 from wakeline_schemas.subscriptions.replies import ChangeEventPage, PagingInfo
 
 
-async def list_change_events(request: web.Request) -> web.Response:
+@Route("GET", PREFIX, "read", ChangeEventPage)
+async def list_change_events(request: web.Request, query: ChangeEventQuery) -> web.Response:
     """List change events, the oldest first.
 
     Each `entity…` parameter names the entity types wanted for that event type. One left out selects nothing.
     """
-    query, store = read_query(request, ChangeEventQuery), request.app[STORE]
+    store = request.app[STORE]
     given = query.model_dump(by_alias=True)
     wanted = {
         change: [entity for entity in get_args(EntityType) if listed(given[change]) & {entity, "*"}]
@@ -32,6 +32,3 @@ async def list_change_events(request: web.Request) -> web.Response:
     if len(entries) > query.limit:
         paging["after"] = cursor_at("offset", entries[query.limit - 1].offset)
     return json_reply({"data": [Verbatim(entry.body) for entry in entries[: query.limit]], "paging": paging})
-
-
-ROUTES = [Route("GET", PREFIX, list_change_events, "read", ChangeEventPage, ChangeEventQuery)]

@@ -5,13 +5,12 @@ import asyncio
 from aiohttp import web
 
 from wakeline_api.errors import ApiError, not_found
-from wakeline_api.inputs import read_model
 from wakeline_api.openmetadata.errors import refusing_bad_fields
 from wakeline_api.openmetadata.paths import (
     BY_ID,
     BY_NAME,
-    BY_SPELLED_ID,
     SUBSCRIPTIONS,
+    by_name_or_id,
     subscription_in,
     uuid_in,
 )
@@ -32,6 +31,12 @@ def refuse_private_literals(request: web.Request, destinations: list[Json]) -> N
             raise ApiError(400, f"destinations.{index}.config.endpoint: {refusal}")
 
 
+@Route(
+    "GET",
+    [BY_NAME + "/status/{destinationId}", BY_ID + "/status/{destinationId}"],
+    "read",
+    SubscriptionStatus,
+)
 async def get_status(request: web.Request) -> web.Response:
     """Get the status of one destination."""
     wanted = uuid_in(request, "destinationId")
@@ -41,17 +46,18 @@ async def get_status(request: web.Request) -> web.Response:
     raise not_found("destination of the subscription")
 
 
+@Route("GET", by_name_or_id("/destinations"), "read", list[SavedDestination])
 async def list_destinations(request: web.Request) -> web.Response:
     """List the destinations with their status, or none while the subscription is disabled."""
     subscription = await shown_with_status(request, await subscription_in(request))
     return json_reply(subscription["destinations"] if subscription["enabled"] else [])
 
 
-async def try_destinations(request: web.Request) -> web.Response:
+@Route("POST", SUBSCRIPTIONS + "/testDestination", "admin", list[TestedDestination])
+async def try_destinations(request: web.Request, body: DestinationsToTest) -> web.Response:
     """Send one test message to each destination, and store nothing."""
-    given = await read_model(request, DestinationsToTest)
     with refusing_bad_fields():
-        destinations = resolved(given.destinations, stored=[])
+        destinations = resolved(body.destinations, stored=[])
     refuse_private_literals(request, destinations)
     sender = Sender(request.app[SETTINGS])
     try:
@@ -71,23 +77,3 @@ async def _tried(sender: Sender, destination: Json) -> Json:
     }
     reply = {name: value for name, value in destination.items() if name != "config"}
     return reply | {"statusDetails": {name: value for name, value in details.items() if value is not None}}
-
-
-ROUTES = [
-    *(
-        Route("GET", path + "/status/{destinationId}", get_status, "read", SubscriptionStatus)
-        for path in (BY_NAME, BY_ID)
-    ),
-    *(
-        Route("GET", path + "/destinations", list_destinations, "read", list[SavedDestination])
-        for path in (BY_NAME, BY_SPELLED_ID)
-    ),
-    Route(
-        "POST",
-        SUBSCRIPTIONS + "/testDestination",
-        try_destinations,
-        "admin",
-        list[TestedDestination],
-        body=DestinationsToTest,
-    ),
-]

@@ -1,4 +1,4 @@
-"""OpenMetadata's shape of an error: one message, which has to name the field itself."""
+"""OpenMetadata's format of an error: one message, which has to name the field itself."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

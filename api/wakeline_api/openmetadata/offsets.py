@@ -2,8 +2,7 @@
 
 from aiohttp import web
 
-from wakeline_api.inputs import read_query
-from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, BY_SPELLED_ID, subscription_in
+from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, by_name_or_id, subscription_in
 from wakeline_api.openmetadata.queries import DiagnosticQuery
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_schemas.jsontext import Verbatim
@@ -17,12 +16,14 @@ from wakeline_service.subscriptions.backlog import Backlog
 from wakeline_store.clock import now
 
 
+@Route("GET", BY_ID + "/processedEvents", "read", bool)
 async def has_processed_all(request: web.Request) -> web.Response:
     """Tell whether the subscription is at the end of the change log."""
     backlog, _ = await _backlog_and_start(request)
     return json_reply(backlog.current == backlog.latest)
 
 
+@Route("GET", by_name_or_id("/eventsRecord"), "read", EventsRecord)
 async def count_events(request: web.Request) -> web.Response:
     """Count the matching events that are pending, successful and failed."""
     backlog, _ = await _backlog_and_start(request)
@@ -34,9 +35,9 @@ async def count_events(request: web.Request) -> web.Response:
     return json_reply({"totalEventsCount": sum(counts.values())} | counts)
 
 
-async def diagnose(request: web.Request) -> web.Response:
+@Route("GET", by_name_or_id("/diagnosticInfo"), "read", EventSubscriptionDiagnosticInfo)
+async def diagnose(request: web.Request, query: DiagnosticQuery) -> web.Response:
     """Get a subscription's offsets and counts, and the events that it has yet to pass."""
-    query = read_query(request, DiagnosticQuery)
     backlog, starting = await _backlog_and_start(request)
     limit = 0 if query.list_count_only else query.limit
     count, relevant = await backlog.relevant(limit, query.pagination_offset)
@@ -56,6 +57,7 @@ async def diagnose(request: web.Request) -> web.Response:
     return json_reply(reply)
 
 
+@Route("PUT", BY_NAME + "/syncOffset", "admin", EventSubscriptionOffset)
 async def sync_offset(request: web.Request) -> web.Response:
     """Skip the backlog: move every destination to the end of the change log."""
     store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
@@ -75,9 +77,8 @@ async def _backlog_and_start(request: web.Request) -> tuple[Backlog, int]:
     await request.app[FOLDS].folded()
     progress = await store.deliveries.reconcile(subscription)
     latest = (await store.changes.head()).offset  # read last, so that it is never behind the progress
-    return Backlog(
-        store.changes, store.generations, subscription, progress.current_offset, latest
-    ), progress.starting_offset
+    backlog = Backlog(store.changes, store.generations, subscription, progress.current_offset, latest)
+    return backlog, progress.starting_offset
 
 
 async def _finished_counts(request: web.Request, backlog: Backlog) -> dict[str, int]:
@@ -86,24 +87,3 @@ async def _finished_counts(request: web.Request, backlog: Backlog) -> dict[str, 
         "successfulEventsCount": await count(backlog.subscription.id, backlog.current, "successful"),
         "failedEventsCount": await count(backlog.subscription.id, backlog.current, "failed"),
     }
-
-
-ROUTES = [
-    Route("GET", BY_ID + "/processedEvents", has_processed_all, "read", bool),
-    *(
-        Route("GET", path + "/eventsRecord", count_events, "read", EventsRecord)
-        for path in (BY_NAME, BY_SPELLED_ID)
-    ),
-    *(
-        Route(
-            "GET",
-            path + "/diagnosticInfo",
-            diagnose,
-            "read",
-            EventSubscriptionDiagnosticInfo,
-            DiagnosticQuery,
-        )
-        for path in (BY_NAME, BY_SPELLED_ID)
-    ),
-    Route("PUT", BY_NAME + "/syncOffset", sync_offset, "admin", EventSubscriptionOffset),
-]

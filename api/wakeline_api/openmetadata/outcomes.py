@@ -3,7 +3,12 @@
 from aiohttp import web
 
 from wakeline_api.inputs import read_query
-from wakeline_api.openmetadata.paths import BY_NAME, BY_SPELLED_ID, SUBSCRIPTIONS, subscription_in
+from wakeline_api.openmetadata.paths import (
+    BY_SPELLED_ID,
+    SUBSCRIPTIONS,
+    by_name_or_id,
+    subscription_in,
+)
 from wakeline_api.openmetadata.queries import FailedEventQuery, PageQuery, TypedEventQuery
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas.changes.models import ChangeEvent
@@ -13,27 +18,32 @@ from wakeline_schemas.subscriptions.replies import FailedEvent, PagingInfo, Type
 from wakeline_store.changes.outcomes import Record
 
 
+@Route("GET", by_name_or_id("/failedEvents"), "read", list[FailedEvent], query=FailedEventQuery)
 async def list_failed(request: web.Request) -> web.Response:
     """List a subscription's failed events, the newest first."""
-    return await _failures(request, (await subscription_in(request))["id"])
+    subscription = await subscription_in(request)
+    return await _failures(request, subscription["id"], read_query(request, FailedEventQuery))
 
 
-async def list_all_failed(request: web.Request) -> web.Response:
+@Route("GET", SUBSCRIPTIONS + "/listAllFailedEvents", "read", list[FailedEvent])
+async def list_all_failed(request: web.Request, query: FailedEventQuery) -> web.Response:
     """List the failed events of all subscriptions, the newest first."""
-    return await _failures(request, None)
+    return await _failures(request, None, query)
 
 
-async def list_successful(request: web.Request) -> web.Response:
+@Route("GET", by_name_or_id("/listSuccessfullySentChangeEvents"), "read", list[ChangeEvent])
+async def list_successful(request: web.Request, query: PageQuery) -> web.Response:
     """List the events that a subscription has sent, the newest first."""
-    query, outcomes = read_query(request, PageQuery), request.app[STORE].deliveries.outcomes
+    outcomes = request.app[STORE].deliveries.outcomes
     key, current = await _id_and_offset(request)
     records = await outcomes.records(key, current, "successful", query.limit, query.pagination_offset)
     return json_reply(list(map(_rendered, records)))
 
 
-async def list_events(request: web.Request) -> web.Response:
+@Route("GET", BY_SPELLED_ID + "/listEvents", "read", TypedEventPage)
+async def list_events(request: web.Request, query: TypedEventQuery) -> web.Response:
     """List a subscription's failed and successful events, the newest first."""
-    query, outcomes = read_query(request, TypedEventQuery), request.app[STORE].deliveries.outcomes
+    outcomes = request.app[STORE].deliveries.outcomes
     key, current = await _id_and_offset(request)
     events = [
         {
@@ -48,8 +58,10 @@ async def list_events(request: web.Request) -> web.Response:
     return json_reply({"data": events, "paging": paging})
 
 
-async def _failures(request: web.Request, subscription_id: str | None) -> web.Response:
-    query, outcomes = read_query(request, FailedEventQuery), request.app[STORE].deliveries.outcomes
+async def _failures(
+    request: web.Request, subscription_id: str | None, query: FailedEventQuery
+) -> web.Response:
+    outcomes = request.app[STORE].deliveries.outcomes
     records = await outcomes.failures(subscription_id, query.source, query.limit, query.pagination_offset)
     return json_reply(list(map(_rendered, records)))
 
@@ -70,31 +82,3 @@ def _rendered(record: Record) -> Json | Verbatim:
         "timestamp": failure.timestamp,
         "source": failure.source,
     }
-
-
-ROUTES = [
-    Route(
-        "GET",
-        SUBSCRIPTIONS + "/listAllFailedEvents",
-        list_all_failed,
-        "read",
-        list[FailedEvent],
-        FailedEventQuery,
-    ),
-    *(
-        Route("GET", path + "/failedEvents", list_failed, "read", list[FailedEvent], FailedEventQuery)
-        for path in (BY_NAME, BY_SPELLED_ID)
-    ),
-    *(
-        Route(
-            "GET",
-            path + "/listSuccessfullySentChangeEvents",
-            list_successful,
-            "read",
-            list[ChangeEvent],
-            PageQuery,
-        )
-        for path in (BY_NAME, BY_SPELLED_ID)
-    ),
-    Route("GET", BY_SPELLED_ID + "/listEvents", list_events, "read", TypedEventPage, TypedEventQuery),
-]

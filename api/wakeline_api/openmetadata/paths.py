@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import ApiError, not_found
+from wakeline_api.errors import ApiError, or_not_found
 from wakeline_api.routing import STORE
 from wakeline_schemas.subscriptions.model import Json
 from wakeline_schemas.subscriptions.requests import checked_uuid
@@ -12,6 +12,10 @@ SUBSCRIPTIONS = f"{PREFIX}/subscriptions"
 BY_ID = SUBSCRIPTIONS + "/{id}"
 BY_SPELLED_ID = SUBSCRIPTIONS + "/id/{id}"
 BY_NAME = SUBSCRIPTIONS + r"/name/{name:[^\x2f]+}"  # the router's own pattern refuses braces
+
+
+def by_name_or_id(ending: str) -> list[str]:
+    return [BY_NAME + ending, BY_SPELLED_ID + ending]
 
 
 def uuid_in(request: web.Request, variable: str) -> str:
@@ -28,6 +32,4 @@ async def subscription_in(request: web.Request) -> Json:
         if document := await subscriptions.document_named(request.match_info["name"]):
             return document
         raise ApiError(404, "No subscription has this name.")
-    if document := await subscriptions.document(uuid_in(request, "id")):
-        return document
-    raise not_found("subscription")
+    return or_not_found(await subscriptions.document(uuid_in(request, "id")), "subscription")

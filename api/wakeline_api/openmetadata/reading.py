@@ -5,7 +5,6 @@ import re
 from aiohttp import web
 
 from wakeline_api.errors import ApiError
-from wakeline_api.inputs import read_query
 from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, SUBSCRIPTIONS, subscription_in
 from wakeline_api.openmetadata.queries import FieldsQuery, SubscriptionQuery, cursor_at
 from wakeline_api.openmetadata.rendering import shown, shown_with_status
@@ -25,9 +24,10 @@ from wakeline_schemas.subscriptions.requests import RESOURCES
 _VERSION = re.compile(r"([0-9]{1,9})(?:\.([0-9])([0-9]*))?")
 
 
-async def list_subscriptions(request: web.Request) -> web.Response:
+@Route("GET", SUBSCRIPTIONS, "read", EventSubscriptionPage)
+async def list_subscriptions(request: web.Request, query: SubscriptionQuery) -> web.Response:
     """List subscriptions by name."""
-    query, subscriptions = read_query(request, SubscriptionQuery), request.app[STORE].subscriptions
+    subscriptions = request.app[STORE].subscriptions
     if query.notification_template:
         return json_reply({"data": [], "paging": {"total": 0}})
     paging = PagingInfo(total=await subscriptions.count(query.alert_type))
@@ -43,12 +43,13 @@ async def list_subscriptions(request: web.Request) -> web.Response:
     return json_reply({"data": [await _with_fields(request, each, query) for each in page], "paging": paging})
 
 
-async def get_subscription(request: web.Request) -> web.Response:
+@Route("GET", [BY_NAME, BY_ID], "read", EventSubscription)
+async def get_subscription(request: web.Request, query: FieldsQuery) -> web.Response:
     """Get a subscription, with its secrets masked."""
-    query = read_query(request, FieldsQuery)
     return json_reply(await _with_fields(request, await subscription_in(request), query))
 
 
+@Route("GET", BY_ID + "/versions", "read", EntityHistory)
 async def list_versions(request: web.Request) -> web.Response:
     """List a subscription's versions, the newest first, each as a string of JSON."""
     versions = await request.app[STORE].subscriptions.versions((await subscription_in(request))["id"])
@@ -56,6 +57,7 @@ async def list_versions(request: web.Request) -> web.Response:
     return json_reply(EntityHistory(entityType="eventsubscription", versions=texts))
 
 
+@Route("GET", BY_ID + "/versions/{version}", "read", EventSubscription)
 async def get_version(request: web.Request) -> web.Response:
     """Get one version of a subscription."""
     number = _VERSION.fullmatch(request.match_info["version"])
@@ -69,6 +71,7 @@ async def get_version(request: web.Request) -> web.Response:
     return json_reply(shown(request, found[0]))
 
 
+@Route("GET", SUBSCRIPTIONS + "/{alertType}/resources", "read", FilterResourceDescriptors)
 async def list_resources(request: web.Request) -> web.Response:
     """List the resources of an alert type, with the filters and actions of each."""
     alert_type = request.match_info["alertType"].capitalize()
@@ -79,13 +82,3 @@ async def list_resources(request: web.Request) -> web.Response:
 
 async def _with_fields(request: web.Request, document: Json, query: FieldsQuery) -> Json:
     return await shown_with_status(request, document) if query.wants_status else shown(request, document)
-
-
-ROUTES = [
-    Route("GET", SUBSCRIPTIONS, list_subscriptions, "read", EventSubscriptionPage, SubscriptionQuery),
-    Route("GET", BY_NAME, get_subscription, "read", EventSubscription, FieldsQuery),
-    Route("GET", BY_ID, get_subscription, "read", EventSubscription, FieldsQuery),
-    Route("GET", BY_ID + "/versions", list_versions, "read", EntityHistory),
-    Route("GET", BY_ID + "/versions/{version}", get_version, "read", EventSubscription),
-    Route("GET", SUBSCRIPTIONS + "/{alertType}/resources", list_resources, "read", FilterResourceDescriptors),
-]

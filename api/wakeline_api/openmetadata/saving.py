@@ -5,7 +5,7 @@ import uuid
 from aiohttp import web
 
 from wakeline_api.errors import ApiError, not_found
-from wakeline_api.inputs import read_json, read_model
+from wakeline_api.inputs import read_json
 from wakeline_api.openmetadata.destinations import refuse_private_literals
 from wakeline_api.openmetadata.errors import refusing_bad_fields
 from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, SUBSCRIPTIONS, subscription_in
@@ -23,23 +23,32 @@ from wakeline_store.clock import now
 _JSON_PATCH = "application/json-patch+json"
 
 
-async def create(request: web.Request) -> web.Response:
+@Route("POST", SUBSCRIPTIONS, "admin", EventSubscription, statuses=(201,))
+async def create(request: web.Request, body: CreateEventSubscription) -> web.Response:
     """Create a subscription, which starts at the end of the change log."""
-    reply = await _try_saving(request, await read_model(request, CreateEventSubscription), None)
+    reply = await _try_saving(request, body, None)
     if reply is None:
         raise ApiError(409, "Another subscription has this name.")
     return reply
 
 
-async def create_or_update(request: web.Request) -> web.Response:
+@Route("PUT", SUBSCRIPTIONS, "admin", EventSubscription, statuses=(200, 201))
+async def create_or_update(request: web.Request, body: CreateEventSubscription) -> web.Response:
     """Create a subscription, or replace the one of that name."""
-    wanted = await read_model(request, CreateEventSubscription)
     while True:
-        stored = await request.app[STORE].subscriptions.document_named(wanted.name)
-        if (reply := await _try_saving(request, wanted, stored)) is not None:
+        stored = await request.app[STORE].subscriptions.document_named(body.name)
+        if (reply := await _try_saving(request, body, stored)) is not None:
             return reply
 
 
+@Route(
+    "PATCH",
+    [BY_NAME, BY_ID],
+    "admin",
+    EventSubscription,
+    body=list[JsonPatchOperation],
+    body_media_type=_JSON_PATCH,
+)
 async def patch(request: web.Request) -> web.Response:
     """Apply a JSON Patch to a subscription as GET shows it."""
     operations = await _read_patch(request)
@@ -54,11 +63,13 @@ async def patch(request: web.Request) -> web.Response:
             return reply
 
 
+@Route("DELETE", [BY_NAME, BY_ID], "admin", EventSubscription)
 async def delete(request: web.Request) -> web.Response:
     """Delete a subscription for good, with its offsets, versions and records."""
     return json_reply(shown(request, await _deleted(request)))
 
 
+@Route("DELETE", SUBSCRIPTIONS + "/async/{id}", "admin", DeletionJob, statuses=(202,))
 async def delete_as_job(request: web.Request) -> web.Response:
     """Delete a subscription. The job is finished when the reply comes."""
     job = DeletionJob(
@@ -92,9 +103,8 @@ async def _try_saving(
     refuse_private_literals(request, document["destinations"])
     if document is not stored:
         if _destination_ids(document) - _destination_ids(stored):
-            await request.app[
-                FOLDS
-            ].folded()  # a new destination starts after everything that is processed by now
+            # A new destination starts after everything that is processed by now.
+            await request.app[FOLDS].folded()
         if not await store.subscriptions.save(document, masked(document)):
             return None
     await store.deliveries.reconcile(Subscription.from_json(document))
@@ -116,19 +126,3 @@ async def _deleted(request: web.Request) -> Json:
         raise not_found("subscription")
     await store.deliveries.forget(document["id"])
     return document
-
-
-_CREATE, _PATCH = CreateEventSubscription, list[JsonPatchOperation]
-
-ROUTES = [
-    Route("POST", SUBSCRIPTIONS, create, "admin", EventSubscription, body=_CREATE, statuses=(201,)),
-    Route(
-        "PUT", SUBSCRIPTIONS, create_or_update, "admin", EventSubscription, body=_CREATE, statuses=(200, 201)
-    ),
-    *(
-        Route("PATCH", path, patch, "admin", EventSubscription, body=_PATCH, body_media_type=_JSON_PATCH)
-        for path in (BY_NAME, BY_ID)
-    ),
-    *(Route("DELETE", path, delete, "admin", EventSubscription) for path in (BY_NAME, BY_ID)),
-    Route("DELETE", SUBSCRIPTIONS + "/async/{id}", delete_as_job, "admin", DeletionJob, statuses=(202,)),
-]
