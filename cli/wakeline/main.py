@@ -1,8 +1,10 @@
 """The `wakeline` command. Command modules import heavy libraries inside their functions, to start quickly."""
 
+import functools
 import io
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -36,29 +38,34 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-app.command()(stack.up)
-app.command()(stack.down)
-app.command()(worker.worker)
-app.command()(api.api)
-app.command()(token.token)
-app.command()(send.send)
-app.command()(pull.pull)
-app.command()(failures.failures)
-app.command()(replay.replay)
-app.command()(export.export)
-app.command()(status.status)
-app.command()(lineage.lineage)
-app.command()(upkeep.rebuild)
-app.command()(upkeep.prune)
-app.command()(rules.rules)
-app.command()(upkeep.retire)
-app.command()(migrate.migrate)
+
+def _blocking(command: Callable[..., Any]) -> Callable[..., None]:
+    """Lets a command be `async def`. One that reads stdin should not be, or Ctrl-C would have to wait."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        if (coroutine := command(**arguments)) is not None:
+            import asyncio
+
+            asyncio.run(coroutine)
+
+    return run
+
+
+def _add(*commands: Callable[..., Any]) -> None:
+    for command in commands:
+        app.command()(_blocking(command))
+
+
+_add(stack.up, stack.down, worker.worker, api.api, token.token)
+_add(send.send, pull.pull, failures.failures, replay.replay, export.export, status.status, lineage.lineage)
+_add(upkeep.rebuild, upkeep.prune, rules.rules, upkeep.retire, migrate.migrate)
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
-events_app.command("list")(events.list_events)
-events_app.command("get")(events.get_event)
-events_app.command("delete")(upkeep.delete_event)
-events_app.command("dismiss")(failures.dismiss)
+events_app.command("list")(_blocking(events.list_events))
+events_app.command("get")(_blocking(events.get_event))
+events_app.command("delete")(_blocking(upkeep.delete_event))
+events_app.command("dismiss")(_blocking(failures.dismiss))
 app.add_typer(events_app, name="events")
 
 

@@ -51,6 +51,14 @@ def print_json(value: object, *, indented: bool = False) -> None:
     sys.stdout.buffer.flush()
 
 
+def print_result(as_json: bool, value: object, *lines: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        for line in lines:
+            print_line(line)
+
+
 def print_table(rows: Iterable[Sequence[object]], headings: Sequence[str] = ()) -> None:
     """One row a line whatever the terminal's width, so that ids can be copied and `grep` works."""
     from rich.cells import cell_len

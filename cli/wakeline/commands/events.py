@@ -11,6 +11,8 @@ from wakeline.output import JsonFlag, counted, print_bytes, print_json, print_li
 from wakeline_schemas.errors import WakelineError
 from wakeline_tools.terminal import print_note
 
+EventId = Annotated[str, typer.Argument(metavar="ID", help="As `events list` shows it: evt-...")]
+
 
 class Order(StrEnum):
     ASC = "asc"
@@ -18,7 +20,7 @@ class Order(StrEnum):
 
 
 @filters.takes_filters
-def list_events(
+async def list_events(
     chosen: filters.Chosen,
     order: Annotated[Order, typer.Option(case_sensitive=False, help="By event time.")] = Order.DESC,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Events on the page.")] = 50,
@@ -27,33 +29,29 @@ def list_events(
     as_json: JsonFlag = False,
 ) -> None:
     """List stored events, newest first."""
-    import asyncio
-
     query = {**chosen, "order": order.value, "limit": limit, "offset": offset, "cursor": cursor}
-    page = asyncio.run(fetch("/events", query))
+    page = await fetch("/events", query)
     if as_json:
         print_json(page)
     else:
         _print_page(page)
 
 
-def get_event(
-    event_id: Annotated[str, typer.Argument(metavar="ID", help="As `events list` shows it: evt-...")],
+async def get_event(
+    event_id: EventId,
     raw: Annotated[bool, typer.Option("--raw", help="Print the exact bytes that were received.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Show one event with its payload."""
-    import asyncio
-
     if raw and as_json:
         raise typer.BadParameter("use either --raw or --json.")
     path = event_path(event_id)
     if raw:
-        print_bytes(asyncio.run(fetch(f"{path}/raw", raw=True)))
+        print_bytes(await fetch(f"{path}/raw", raw=True))
     elif as_json:
-        print_json(asyncio.run(fetch(path)))
+        print_json(await fetch(path))
     else:
-        _print_event(asyncio.run(fetch(path)))
+        _print_event(await fetch(path))
 
 
 def event_path(event_id: str) -> str:

@@ -7,11 +7,11 @@ import typer
 
 from wakeline.commands import filters
 from wakeline.commands.events import event_path, fetch
-from wakeline.output import JsonFlag, counted, print_json, print_line, print_table
+from wakeline.output import JsonFlag, counted, print_json, print_line, print_result, print_table
 from wakeline_tools.terminal import print_note
 
 
-def failures(
+async def failures(
     error_code: Annotated[
         str | None, typer.Option(metavar="CODE", help="Only this one, such as NOT_JSON.")
     ] = None,
@@ -21,10 +21,8 @@ def failures(
     as_json: JsonFlag = False,
 ) -> None:
     """Show why events failed, by cause."""
-    import asyncio
-
     query = {"errorCode": error_code, "producer": producer, "limit": limit, "offset": offset}
-    page = asyncio.run(fetch("/failures", query))
+    page = await fetch("/failures", query)
     if as_json:
         print_json(page)
     elif not page["total"]:
@@ -34,32 +32,24 @@ def failures(
 
 
 @filters.takes_filters
-def dismiss(
+async def dismiss(
     chosen: filters.Chosen,
     event_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", show_default=False)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Stop counting failures that will not be fixed. The events stay."""
-    import asyncio
+    from wakeline.client import NATIVE, open_client
 
     if bool(event_ids) == bool(chosen):
         raise typer.BadParameter("give either ids or filters; --resolved false selects every failure.")
-    count = asyncio.run(_dismiss([event_path(each) for each in dict.fromkeys(event_ids or ())], chosen))
-    if as_json:
-        print_json({"dismissed": count})
-    else:
-        print_line(f"Dismissed {counted(count, 'failure')}.")
-
-
-async def _dismiss(paths: list[str], chosen: filters.Chosen) -> int:
-    from wakeline.client import NATIVE, open_client
-
+    paths = [event_path(each) for each in dict.fromkeys(event_ids or ())]
+    count = len(paths)
     async with open_client() as client:
         if chosen:
-            return int((await client.post(f"{NATIVE}/failures/dismiss", {"filter": chosen}))["dismissed"])
+            count = (await client.post(f"{NATIVE}/failures/dismiss", {"filter": chosen}))["dismissed"]
         for path in paths:
             await client.post(f"{NATIVE}{path}/dismiss", {}, repeatable=True)
-        return len(paths)
+    print_result(as_json, {"dismissed": count}, f"Dismissed {counted(count, 'failure')}.")
 
 
 def _print_causes(page: dict[str, Any]) -> None:

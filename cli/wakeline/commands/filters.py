@@ -44,13 +44,13 @@ def _option(each: Filter) -> Any:
 _OPTIONS = {each.name: _option(each) for each in FILTERS} | {"from": From, "to": To}
 
 
-def takes_filters(command: Callable[..., None]) -> Callable[..., None]:
+def takes_filters(command: Callable[..., Any]) -> Callable[..., Any]:
     """Gives a command every filter as an option, and hands them to its first parameter as `Chosen`."""
 
     @functools.wraps(command)
-    def with_filters(**arguments: Any) -> None:
+    def with_filters(**arguments: Any) -> Any:
         given = {name: arguments.pop(f"by_{name.lower()}") for name in _OPTIONS}
-        command({name: str(value) for name, value in given.items() if value is not None}, **arguments)
+        return command({name: str(value) for name, value in given.items() if value is not None}, **arguments)
 
     parameters = [*inspect.signature(command).parameters.values()][1:] + [
         inspect.Parameter(

@@ -36,7 +36,11 @@ class AssetType(StrEnum):
     JOB = "job"
 
 
-def lineage(
+InNamespace = Annotated[str | None, typer.Option(metavar="TEXT", help="Look for NAME only here.")]
+OfType = Annotated[AssetType | None, typer.Option("--type", case_sensitive=False, help="What NAME is.")]
+
+
+async def lineage(
     name: Annotated[str, typer.Argument(metavar="NAME", help="An asset's id, name, or part of its name.")],
     upstream: Annotated[bool, typer.Option("--upstream", help="Only where it comes from.")] = False,
     downstream: Annotated[bool, typer.Option("--downstream", help="Only what depends on it.")] = False,
@@ -48,10 +52,8 @@ def lineage(
     max_nodes: Annotated[
         int, typer.Option(metavar="N", min=1, max=20_000, help="Keep the nearest N assets.")
     ] = 1_000,
-    namespace: Annotated[str | None, typer.Option(metavar="TEXT", help="Look for NAME only here.")] = None,
-    asset_type: Annotated[
-        AssetType | None, typer.Option("--type", case_sensitive=False, help="What NAME is.")
-    ] = None,
+    namespace: InNamespace = None,
+    asset_type: OfType = None,
     as_of: Annotated[
         str | None, typer.Option(metavar="TIME", help="As it was at this ISO 8601 date or time.")
     ] = None,
@@ -64,7 +66,8 @@ def lineage(
     as_json: JsonFlag = False,
 ) -> None:
     """Show where a dataset or job comes from and what depends on it."""
-    import asyncio
+    from wakeline.client import NATIVE, open_client
+    from wakeline.resolving import resolve_asset
 
     if as_json and form not in (None, Format.JSON):
         raise typer.BadParameter(f"use either --json or --format {form}.")
@@ -78,9 +81,14 @@ def lineage(
     else:
         # A joined graph does not say on which side of the start a node lies.
         directions = ["upstream", "downstream"] if form is Format.TREE else ["both"]
-    query = {"column": column, "view": view, "depth": depth, "maxNodes": max_nodes}
+    query: dict[str, Any] = {"column": column, "view": view, "depth": depth, "maxNodes": max_nodes}
     query |= {"asOf": as_of, "scope": scope}
-    start, graphs = asyncio.run(_fetch(name, namespace, asset_type, directions, query))
+    async with open_client() as client:
+        start = await resolve_asset(client, name, namespace=namespace, asset_type=asset_type)
+        graphs: list[Graph] = [
+            await client.get(f"{NATIVE}/graph", query | {"asset": start["id"], "direction": direction})
+            for direction in directions
+        ]
 
     with_columns = column is not None or view is View.COLUMNS
     if form is Format.TREE:
@@ -99,20 +107,6 @@ def lineage(
         print_note(f"No lineage of '{start['name']}' was known by {as_of}.")
     elif column is not None and depth and not any(graph["edges"] for graph in graphs):
         print_note(f"No column lineage was found for '{column}'. Check its spelling, or try --view columns.")
-
-
-async def _fetch(
-    name: str, namespace: str | None, asset_type: str | None, directions: list[str], query: dict[str, Any]
-) -> tuple["AssetRecord", list["Graph"]]:
-    from wakeline.client import NATIVE, open_client
-    from wakeline.resolving import resolve_asset
-
-    async with open_client() as client:
-        start = await resolve_asset(client, name, namespace=namespace, asset_type=asset_type)
-        return start, [
-            await client.get(f"{NATIVE}/graph", query | {"asset": start["id"], "direction": direction})
-            for direction in directions
-        ]
 
 
 def _print_trees(

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from wakeline.commands.filters import From, To
 from wakeline.commands.times import seconds_of, time_of
-from wakeline.output import JsonFlag, counted, print_json, print_line
+from wakeline.output import JsonFlag, counted, print_result
 
 if TYPE_CHECKING:
     from wakeline.sending.delivery import Delivery
@@ -71,15 +72,8 @@ def pull(
     )
     if span.start >= span.end:
         raise typer.BadParameter("--from must be earlier than --to.")
-    plan = pulling.Plan(
-        span,
-        follow,
-        seconds_of("--overlap", overlap),
-        seconds_of("--interval", interval),
-        checkpoint,
-        restart,
-        http,
-    )
+    durations = seconds_of("--overlap", overlap), seconds_of("--interval", interval)
+    plan = pulling.Plan(span, follow, *durations, checkpoint, restart, http)
     size = page_size or _PAGE_SIZES[service]
     if service is not Service.MARQUEZ and size > _PAGE_SIZES[service]:
         raise typer.BadParameter(f"{service} takes a --page-size of at most {_PAGE_SIZES[service]}.")
@@ -105,15 +99,12 @@ def pull(
         kind = Matillion if service is Service.MATILLION else Marquez
         opening = kind.opened(url, SourceToken(f"{service.upper()}_TOKEN", token, token_file), size, retries)
 
-    report = _print_counts if as_json else _print_summary
+    report = partial(_print_outcome, as_json)
     if asyncio.run(pulling.pull(service.value, opening, plan, load_settings(), report)).refused:
         raise typer.Exit(1)
 
 
-def _print_counts(delivery: "Delivery") -> None:
-    print_json({"sent": delivery.sent, "refused": delivery.refused})
-
-
-def _print_summary(delivery: "Delivery") -> None:
+def _print_outcome(as_json: bool, delivery: "Delivery") -> None:
     refused = f" {counted(delivery.refused, 'event')} could not be sent." if delivery.refused else ""
-    print_line(f"Pulled {counted(delivery.sent, 'event')} into {delivery.destination}.{refused}")
+    text = f"Pulled {counted(delivery.sent, 'event')} into {delivery.destination}.{refused}"
+    print_result(as_json, {"sent": delivery.sent, "refused": delivery.refused}, text)

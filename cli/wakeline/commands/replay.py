@@ -1,5 +1,6 @@
 """`wakeline replay`."""
 
+import sys
 import time
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -103,7 +104,6 @@ async def _run(
 
 async def _follow(client: "ApiClient", path: str, total: int, patience_seconds: int) -> Any:
     import asyncio
-    import sys
 
     from wakeline_tools.progress import progress_bar
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from wakeline.output import JsonFlag, counted, print_json, print_line
+from wakeline.output import JsonFlag, counted, print_result
 
 
 def send(
@@ -45,10 +45,7 @@ def send(
         finished = asyncio.run(outcome_of(settings, delivery, patience_seconds))
         counts |= {status: finished[status] for status in ("processed", "failed", "erased")}
         counts["duplicates"] = delivery.sent - len(delivery.event_ids)
-    if as_json:
-        print_json(counts)
-    else:
-        print_line(_summary(counts, delivery.destination))
+    print_result(as_json, counts, _summary(counts, delivery.destination))
     if delivery.refused:
         raise typer.Exit(1)
 

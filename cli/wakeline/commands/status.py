@@ -15,19 +15,17 @@ if TYPE_CHECKING:
     from wakeline_schemas.stats import Lag, Stats
 
 
-def status(
+async def status(
     hours: Annotated[int, typer.Option(metavar="N", min=1, help="Hours of events to count.")] = 24,
     as_json: JsonFlag = False,
 ) -> None:
     """Show lag, rates, failures, workers, and when each namespace was last heard from."""
-    import asyncio
-
     from wakeline_tools.environment import load_settings
 
     settings = load_settings()
-    lag = asyncio.run(_ask_kafka(settings)) if settings.kafka_bootstrap else None
+    lag = await _ask_kafka(settings) if settings.kafka_bootstrap else None
     try:
-        stats: Stats = asyncio.run(fetch("/stats", {"hours": hours}))
+        stats: Stats = await fetch("/stats", {"hours": hours})
     except WakelineError:
         if lag is not None and not as_json:  # in an outage, this is how much is waiting
             _print_partitions(lag)

@@ -1,11 +1,11 @@
 """`wakeline token`."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from wakeline.commands.times import seconds_of
-from wakeline.output import JsonFlag, print_json, print_line
+from wakeline.output import JsonFlag, print_result
 
 
 def token(
@@ -18,8 +18,6 @@ def token(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a bearer token, signed with WAKELINE_JWT_SECRET."""
-    from typing import get_args
-
     from wakeline_api.tokens import issue_token
     from wakeline_schemas.settings import Scope
     from wakeline_tools.environment import load_settings
@@ -30,7 +28,5 @@ def token(
         raise typer.BadParameter("use read, write or admin, with commas between.", param_hint="--scope")
     ttl_seconds = seconds_of("--ttl", ttl)
     issued = issue_token(load_settings(), scopes, ttl_seconds, subject)
-    if as_json:
-        print_json({"token": issued, "scopes": scopes, "subject": subject, "ttlSeconds": ttl_seconds})
-    else:
-        print_line(issued)
+    details = {"token": issued, "scopes": scopes, "subject": subject, "ttlSeconds": ttl_seconds}
+    print_result(as_json, details, issued)

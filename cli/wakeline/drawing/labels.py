@@ -18,7 +18,7 @@ def node_marks(node: GraphNode) -> list[str]:
 
 
 def edge_marks(edge: RelationRecord) -> list[str]:
-    # The flow of data is what an edge means unless it says otherwise.
+    # An edge means that data moves, unless it says otherwise.
     marks: list[str] = [] if edge["type"] in ("reads", "writes", "feeds") else [edge["type"]]
     return marks if edge["current"] else [*marks, "not current"]
 
