@@ -70,10 +70,8 @@ class Route:
 
 def routes_in(package: str) -> list[Route]:
     """Of all its modules. The router prefers a fixed word to a variable, whatever their order."""
-    modules = (
-        import_module(f"{package}.{each.name}") for each in iter_modules(import_module(package).__path__)
-    )
-    return [value for module in modules for value in vars(module).values() if isinstance(value, Route)]
+    names = [f"{package}.{module.name}" for module in iter_modules(import_module(package).__path__)]
+    return [each for name in names for each in vars(import_module(name)).values() if isinstance(each, Route)]
 
 
 async def by_bearer_token(request: web.Request) -> Principal:

@@ -94,7 +94,7 @@ Event = RunEvent | JobEvent | DatasetEvent
 
 
 def kind_of(value: Any) -> type[Event] | None:
-    """The kind comes from the shape, since `schemaURL` is often wrong."""
+    """The kind comes from the keys, since `schemaURL` is often wrong."""
     if not isinstance(value, dict):
         return None
     has_run = value.get("run") is not None

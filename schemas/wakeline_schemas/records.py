@@ -1,4 +1,4 @@
-"""The shapes of the API's replies. `/openapi.json` is generated from them."""
+"""The types of the API's replies. `/openapi.json` is generated from them."""
 
 from typing import Any, Literal, NotRequired
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import dataclass, field
 
 import structlog
 
@@ -10,12 +11,12 @@ from wakeline_delivery.sender import Sender
 from wakeline_schemas.subscriptions.model import Destination, Subscription
 from wakeline_service.subscriptions.matching import Matcher
 from wakeline_store.changes.blocks import Entry
+from wakeline_store.changes.log import ChangeLog
 from wakeline_store.changes.outcomes import Failure, Source
-from wakeline_store.changes.progress import NO_WAIT, Position, Progress
+from wakeline_store.changes.progress import NO_WAIT, Deliveries, Position, Progress
 from wakeline_store.clock import now
 from wakeline_store.mongo.connection import DatabaseError, Document
 from wakeline_store.mongo.leases import Lease
-from wakeline_store.store import Store
 from wakeline_worker import metrics
 
 log = structlog.get_logger()
@@ -23,38 +24,33 @@ log = structlog.get_logger()
 _SKIP_SAVE_SECONDS = 1.0  # entries that the filters drop are not worth a write each
 
 
-class _TurnOverError(Exception):
-    """The next turn starts from what is stored, whichever worker takes it."""
+class _StopDeliveryError(Exception):
+    """The next run starts from what is stored, whichever worker takes it."""
 
 
+@dataclass
 class DeliveryLoop:
-    """One turn. It ends at the end of the log, at a failure, or when anybody else touches the position."""
+    """A run ends at the end of the log, at a failure, or when anybody else touches the position."""
 
-    _position: Position
+    changes: ChangeLog
+    deliveries: Deliveries
+    sender: Sender
+    subscription: Subscription
+    matcher: Matcher
+    destination: Destination
+    lease: Lease
+    _position: Position = field(init=False)
+    _saved_at: float = 0.0
 
-    def __init__(
-        self,
-        store: Store,
-        sender: Sender,
-        subscription: Subscription,
-        matcher: Matcher,
-        destination: Destination,
-        lease: Lease,
-    ) -> None:
-        self._store = store
-        self._sender = sender
-        self._subscription = subscription
-        self._matcher = matcher
-        self._destination = destination
-        self._lease = lease
-        self._ids = (subscription.id, destination.id)
-        self._saved_at = 0.0
+    @property
+    def _ids(self) -> tuple[str, str]:
+        return self.subscription.id, self.destination.id
 
     async def run(self, stopping: asyncio.Event) -> None:
         try:
             await self._save(0, {})  # fences off earlier holders
             passed = self._position.offset
-            while entries := await self._store.changes.read(passed, self._subscription.batch_size):
+            while entries := await self.changes.read(passed, self.subscription.batch_size):
                 for number, (entry, fault) in enumerate(await self._select(entries)):
                     if stopping.is_set():
                         return
@@ -68,13 +64,13 @@ class DeliveryLoop:
                     await self._pass(passed)
             if passed > self._position.offset:
                 await self._pass(passed)
-        except _TurnOverError:
+        except _StopDeliveryError:
             return
 
     async def _select(self, entries: list[Entry]) -> list[tuple[Entry, str | None]]:
         """The wanted entries, and those that the filters fail on with the reason."""
         try:
-            return [(entry, None) for entry in await self._matcher.select(entries)]
+            return [(entry, None) for entry in await self.matcher.select(entries)]
         except DatabaseError:
             raise
         except Exception as error:
@@ -97,18 +93,18 @@ class DeliveryLoop:
 
     async def _send(self, entry: Entry) -> Outcome:
         """Hangs up as soon as the lease is in doubt, because another worker may then start sending."""
-        request = asyncio.create_task(self._sender.send(self._destination, entry.body, entry.offset))
+        request = asyncio.create_task(self.sender.send(self.destination, entry.body, entry.offset))
         try:
             while not request.done():
-                if not (seconds := self._lease.seconds_left):
-                    raise _TurnOverError
+                if not (seconds := self.lease.seconds_left):
+                    raise _StopDeliveryError
                 await asyncio.wait([request], timeout=min(seconds, 1))
             return request.result()
         finally:
             request.cancel()
 
     async def _succeed(self, entry: Entry) -> None:
-        await self._store.deliveries.outcomes.save(*self._ids, entry.offset, None)
+        await self.deliveries.outcomes.save(*self._ids, entry.offset, None)
         moment = now() // 1_000
         status = {"status": "active", "timestamp": moment, "last_successful_at": moment}
         await self._save(entry.offset, NO_WAIT | status)
@@ -118,7 +114,7 @@ class DeliveryLoop:
         if self._position.offset < entry.offset - 1:
             await self._pass(entry.offset - 1)
         moment, attempts = now() // 1_000, self._position.attempts + 1
-        is_at_limit = attempts > self._subscription.retries
+        is_at_limit = attempts > self.subscription.retries
         status = "awaitingRetry" if outcome.is_receivers_fault else "failed"
         fields = {
             "status": "retryLimitReached" if is_at_limit else status,
@@ -129,15 +125,15 @@ class DeliveryLoop:
             "last_failed_status_code": outcome.status_code,
             "last_failed_reason": outcome.reason,
         }
-        if await self._store.deliveries.stay(*self._ids, self._position, fields) and is_at_limit:
+        if await self.deliveries.stay(*self._ids, self._position, fields) and is_at_limit:
             await self._record_failure(entry, outcome.reason, "SUBSCRIBER")
             if outcome.rejects_message:
                 return await self._save(entry.offset, NO_WAIT)
-        raise _TurnOverError
+        raise _StopDeliveryError
 
     async def _record_failure(self, entry: Entry, reason: str | None, source: Source) -> None:
-        failure = Failure(self._destination.id, reason or "", now() // 1_000, source)
-        await self._store.deliveries.outcomes.save(*self._ids, entry.offset, failure)
+        failure = Failure(self.destination.id, reason or "", now() // 1_000, source)
+        await self.deliveries.outcomes.save(*self._ids, entry.offset, failure)
 
     async def _pass(self, offset: int) -> None:
         """Move over entries that the filters dropped, which ends the retries of one that they once kept."""
@@ -145,23 +141,17 @@ class DeliveryLoop:
         await self._save(offset, NO_WAIT | {"status": "active"} if was_stuck else {})
 
     async def _save(self, offset: int, fields: Document) -> None:
-        progress = await self._store.deliveries.advance(*self._ids, self._lease.token, offset, fields)
+        progress = await self.deliveries.advance(*self._ids, self.lease.token, offset, fields)
         if progress is None or not self._may_go_on(progress, offset):
-            raise _TurnOverError
-        self._position, self._saved_at = progress.positions[self._destination.id], time.monotonic()
+            raise _StopDeliveryError
+        self._position, self._saved_at = progress.positions[self.destination.id], time.monotonic()
 
     def _may_go_on(self, progress: Progress, saved_offset: int) -> bool:
-        position = progress.positions[self._destination.id]
+        position = progress.positions[self.destination.id]
         was_synced = bool(self._saved_at) and position.offset > saved_offset
-        is_unedited = progress.revision == self._subscription.revision
-        return is_unedited and not was_synced and progress.is_due(self._destination.id, position.offset + 1)
+        is_unedited = progress.revision == self.subscription.revision
+        return is_unedited and not was_synced and progress.is_due(self.destination.id, position.offset + 1)
 
     def _warn(self, entry: Entry, reason: str | None) -> None:
-        subscription, destination = self._ids
-        log.warning(
-            "delivery failed",
-            subscription=subscription,
-            destination=destination,
-            offset=entry.offset,
-            reason=reason,
-        )
+        ids = {"subscription": self.subscription.id, "destination": self.destination.id}
+        log.warning("delivery failed", **ids, offset=entry.offset, reason=reason)

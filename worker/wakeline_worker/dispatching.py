@@ -29,7 +29,7 @@ class Dispatcher:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._store = store
         self._sender = Sender(settings)
-        self._turns: dict[str, asyncio.Task[None]] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
         self._known: dict[str, tuple[Subscription, Matcher]] = {}
         self._next_tidy = 0.0
 
@@ -38,28 +38,28 @@ class Dispatcher:
             while not stopping.is_set():
                 is_sound = await _contained(self._round(stopping))
                 await pause(stopping, _ROUND_SECONDS if is_sound else _FAULT_SECONDS)
-            if self._turns:
-                await asyncio.wait(self._turns.values(), timeout=_GRACE_SECONDS)
+            if self._tasks:
+                await asyncio.wait(self._tasks.values(), timeout=_GRACE_SECONDS)
         finally:
-            for turn in self._turns.values():
-                turn.cancel()
-            await asyncio.gather(*self._turns.values(), return_exceptions=True)
+            for task in self._tasks.values():
+                task.cancel()
+            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
             await self._sender.close()
 
     async def _round(self, stopping: asyncio.Event) -> None:
-        self._turns = {name: turn for name, turn in self._turns.items() if not turn.done()}
+        self._tasks = {name: task for name, task in self._tasks.items() if not task.done()}
         everyone = await self._store.deliveries.all()
         latest = (await self._store.changes.head()).offset if everyone else 0
         for progress in everyone:
             for destination_id in progress.positions:
                 name = lease_name(progress.subscription_id, destination_id)
-                if name not in self._turns and progress.is_due(destination_id, latest):
-                    self._turns[name] = asyncio.create_task(self._turn(progress, destination_id, stopping))
+                if name not in self._tasks and progress.is_due(destination_id, latest):
+                    self._tasks[name] = asyncio.create_task(self._try(progress, destination_id, stopping))
         if time.monotonic() >= self._next_tidy:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS
             await self._tidy({progress.subscription_id: progress.revision for progress in everyone})
 
-    async def _turn(self, progress: Progress, destination_id: str, stopping: asyncio.Event) -> None:
+    async def _try(self, progress: Progress, destination_id: str, stopping: asyncio.Event) -> None:
         if not await _contained(self._deliver(progress, destination_id, stopping), progress.subscription_id):
             await pause(stopping, _FAULT_SECONDS)
 
@@ -77,11 +77,11 @@ class Dispatcher:
         async with self._store.leases.hold(lease_name(key, destination_id), _LEASE_SECONDS) as lease:
             if lease is None:
                 return
-            await DeliveryLoop(self._store, self._sender, subscription, matcher, destination, lease).run(
-                stopping
-            )
+            changes, deliveries = self._store.changes, self._store.deliveries
+            loop = DeliveryLoop(changes, deliveries, self._sender, subscription, matcher, destination, lease)
+            await loop.run(stopping)
         if not await self._store.deliveries.is_tracked(key):
-            await self._load(key)  # deleted during the turn, whose last writes must go too
+            await self._load(key)  # deleted during the run, whose last writes must go too
 
     async def _load(self, subscription_id: str) -> tuple[Subscription, Matcher] | None:
         """Also finishes a save or a deletion that the API did not live to finish."""

@@ -29,37 +29,29 @@ class Worker:
     def __init__(self, settings: Settings) -> None:
         backend = Backend(settings, metrics.DATABASE_RETRIES.inc)
         self._store = store = backend.store
-        self._ingestor, retry = backend.ingestor, backend.retry
-        self._fold_loop = FoldLoop(store.generations, backend.folds, retry)
-        self._upkeep_loop = UpkeepLoop(backend.remover, backend.pruner, retry, settings.retention_days)
-        self._dispatcher = Dispatcher(settings, store)
-        self._reporter = Reporter(settings, store, retry)
-        self._publisher = Publisher(settings, store, retry, self._fold_loop.folded)
-        self._kafka = (
-            KafkaLoop(settings, self._ingestor, self._fold_loop, self._reporter)
-            if settings.kafka_bootstrap
-            else None
-        )
-        self.app: web.Application = health_app(settings, store, retry, self._kafka)
+        ingestor, retry = backend.ingestor, backend.retry
+        fold_loop = FoldLoop(store.generations, backend.folds, retry)
+        self._reporter = reporter = Reporter(settings, store, retry)
+        kafka = KafkaLoop(settings, ingestor, fold_loop, reporter) if settings.kafka_bootstrap else None
+        self._loops = [
+            fold_loop.run,
+            ReplayLoop(store, ingestor, fold_loop).run,
+            PendingLoop(store.pending, store.events, ingestor, fold_loop, reporter).run,
+            UpkeepLoop(backend.remover, backend.pruner, retry, settings.retention_days).run,
+            Publisher(settings, store, retry, fold_loop.folded).run,
+            Dispatcher(settings, store).run,
+            reporter.report_activity,
+            *([kafka.run, reporter.report_lag] if kafka else []),
+        ]
+        self.app: web.Application = health_app(settings, store, retry, kafka)
 
     async def run(self, stopping: asyncio.Event) -> None:
         """A loop that fails ends the process, which is safer than a worker that looks alive."""
         try:
             if not await self._store.open_when_reachable(stopping):
                 return
-            loops = [
-                self._fold_loop.run,
-                ReplayLoop(self._store, self._ingestor, self._fold_loop).run,
-                PendingLoop(self._store, self._ingestor, self._fold_loop, self._reporter).run,
-            ]
-            loops.append(self._upkeep_loop.run)
-            loops.append(self._publisher.run)
-            loops.append(self._dispatcher.run)
-            loops.append(self._reporter.report_activity)
-            if self._kafka is not None:
-                loops += [self._kafka.run, self._reporter.report_lag]
             log.info("worker started")
-            tasks = [asyncio.create_task(loop(stopping)) for loop in loops]
+            tasks = [asyncio.create_task(loop(stopping)) for loop in self._loops]
             await _run_together([*tasks, asyncio.create_task(stopping.wait())])
             await self._reporter.sign_off()
         finally:

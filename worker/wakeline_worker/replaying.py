@@ -3,6 +3,7 @@
 import asyncio
 import time
 import traceback
+from dataclasses import dataclass
 
 import structlog
 
@@ -24,35 +25,35 @@ _IDLE_SECONDS = 0.25
 _LEASE_SECONDS = 5
 # Jobs share a few leases, so that finished ones leave none behind.
 _LEASES = 16
-# Jobs take turns, so that one event need not wait for a million.
-_TURN_SECONDS = 2
+# Jobs share the time, so that one event need not wait for a million.
+_SLICE_SECONDS = 2
 # Beside live ingest, a replay rests this many times as long as it works.
 _REST_FACTOR = 2
 _LONGEST_REST_SECONDS = 2
 _ERASED = ("ERASED", "The corrected event is one that was erased, and it stays erased.")
 
 
+@dataclass
 class ReplayLoop:
-    def __init__(self, store: Store, ingestor: Ingestor, fold_loop: FoldLoop) -> None:
-        self._store = store
-        self._ingestor = ingestor
-        self._fold_loop = fold_loop
+    store: Store
+    ingestor: Ingestor
+    fold_loop: FoldLoop
 
     async def run(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
-            if not await self._ingestor.retry.until_stored(lambda: self._give_turns(stopping)):
+            if not await self.ingestor.retry.until_stored(lambda: self._advance_all(stopping)):
                 await pause(stopping, _IDLE_SECONDS)
 
-    async def _give_turns(self, stopping: asyncio.Event) -> bool:
+    async def _advance_all(self, stopping: asyncio.Event) -> bool:
         has_worked = False
-        for key in await self._store.replays.unfinished():
+        for key in await self.store.replays.unfinished():
             if stopping.is_set():
                 break
-            async with self._store.leases.hold(f"replay-{key[0] % _LEASES}", _LEASE_SECONDS) as lease:
-                turn_end = time.monotonic() + _TURN_SECONDS
-                while lease and not lease.is_lost and not stopping.is_set() and time.monotonic() < turn_end:
+            async with self.store.leases.hold(f"replay-{key[0] % _LEASES}", _LEASE_SECONDS) as lease:
+                deadline = time.monotonic() + _SLICE_SECONDS
+                while lease and not lease.is_lost and not stopping.is_set() and time.monotonic() < deadline:
                     has_worked = True
-                    replay = await self._store.replays.get(key)
+                    replay = await self.store.replays.get(key)
                     if replay is None or replay.state == "done":
                         break
                     await self._step_or_give_up(replay, stopping)
@@ -68,32 +69,32 @@ class ReplayLoop:
             fault, trace = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
             log.error("replay stopped", replay_id=public_id("replay", replay.key), fault=fault, trace=trace)
             message = f"A fault in wakeline ({fault}) stopped this replay. The worker's log has the details."
-            await self._store.replays.finish(replay, message)
+            await self.store.replays.finish(replay, message)
 
     async def _step(self, replay: Replay, stopping: asyncio.Event) -> None:
-        replays = self._store.replays
+        replays = self.store.replays
         if replay.batch:
-            started, writes = time.monotonic(), self._fold_loop.writes
+            started, writes = time.monotonic(), self.fold_loop.writes
             await replays.count_batch(replay, await self._run_batch(replay))
-            is_ingesting, spent = self._fold_loop.writes > writes, time.monotonic() - started
+            is_ingesting, spent = self.fold_loop.writes > writes, time.monotonic() - started
             if not replay.dry_run:
-                await self._fold_loop.after_write([], more_is_waiting=replay.matched > len(replay.batch))
+                await self.fold_loop.after_write([], more_is_waiting=replay.matched > len(replay.batch))
             if is_ingesting and replay.event is None:
                 await pause(stopping, min(_REST_FACTOR * spent, _LONGEST_REST_SECONDS))
-        elif not await replays.take_batch(replay, await self._store.generations.active()):
+        elif not await replays.take_batch(replay, await self.store.generations.active()):
             await replays.finish(replay)
             counts = {"processed": replay.processed, "failed": replay.failed, "dry_run": replay.dry_run}
             log.info("replay done", replay_id=public_id("replay", replay.key), **counts)
 
     async def _run_batch(self, replay: Replay) -> list[Outcome]:
         """An event that was erased or pruned meanwhile has no outcome."""
-        correction = await self._store.replays.correction(replay)
+        correction = await self.store.replays.correction(replay)
         if correction is None and replay.kind != "plain":
             return []
         outcomes: list[Outcome] = []
         gathered: dict[Key, bytes] = {}
         size = 0
-        for event in await self._store.events.with_payloads(replay.batch):
+        for event in await self.store.events.with_payloads(replay.batch):
             raw = correction or event.raw
             if replay.kind == "patch":
                 await asyncio.sleep(0)
@@ -109,25 +110,25 @@ class ReplayLoop:
                 gathered, size = {}, 0
         outcomes += await self._run_events(replay, gathered)
         if not replay.dry_run:
-            await self._store.failures.record(outcomes, replay.key, replay.created_by)
+            await self.store.failures.record(outcomes, replay.key, replay.created_by)
         return outcomes
 
     async def _run_events(self, replay: Replay, raws: dict[Key, bytes]) -> list[Outcome]:
         """`raws` holds the bytes to run, under the id of the event that they stand for."""
         if not raws:
             return []
-        arrivals = await self._ingestor.parse(
+        arrivals = await self.ingestor.parse(
             [Message(raw, sender=replay.created_by) for raw in raws.values()]
         )
         keys = [arrival.parsed.key for arrival in arrivals]
-        statuses = await self._store.events.statuses(keys)
+        statuses = await self.store.events.statuses(keys)
         failures = {arrival.parsed.key: arrival.parsed.failure for arrival in arrivals}
         if not replay.dry_run:
             for original, arrival in zip(raws, arrivals, strict=True):
                 if arrival.parsed.key != original:
                     arrival.correction = Correction(original, replay.key)
             wanted = [arrival for arrival in arrivals if _is_worth_writing(arrival, statuses)]
-            failures |= {each.parsed.key: each.parsed.failure for each in await self._ingestor.write(wanted)}
+            failures |= {each.parsed.key: each.parsed.failure for each in await self.ingestor.write(wanted)}
         outcomes = []
         for original, key in zip(raws, keys, strict=True):
             corrected, status = None if key == original else key, statuses.get(key)

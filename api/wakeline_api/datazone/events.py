@@ -6,15 +6,9 @@ from typing import Annotated, Literal, Self
 from aiohttp import web
 from pydantic import Field, model_validator
 
+from wakeline_api.datazone import records
 from wakeline_api.datazone.errors import request_id_header
-from wakeline_api.datazone.records import (
-    STATUSES,
-    DataZonePage,
-    DataZoneReceipt,
-    ProcessingStatus,
-    headers_of,
-    item_of,
-)
+from wakeline_api.datazone.records import STATUSES, DataZonePage, DataZoneReceipt, ProcessingStatus
 from wakeline_api.errors import ApiError, invalid, or_not_found
 from wakeline_api.inputs import read_body, read_query
 from wakeline_api.intake import INTAKE
@@ -77,7 +71,7 @@ async def list_events(request: web.Request) -> web.StreamResponse:
     page, fields = found[: query.max_results], {}
     if len(found) > len(page):
         fields["nextToken"] = make_cursor(order_of(page[-1].time, page[-1].key), query.filters_and_order)
-    items = (item_of(event, domain, moment) async for event in store.events.each_with_payload(page))
+    items = (records.item_of(event, domain, moment) async for event in store.events.each_with_payload(page))
     return await stream_list(request, fields, "items", items, request_id_header())
 
 
@@ -88,7 +82,7 @@ async def get_event(request: web.Request) -> web.Response:
     if (short_key := parse_datazone_id(request.match_info["identifier"])) is None:
         raise invalid([Problem("identifier", "must be 14 lower-case letters or digits")])
     event = or_not_found(await request.app[STORE].events.get_by_short_key(short_key), "event")
-    headers = headers_of(event, domain, now()) | request_id_header()
+    headers = records.headers_of(event, domain, now()) | request_id_header()
     return web.Response(body=event.raw, headers=headers, content_type="application/octet-stream")
 
 

@@ -6,14 +6,7 @@ from aiohttp import web
 
 from wakeline_api.errors import ApiError, not_found
 from wakeline_api.openmetadata.errors import refusing_bad_fields
-from wakeline_api.openmetadata.paths import (
-    BY_ID,
-    BY_NAME,
-    SUBSCRIPTIONS,
-    by_name_or_id,
-    subscription_in,
-    uuid_in,
-)
+from wakeline_api.openmetadata.paths import BY_ID, SUBSCRIPTIONS, by_name_or_id, subscription_in, uuid_in
 from wakeline_api.openmetadata.rendering import shown_with_status
 from wakeline_api.routing import SETTINGS, Route, json_reply
 from wakeline_delivery.guard import refusal_of_literal
@@ -31,12 +24,7 @@ def refuse_private_literals(request: web.Request, destinations: list[Json]) -> N
             raise ApiError(400, f"destinations.{index}.config.endpoint: {refusal}")
 
 
-@Route(
-    "GET",
-    [BY_NAME + "/status/{destinationId}", BY_ID + "/status/{destinationId}"],
-    "read",
-    SubscriptionStatus,
-)
+@Route("GET", by_name_or_id("/status/{destinationId}", BY_ID), "read", SubscriptionStatus)
 async def get_status(request: web.Request) -> web.Response:
     """Get the status of one destination."""
     wanted = uuid_in(request, "destinationId")

@@ -3,12 +3,7 @@
 from aiohttp import web
 
 from wakeline_api.inputs import read_query
-from wakeline_api.openmetadata.paths import (
-    BY_SPELLED_ID,
-    SUBSCRIPTIONS,
-    by_name_or_id,
-    subscription_in,
-)
+from wakeline_api.openmetadata.paths import BY_SPELLED_ID, SUBSCRIPTIONS, by_name_or_id, subscription_in
 from wakeline_api.openmetadata.queries import FailedEventQuery, PageQuery, TypedEventQuery
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas.changes.models import ChangeEvent
@@ -58,11 +53,9 @@ async def list_events(request: web.Request, query: TypedEventQuery) -> web.Respo
     return json_reply({"data": events, "paging": paging})
 
 
-async def _failures(
-    request: web.Request, subscription_id: str | None, query: FailedEventQuery
-) -> web.Response:
+async def _failures(request: web.Request, key: str | None, query: FailedEventQuery) -> web.Response:
     outcomes = request.app[STORE].deliveries.outcomes
-    records = await outcomes.failures(subscription_id, query.source, query.limit, query.pagination_offset)
+    records = await outcomes.failures(key, query.source, query.limit, query.pagination_offset)
     return json_reply(list(map(_rendered, records)))
 
 

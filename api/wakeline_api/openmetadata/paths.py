@@ -14,8 +14,8 @@ BY_SPELLED_ID = SUBSCRIPTIONS + "/id/{id}"
 BY_NAME = SUBSCRIPTIONS + r"/name/{name:[^\x2f]+}"  # the router's own pattern refuses braces
 
 
-def by_name_or_id(ending: str) -> list[str]:
-    return [BY_NAME + ending, BY_SPELLED_ID + ending]
+def by_name_or_id(ending: str, by_id: str = BY_SPELLED_ID) -> list[str]:
+    return [BY_NAME + ending, by_id + ending]
 
 
 def uuid_in(request: web.Request, variable: str) -> str:

@@ -4,7 +4,7 @@ import uuid
 
 from aiohttp import web
 
-from wakeline_api.errors import ApiError, not_found
+from wakeline_api.errors import ApiError, or_not_found
 from wakeline_api.inputs import read_json
 from wakeline_api.openmetadata.destinations import refuse_private_literals
 from wakeline_api.openmetadata.errors import refusing_bad_fields
@@ -21,6 +21,7 @@ from wakeline_schemas.subscriptions.revising import patched_request, revised
 from wakeline_store.clock import now
 
 _JSON_PATCH = "application/json-patch+json"
+_Patch = list[JsonPatchOperation]
 
 
 @Route("POST", SUBSCRIPTIONS, "admin", EventSubscription, statuses=(201,))
@@ -41,14 +42,7 @@ async def create_or_update(request: web.Request, body: CreateEventSubscription) 
             return reply
 
 
-@Route(
-    "PATCH",
-    [BY_NAME, BY_ID],
-    "admin",
-    EventSubscription,
-    body=list[JsonPatchOperation],
-    body_media_type=_JSON_PATCH,
-)
+@Route("PATCH", [BY_NAME, BY_ID], "admin", EventSubscription, body=_Patch, body_media_type=_JSON_PATCH)
 async def patch(request: web.Request) -> web.Response:
     """Apply a JSON Patch to a subscription as GET shows it."""
     operations = await _read_patch(request)
@@ -121,8 +115,7 @@ def _destination_ids(document: Json | None) -> set[str]:
 
 async def _deleted(request: web.Request) -> Json:
     store = request.app[STORE]
-    document = await store.subscriptions.delete((await subscription_in(request))["id"])
-    if document is None:
-        raise not_found("subscription")
+    key = (await subscription_in(request))["id"]
+    document = or_not_found(await store.subscriptions.delete(key), "subscription")
     await store.deliveries.forget(document["id"])
     return document
