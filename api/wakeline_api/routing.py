@@ -51,13 +51,10 @@ class Route:
 
     def __call__(self, handler: Callable[..., Awaitable[web.StreamResponse]]) -> Self:
         self.handler, self._parameters = handler, inspect.get_annotations(handler)
+        self.paths = [self.path] if isinstance(self.path, str) else self.path
         self.query = self._parameters.get("query", self.query)
         self.body = self._parameters.get("body", self.body)
         return self
-
-    @property
-    def paths(self) -> Sequence[str]:
-        return [self.path] if isinstance(self.path, str) else self.path
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
         inputs = {}

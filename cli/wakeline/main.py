@@ -4,27 +4,11 @@ import functools
 import io
 import sys
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
 
-from wakeline.commands import (
-    api,
-    events,
-    export,
-    failures,
-    lineage,
-    migrate,
-    pull,
-    replay,
-    rules,
-    send,
-    stack,
-    status,
-    token,
-    upkeep,
-    worker,
-)
 from wakeline_schemas.errors import WakelineError
 from wakeline_tools.terminal import print_note
 
@@ -52,20 +36,21 @@ def _blocking(command: Callable[..., Any]) -> Callable[..., None]:
     return run
 
 
-def _add(*commands: Callable[..., Any]) -> None:
-    for command in commands:
-        app.command()(_blocking(command))
+def _add(group: typer.Typer, *functions: str, name: str | None = None) -> None:
+    """Each is `module:function` in `wakeline.commands`. The help lists them in this order."""
+    for function in functions:
+        group.command(name)(_blocking(resolve_name(f"wakeline.commands.{function}")))
 
 
-_add(stack.up, stack.down, worker.worker, api.api, token.token)
-_add(send.send, pull.pull, failures.failures, replay.replay, export.export, status.status, lineage.lineage)
-_add(upkeep.rebuild, upkeep.prune, rules.rules, upkeep.retire, migrate.migrate)
+_add(app, "stack:up", "stack:down", "worker:worker", "api:api", "token:token", "send:send", "pull:pull")
+_add(app, "failures:failures", "replay:replay", "export:export", "status:status", "lineage:lineage")
+_add(app, "upkeep:rebuild", "upkeep:prune", "rules:rules", "upkeep:retire", "migrate:migrate")
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
-events_app.command("list")(_blocking(events.list_events))
-events_app.command("get")(_blocking(events.get_event))
-events_app.command("delete")(_blocking(upkeep.delete_event))
-events_app.command("dismiss")(_blocking(failures.dismiss))
+_add(events_app, "events:list_events", name="list")
+_add(events_app, "events:get_event", name="get")
+_add(events_app, "upkeep:delete_event", name="delete")
+_add(events_app, "failures:dismiss")
 app.add_typer(events_app, name="events")
 
 

@@ -34,16 +34,14 @@ def run_process(make: Callable[[Settings], Process], port_setting: Literal["port
     settings = load_settings()
     configure_logs(settings.log_level)
 
-    async def main() -> None:
-        await _serve(
-            make(settings), settings, getattr(settings, port_setting), f"WAKELINE_{port_setting.upper()}"
-        )
+    async def main() -> None:  # the process is made inside the loop that it runs in
+        await _serve(make(settings), settings, port_setting)
 
     uvloop.run(main())
 
 
-async def _serve(process: Process, settings: Settings, port: int, setting: str) -> None:
-    host, stopping = settings.host, asyncio.Event()
+async def _serve(process: Process, settings: Settings, port_setting: str) -> None:
+    host, port, stopping = settings.host, getattr(settings, port_setting), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     # Bodies are inflated by our own code, under a limit.
@@ -61,6 +59,7 @@ async def _serve(process: Process, settings: Settings, port: int, setting: str) 
             await web.TCPSite(runner, host, port).start()
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+            setting = f"WAKELINE_{port_setting.upper()}"
             raise WakelineError(f"Cannot listen on {host}:{port}: {cause}. Change {setting}.") from None
         log.info("listening", host=host, port=runner.addresses[0][1])
         collect_garbage_rarely()

@@ -4,12 +4,10 @@ import html
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.models import ChangeEvent
-
-Json = dict[str, Any]
+from wakeline_schemas.subscriptions.model import Json
 
 _DETAIL_LINES = 10
 _LINE_CHARS = 500

@@ -138,11 +138,8 @@ class AssetQuery(Paging):
     owner: str | None = None
 
 
-class Moment(Query):
+class Period(Query):
     as_of: Bound | None = Field(None, description="Answer from the events up to and including this time.")
-
-
-class Period(Moment):
     scope: Literal["current", "all"] | None = Field(
         None, description="`current` by default, or `all` when `since` or `until` is given."
     )

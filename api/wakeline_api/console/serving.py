@@ -4,8 +4,6 @@ from pathlib import Path
 
 from aiohttp import web
 
-from wakeline_api.routing import Handler
-
 _STATIC = Path(__file__).parent / "static"
 # Not left to the system's table, which can differ: a browser refuses a module of the wrong type.
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -23,21 +21,15 @@ def add_console(app: web.Application) -> None:
         for file in _STATIC.rglob("*")
         if file.is_file()
     }
+    files["/"] = _STATIC / "index.html"
 
-    async def get_page(_request: web.Request) -> web.StreamResponse:
-        return _reply(_STATIC / "index.html")
-
-    app.router.add_get("/", get_page)
-    app.router.add_get("/console/{file:.+}", _one_of(files))
-
-
-def _one_of(files: dict[str, Path]) -> Handler:
     async def get_file(request: web.Request) -> web.StreamResponse:
         if request.path not in files:
             raise web.HTTPNotFound
         return _reply(files[request.path])
 
-    return get_file
+    app.router.add_get("/", get_file)
+    app.router.add_get("/console/{file:.+}", get_file)
 
 
 def _reply(file: Path) -> web.FileResponse:

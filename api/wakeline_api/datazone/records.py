@@ -1,7 +1,7 @@
 """A stored event, as DataZone describes it."""
 
 from email.utils import formatdate
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, cast
 from urllib.parse import quote
 
 from typing_extensions import TypedDict
@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from wakeline_lineage.parse.datasets import read_datasets
 from wakeline_schemas.ids import datazone_id
 from wakeline_schemas.queries import EventStatus
+from wakeline_schemas.subscriptions.model import without_nulls
 from wakeline_schemas.times import SECOND, parse_bound
 from wakeline_store.events.rows import StoredEvent
 
@@ -116,9 +117,4 @@ def _run(event: StoredEvent, run_id: str) -> DataZoneRun:
 
 
 def _name(namespace: str | None, name: str | None) -> DataZoneName:
-    named = DataZoneName()
-    if namespace is not None:
-        named["namespace"] = namespace
-    if name is not None:
-        named["name"] = name
-    return named
+    return cast(DataZoneName, without_nulls({"namespace": namespace, "name": name}))

@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import not_found, or_not_found
+from wakeline_api.errors import or_not_found
 from wakeline_api.native.paths import PREFIX, key_in
-from wakeline_api.native.rendering import asset_record, owner_records, run_summary_record
+from wakeline_api.native.rendering import asset_record, owner_records, page_of, run_summary_record
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_schemas.queries import AssetQuery, Paging
 from wakeline_schemas.records import (
@@ -24,17 +24,14 @@ async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
     """Datasets and jobs, by namespace and name."""
     total, found = await (await request.app[FOLDS].folded()).assets.search(query)
     records = [asset_record(asset) for asset in found]
-    return json_reply(AssetPage(total=total, offset=query.offset, limit=query.limit, assets=records))
+    return json_reply(AssetPage(**page_of(query, total), assets=records))
 
 
 @Route("GET", f"{PREFIX}/assets/{{id}}", "read", AssetDetail)
 async def get_asset(request: web.Request) -> web.Response:
     """One asset, with its columns, merged facets and aliases."""
-    found = await asset_queries.describe(
-        request.app[STORE].events, await request.app[FOLDS].folded(), key_in(request, "asset")
-    )
-    if found is None:
-        raise not_found("asset")
+    events, generation = request.app[STORE].events, await request.app[FOLDS].folded()
+    found = or_not_found(await asset_queries.describe(events, generation, key_in(request, "asset")), "asset")
     asset = found.asset
     detail: dict[str, object] = {
         **asset_record(asset),
@@ -65,20 +62,15 @@ async def list_schemas(request: web.Request, query: Paging) -> web.Response:
         }
         for version in versions[query.offset : query.offset + query.limit]
     ]
-    return json_reply(
-        SchemaPage(total=len(versions), offset=query.offset, limit=query.limit, schemas=records)
-    )
+    return json_reply(SchemaPage(**page_of(query, len(versions)), schemas=records))
 
 
 @Route("GET", f"{PREFIX}/namespaces", "read", NamespacePage)
 async def list_namespaces(request: web.Request, query: Paging) -> web.Response:
     """How many datasets and jobs each namespace has."""
     rows = await (await request.app[FOLDS].folded()).assets.count_namespaces()
-    total, page = len(rows), rows[query.offset : query.offset + query.limit]
-    records = [
-        NamespaceRecord(
-            namespace=namespace, datasets=datasets, jobs=jobs, lastSeen=format_time(time_of(last))
-        )
-        for namespace, datasets, jobs, last in page
+    records: list[NamespaceRecord] = [
+        {"namespace": namespace, "datasets": datasets, "jobs": jobs, "lastSeen": format_time(time_of(last))}
+        for namespace, datasets, jobs, last in rows[query.offset : query.offset + query.limit]
     ]
-    return json_reply(NamespacePage(total=total, offset=query.offset, limit=query.limit, namespaces=records))
+    return json_reply(NamespacePage(**page_of(query, len(rows)), namespaces=records))

@@ -6,6 +6,7 @@ from wakeline_api.errors import ApiError
 from wakeline_api.inputs import read_model
 from wakeline_api.native.events import event_records, load_event
 from wakeline_api.native.paths import PREFIX, event_key_in
+from wakeline_api.native.rendering import page_of
 from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.queries import Query
@@ -35,15 +36,7 @@ async def list_failures(request: web.Request, query: FailureQuery) -> web.Respon
         )
         for cause in causes.page
     ]
-    return json_reply(
-        FailurePage(
-            total=causes.total,
-            offset=query.offset,
-            limit=query.limit,
-            unresolved=causes.events,
-            failures=records,
-        )
-    )
+    return json_reply(FailurePage(**page_of(query, causes.total), unresolved=causes.events, failures=records))
 
 
 @Route("POST", f"{PREFIX}/events/{{id}}/dismiss", "admin", EventRecord)

@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import not_found
+from wakeline_api.errors import or_not_found
 from wakeline_api.native.paths import PREFIX, key_in
-from wakeline_api.native.rendering import relation_record
+from wakeline_api.native.rendering import page_of, relation_record
 from wakeline_api.routing import FOLDS, Route, json_reply
 from wakeline_schemas.queries import Period, RelationQuery
 from wakeline_schemas.records import RelationPage, RelationRecord
@@ -16,13 +16,12 @@ async def list_relations(request: web.Request, query: RelationQuery) -> web.Resp
     """Relations, by id: the current ones unless the time parameters say otherwise."""
     total, edges = await relation_queries.search(await request.app[FOLDS].folded(), query)
     records = [relation_record(edge.relation, edge.is_current, edge.mappings) for edge in edges]
-    return json_reply(RelationPage(total=total, offset=query.offset, limit=query.limit, relations=records))
+    return json_reply(RelationPage(**page_of(query, total), relations=records))
 
 
 @Route("GET", f"{PREFIX}/relations/{{id}}", "read", RelationRecord)
 async def get_relation(request: web.Request, query: Period) -> web.Response:
     """One relation, current or not."""
-    edge = await relation_queries.get(await request.app[FOLDS].folded(), key_in(request, "relation"), query)
-    if edge is None:
-        raise not_found("relation")
+    generation, key = await request.app[FOLDS].folded(), key_in(request, "relation")
+    edge = or_not_found(await relation_queries.get(generation, key, query), "relation")
     return json_reply(relation_record(edge.relation, edge.is_current, edge.mappings))

@@ -4,8 +4,13 @@ from wakeline_lineage.rules.run import RunSummary
 from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.structure import Mapping
 from wakeline_schemas.ids import public_id
-from wakeline_schemas.records import AssetRecord, LatestRun, Owner, RelationRecord
+from wakeline_schemas.queries import Paging
+from wakeline_schemas.records import AssetRecord, LatestRun, Owner, Page, RelationRecord
 from wakeline_schemas.times import format_optional_time, format_time, time_of
+
+
+def page_of(query: Paging, total: int) -> Page:
+    return {"total": total, "offset": query.offset, "limit": query.limit}
 
 
 def asset_record(asset: AssetState) -> AssetRecord:

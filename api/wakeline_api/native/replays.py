@@ -5,6 +5,7 @@ from aiohttp import web
 from wakeline_api.errors import not_found, or_not_found
 from wakeline_api.inputs import read_model
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
+from wakeline_api.native.rendering import page_of
 from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
 from wakeline_schemas.ids import event_id, public_id
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
@@ -52,7 +53,7 @@ async def list_replays(request: web.Request, query: Paging) -> web.Response:
     """A page of replays, newest first."""
     total, replays = await request.app[STORE].replays.page(query.offset, query.limit)
     records = [_record(replay) for replay in replays]
-    return json_reply(ReplayPage(total=total, offset=query.offset, limit=query.limit, replays=records))
+    return json_reply(ReplayPage(**page_of(query, total), replays=records))
 
 
 @Route("GET", f"{PREFIX}/replays/{{id}}", "read", ReplayRecord)

@@ -4,9 +4,9 @@ from typing import Any
 
 from aiohttp import web
 
-from wakeline_api.errors import invalid, not_found
+from wakeline_api.errors import invalid, not_found, or_not_found
 from wakeline_api.native.paths import PREFIX
-from wakeline_api.native.rendering import run_summary_record
+from wakeline_api.native.rendering import page_of, run_summary_record
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
@@ -24,7 +24,7 @@ async def list_runs(request: web.Request, query: RunQuery) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
     total, found = await run_queries.search(await request.app[FOLDS].folded(), query)
     records = [_record(run, job) for run, job in found]
-    return json_reply(RunPage(total=total, offset=query.offset, limit=query.limit, runs=records))
+    return json_reply(RunPage(**page_of(query, total), runs=records))
 
 
 @Route("GET", f"{PREFIX}/runs/{{id}}", "read", RunDetail)
@@ -34,11 +34,8 @@ async def get_run(request: web.Request) -> web.Response:
     Its `runId` serves in place of its id, if only one job uses it.
     """
     generation = await request.app[FOLDS].folded()
-    run = await run_queries.describe(
-        request.app[STORE].events, generation, await find_run(generation, request.match_info["id"], "id")
-    )
-    if run is None:
-        raise not_found("run")
+    found = await find_run(generation, request.match_info["id"], "id")
+    run = or_not_found(await run_queries.describe(request.app[STORE].events, generation, found), "run")
     return json_reply(
         {
             **_record(run.run, run.job),

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from aiohttp import web
 from pydantic import Field
 
-from wakeline_api.errors import ApiError, not_found
+from wakeline_api.errors import ApiError, not_found, or_not_found
 from wakeline_api.inputs import read_model
 from wakeline_api.intake import INTAKE
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
@@ -49,9 +49,8 @@ async def retire_asset(request: web.Request) -> web.Response:
     The retirement is stored as an event. The reply waits up to five seconds for a worker to process it.
     """
     store, key = request.app[STORE], key_in(request, "asset")
-    asset = (await (await request.app[FOLDS].folded()).assets.summaries([key])).get(key)
-    if asset is None:
-        raise not_found("asset")
+    generation = await request.app[FOLDS].folded()
+    asset = or_not_found((await generation.assets.summaries([key])).get(key), "asset")
     _, rules = await store.naming.read()
     if NameRewriter(rules)(asset.type, asset.namespace, asset.name) != (asset.namespace, asset.name):
         raise ApiError(409, "The naming rules rename or ignore this asset. Run `wakeline rebuild` first.")

@@ -11,7 +11,7 @@ from wakeline_api.openmetadata.rendering import shown_with_status
 from wakeline_api.routing import SETTINGS, Route, json_reply
 from wakeline_delivery.guard import refusal_of_literal
 from wakeline_delivery.sender import Sender
-from wakeline_schemas.subscriptions.model import Destination, Json
+from wakeline_schemas.subscriptions.model import Destination, Json, without_nulls
 from wakeline_schemas.subscriptions.replies import SavedDestination, SubscriptionStatus, TestedDestination
 from wakeline_schemas.subscriptions.requests import DestinationsToTest
 from wakeline_schemas.subscriptions.revising import resolved
@@ -64,4 +64,4 @@ async def _tried(sender: Sender, destination: Json) -> Json:
         "reason": outcome.reason,
     }
     reply = {name: value for name, value in destination.items() if name != "config"}
-    return reply | {"statusDetails": {name: value for name, value in details.items() if value is not None}}
+    return reply | {"statusDetails": without_nulls(details)}

@@ -6,12 +6,8 @@ from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, by_name_or_id, subsc
 from wakeline_api.openmetadata.queries import DiagnosticQuery
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_schemas.jsontext import Verbatim
+from wakeline_schemas.subscriptions import replies
 from wakeline_schemas.subscriptions.model import Json, Subscription
-from wakeline_schemas.subscriptions.replies import (
-    EventsRecord,
-    EventSubscriptionDiagnosticInfo,
-    EventSubscriptionOffset,
-)
 from wakeline_service.subscriptions.backlog import Backlog
 from wakeline_store.clock import now
 
@@ -23,7 +19,7 @@ async def has_processed_all(request: web.Request) -> web.Response:
     return json_reply(backlog.current == backlog.latest)
 
 
-@Route("GET", by_name_or_id("/eventsRecord"), "read", EventsRecord)
+@Route("GET", by_name_or_id("/eventsRecord"), "read", replies.EventsRecord)
 async def count_events(request: web.Request) -> web.Response:
     """Count the matching events that are pending, successful and failed."""
     backlog, _ = await _backlog_and_start(request)
@@ -35,7 +31,7 @@ async def count_events(request: web.Request) -> web.Response:
     return json_reply({"totalEventsCount": sum(counts.values())} | counts)
 
 
-@Route("GET", by_name_or_id("/diagnosticInfo"), "read", EventSubscriptionDiagnosticInfo)
+@Route("GET", by_name_or_id("/diagnosticInfo"), "read", replies.EventSubscriptionDiagnosticInfo)
 async def diagnose(request: web.Request, query: DiagnosticQuery) -> web.Response:
     """Get a subscription's offsets and counts, and the events that it has yet to pass."""
     backlog, starting = await _backlog_and_start(request)
@@ -57,14 +53,14 @@ async def diagnose(request: web.Request, query: DiagnosticQuery) -> web.Response
     return json_reply(reply)
 
 
-@Route("PUT", BY_NAME + "/syncOffset", "admin", EventSubscriptionOffset)
+@Route("PUT", BY_NAME + "/syncOffset", "admin", replies.EventSubscriptionOffset)
 async def sync_offset(request: web.Request) -> web.Response:
     """Skip the backlog: move every destination to the end of the change log."""
     store, subscription = request.app[STORE], Subscription.from_json(await subscription_in(request))
     await request.app[FOLDS].folded()
     progress = await store.deliveries.sync_offset(subscription)
     return json_reply(
-        EventSubscriptionOffset(
+        replies.EventSubscriptionOffset(
             startingOffset=progress.starting_offset,
             currentOffset=progress.current_offset,
             timestamp=now() // 1_000,

@@ -10,27 +10,21 @@ from wakeline_api.openmetadata.queries import FieldsQuery, SubscriptionQuery, cu
 from wakeline_api.openmetadata.rendering import shown, shown_with_status
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas import jsontext
+from wakeline_schemas.subscriptions import replies
 from wakeline_schemas.subscriptions.describing import resource_descriptors
 from wakeline_schemas.subscriptions.model import Json
-from wakeline_schemas.subscriptions.replies import (
-    EntityHistory,
-    EventSubscription,
-    EventSubscriptionPage,
-    FilterResourceDescriptors,
-    PagingInfo,
-)
 from wakeline_schemas.subscriptions.requests import RESOURCES
 
 _VERSION = re.compile(r"([0-9]{1,9})(?:\.([0-9])([0-9]*))?")
 
 
-@Route("GET", SUBSCRIPTIONS, "read", EventSubscriptionPage)
+@Route("GET", SUBSCRIPTIONS, "read", replies.EventSubscriptionPage)
 async def list_subscriptions(request: web.Request, query: SubscriptionQuery) -> web.Response:
     """List subscriptions by name."""
     subscriptions = request.app[STORE].subscriptions
     if query.notification_template:
         return json_reply({"data": [], "paging": {"total": 0}})
-    paging = PagingInfo(total=await subscriptions.count(query.alert_type))
+    paging = replies.PagingInfo(total=await subscriptions.count(query.alert_type))
     page: list[Json] = []
     if query.limit:
         start, backwards = query.before or query.after, query.before is not None
@@ -43,21 +37,21 @@ async def list_subscriptions(request: web.Request, query: SubscriptionQuery) -> 
     return json_reply({"data": [await _with_fields(request, each, query) for each in page], "paging": paging})
 
 
-@Route("GET", [BY_NAME, BY_ID], "read", EventSubscription)
+@Route("GET", [BY_NAME, BY_ID], "read", replies.EventSubscription)
 async def get_subscription(request: web.Request, query: FieldsQuery) -> web.Response:
     """Get a subscription, with its secrets masked."""
     return json_reply(await _with_fields(request, await subscription_in(request), query))
 
 
-@Route("GET", BY_ID + "/versions", "read", EntityHistory)
+@Route("GET", BY_ID + "/versions", "read", replies.EntityHistory)
 async def list_versions(request: web.Request) -> web.Response:
     """List a subscription's versions, the newest first, each as a string of JSON."""
     versions = await request.app[STORE].subscriptions.versions((await subscription_in(request))["id"])
     texts = [jsontext.dumps(shown(request, version)).decode() for version in versions]
-    return json_reply(EntityHistory(entityType="eventsubscription", versions=texts))
+    return json_reply(replies.EntityHistory(entityType="eventsubscription", versions=texts))
 
 
-@Route("GET", BY_ID + "/versions/{version}", "read", EventSubscription)
+@Route("GET", BY_ID + "/versions/{version}", "read", replies.EventSubscription)
 async def get_version(request: web.Request) -> web.Response:
     """Get one version of a subscription."""
     number = _VERSION.fullmatch(request.match_info["version"])
@@ -71,7 +65,7 @@ async def get_version(request: web.Request) -> web.Response:
     return json_reply(shown(request, found[0]))
 
 
-@Route("GET", SUBSCRIPTIONS + "/{alertType}/resources", "read", FilterResourceDescriptors)
+@Route("GET", SUBSCRIPTIONS + "/{alertType}/resources", "read", replies.FilterResourceDescriptors)
 async def list_resources(request: web.Request) -> web.Response:
     """List the resources of an alert type, with the filters and actions of each."""
     alert_type = request.match_info["alertType"].capitalize()

@@ -85,5 +85,9 @@ class Subscription:
         )
 
 
+def without_nulls(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def revision_of(document: Json) -> int:
     return round(float(document["version"]) * 10)

@@ -5,15 +5,8 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from wakeline_schemas.changes.models import ChangeDescription, ChangeEvent
+from wakeline_schemas.subscriptions import requests
 from wakeline_schemas.subscriptions.model import DestinationType, Effect
-from wakeline_schemas.subscriptions.requests import (
-    AlertFilteringInput,
-    AlertType,
-    EntityReference,
-    Resource,
-    Trigger,
-    WebhookConfig,
-)
 
 
 class ErrorMessage(TypedDict):
@@ -62,7 +55,7 @@ class _Destination(TypedDict):
 
 
 class SavedDestination(_Destination):
-    config: WebhookConfig
+    config: requests.WebhookConfig
     statusDetails: NotRequired[SubscriptionStatus]
 
 
@@ -82,7 +75,7 @@ class EventFilterRule(TypedDict):
 
 
 class FilteringRules(TypedDict):
-    resources: list[Resource]
+    resources: list[requests.Resource]
     rules: list[EventFilterRule]
     actions: list[EventFilterRule]
 
@@ -94,13 +87,13 @@ class EventSubscription(TypedDict):
     href: str
     displayName: NotRequired[str]
     description: NotRequired[str]
-    owners: NotRequired[list[EntityReference]]
+    owners: NotRequired[list[requests.EntityReference]]
     provider: str
-    alertType: AlertType
-    input: AlertFilteringInput
+    alertType: requests.AlertType
+    input: requests.AlertFilteringInput
     filteringRules: FilteringRules
     destinations: list[SavedDestination]
-    trigger: Trigger
+    trigger: requests.Trigger
     enabled: bool
     retries: int
     batchSize: int
@@ -141,7 +134,7 @@ class EntityHistory(TypedDict):
 
 
 class FilterResourceDescriptor(TypedDict):
-    name: Resource
+    name: requests.Resource
     supportedFilters: list[EventFilterRule]
     supportedActions: list[EventFilterRule]
 

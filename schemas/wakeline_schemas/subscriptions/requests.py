@@ -5,20 +5,13 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    WithJsonSchema,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
+from wakeline_schemas.ids import is_uuid
 from wakeline_schemas.queries import ParameterError
 from wakeline_schemas.subscriptions.filters import ACTIONS, FILTERS, RuleKind
-from wakeline_schemas.subscriptions.model import DestinationType, Effect, HttpMethod
+from wakeline_schemas.subscriptions.model import DestinationType, Effect, HttpMethod, without_nulls
 
 AlertType = Literal["Notification", "Observability"]
 Resource = Literal["all", "table", "pipeline", "lineageEvent"]
@@ -28,7 +21,6 @@ RESOURCES: dict[str, tuple[Resource, ...]] = {
     "Observability": ("table", "pipeline"),
 }
 
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
@@ -44,15 +36,13 @@ _RESERVED_HEADERS = {
 
 
 def checked_uuid(text: str) -> str:
-    if not _UUID.fullmatch(text):
+    if not is_uuid(text):
         raise ValueError("must be a UUID")
     return text.lower()
 
 
 def _without_nulls(value: object) -> object:
-    if not isinstance(value, dict):
-        return value
-    return {key: each for key, each in value.items() if each is not None}
+    return without_nulls(value) if isinstance(value, dict) else value
 
 
 def _sendable(text: str) -> str:
@@ -115,9 +105,7 @@ _Ignored = Annotated[Any, Field(exclude=True, description="Accepted and dropped.
 _Unused = Annotated[Any, AfterValidator(_unused), Field(exclude=True, description="Empty or false.")]
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True)
-
+class Body(BaseModel, alias_generator=to_camel, extra="forbid", strict=True):
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, value: object) -> object:
@@ -209,8 +197,7 @@ class Trigger(Body):
     cron_expression: str | None = None
 
 
-class EntityReference(Body):
-    model_config = ConfigDict(extra="allow")
+class EntityReference(Body, extra="allow"):
     __pydantic_extra__: dict[str, str | bool | int]
 
     id: Uuid

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pymongo import ReturnDocument
 
-from wakeline_schemas.subscriptions.model import Destination, Subscription
+from wakeline_schemas.subscriptions.model import Destination, Subscription, without_nulls
 from wakeline_store.changes.log import ChangeLog
 from wakeline_store.changes.outcomes import Outcomes
 from wakeline_store.clock import now
@@ -47,7 +47,7 @@ class Position:
             "lastFailedReason": self.last_failed_reason,
             "nextAttempt": (self.next_attempt or now() // 1_000) if is_waiting else None,
         }
-        return {name: value for name, value in details.items() if value is not None}
+        return without_nulls(details)
 
 
 @dataclass(frozen=True, slots=True)

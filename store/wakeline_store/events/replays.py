@@ -27,6 +27,7 @@ BATCH_BYTES = 4 * MIB
 
 _BATCH_EVENTS = 500
 _KEPT_PROBLEMS = 100
+_INDEXES = (["state", "createdAt"], ["createdAt", "_id"], "event", "problems.event", "problems.corrected")
 _UNFINISHED = {"state": {"$in": ["queued", "running"]}}
 _CORRECTION_FIELDS = {"payload": "", "chunks": ""}
 _CONTENT_FILTERS = {each.name for each in FILTERS if each.is_content}
@@ -73,13 +74,7 @@ class Replays:
         self._reader = reader
 
     async def create_indexes(self) -> None:
-        for keys in (
-            ["state", "createdAt"],
-            ["createdAt", "_id"],
-            "event",
-            "problems.event",
-            "problems.corrected",
-        ):
+        for keys in _INDEXES:
             await self._replays.create_index(keys)
 
     async def add(self, replay: Replay, correction: bytes | None, generation: Generation) -> None:
@@ -108,10 +103,8 @@ class Replays:
         return None if row is None else _replay(row)
 
     async def page(self, offset: int, limit: int) -> tuple[int, list[Replay]]:
-        newest_first, brief = (
-            [("createdAt", -1), ("_id", -1)],
-            dict.fromkeys(("payload", "batch", "problems"), 0),
-        )
+        newest_first = [("createdAt", -1), ("_id", -1)]
+        brief = dict.fromkeys(("payload", "batch", "problems"), 0)
         total, rows = await find_page(self._replays, {}, newest_first, offset, limit, projection=brief)
         return total, [_replay(row) for row in rows]
 

@@ -1,5 +1,7 @@
 """The `positions` and `losses` collections: what workers saw in Kafka, for the API, which has no Kafka."""
 
+from dataclasses import astuple
+
 from pymongo import UpdateOne
 
 from wakeline_schemas.stats import FRESH_SECONDS, Loss, LostOffsets, Position
@@ -8,6 +10,7 @@ from wakeline_store.clock import now
 from wakeline_store.mongo.connection import Database, Document
 
 _LISTED_LOSSES = 100
+_POSITION_KEYS = ("topic", "partition", "start", "end", "committed", "measuredAt")  # in its fields' order
 
 
 class Offsets:
@@ -18,15 +21,7 @@ class Offsets:
     async def report(self, group: str, topics: tuple[str, ...], positions: list[Position]) -> None:
         updates = []
         for each in positions:
-            fields: Document = {
-                "group": group,
-                "topic": each.topic,
-                "partition": each.partition,
-                "start": each.start,
-                "end": each.end,
-                "committed": each.committed,
-                "measuredAt": each.measured_at,
-            }
+            fields: Document = {"group": group} | dict(zip(_POSITION_KEYS, astuple(each), strict=True))
             if each.committed is not None:
                 fields["lastCommitted"] = each.committed
             updates.append(UpdateOne({"_id": f"{each.topic}:{each.partition}"}, {"$set": fields}, True))
@@ -43,12 +38,7 @@ class Offsets:
         )
 
     async def positions(self) -> list[Position]:
-        return [
-            Position(
-                row["topic"], row["partition"], row["start"], row["end"], row["committed"], row["measuredAt"]
-            )
-            async for row in self._positions.find()
-        ]
+        return [Position(*(row[key] for key in _POSITION_KEYS)) async for row in self._positions.find()]
 
     async def last_committed(self, topic: str, partition: int) -> int | None:
         """How far this database has read, which it knows also after Kafka has forgotten the group."""

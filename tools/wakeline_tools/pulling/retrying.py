@@ -3,13 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar, cast
 
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception_type,
-    stop_after_attempt,
-    wait_exponential,
-)
+import tenacity
 
 from wakeline_delivery.outcome import retry_after_seconds
 from wakeline_schemas.errors import WakelineError
@@ -19,7 +13,7 @@ T = TypeVar("T")
 
 PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
-_BACKOFF = wait_exponential(multiplier=0.5, max=60)
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=60)
 
 
 class SourceUnavailableError(WakelineError):
@@ -32,9 +26,9 @@ class SourceUnavailableError(WakelineError):
 
 async def with_retries(request: Callable[[], Awaitable[T]], retries: int) -> T:
     """`request` must be a coroutine function, or a partial of one: tenacity would not await a lambda."""
-    retrying = AsyncRetrying(
-        retry=retry_if_exception_type(SourceUnavailableError),
-        stop=stop_after_attempt(1 + retries),
+    retrying = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception_type(SourceUnavailableError),
+        stop=tenacity.stop_after_attempt(1 + retries),
         wait=lambda state: max(_BACKOFF(state), _error_of(state).wait_seconds),
         before_sleep=lambda state: note_wait(_error_of(state), state.upcoming_sleep),
         reraise=True,
@@ -46,5 +40,5 @@ def note_wait(error: SourceUnavailableError, seconds: float) -> None:
     print_note(f"{error} Trying again in {round(seconds, 1):g} s.")
 
 
-def _error_of(state: RetryCallState) -> SourceUnavailableError:
+def _error_of(state: tenacity.RetryCallState) -> SourceUnavailableError:
     return cast(SourceUnavailableError, state.outcome and state.outcome.exception())

@@ -6,17 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from uuid import NAMESPACE_URL, uuid5
 
-from wakeline_tools.sample.facets import (
-    Json,
-    facet,
-    input_json,
-    job_identity,
-    job_json,
-    output_json,
-    producer_of,
-)
+from wakeline_tools.sample.facets import facet, input_json, job_identity, job_json, output_json, producer_of
 from wakeline_tools.sample.jobs import FAILING_TASK, FAILURE, LAKE_DAG, MARTS_DAG, SESSION_STREAM
-from wakeline_tools.sample.model import Job
+from wakeline_tools.sample.model import Job, Json
 
 DAYS = 3
 

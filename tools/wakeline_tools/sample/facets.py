@@ -1,11 +1,7 @@
 """The sample's jobs and tables, as OpenLineage facets."""
 
-from typing import Any
-
-from wakeline_tools.sample.model import Column, Engine, Job, Source, Table
+from wakeline_tools.sample.model import Column, Engine, Job, Json, Source, Table
 from wakeline_tools.sample.tables import METASTORE
-
-Json = dict[str, Any]
 
 _SCHEMA_VERSIONS = {
     "ColumnLineageDatasetFacet": "1-2-0",

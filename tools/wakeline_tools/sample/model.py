@@ -1,9 +1,10 @@
 """The words in which the sample's tables and jobs are described."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 Engine = Literal["airflow", "spark", "dbt", "flink"]
+Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

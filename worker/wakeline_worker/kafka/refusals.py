@@ -4,14 +4,9 @@ import asyncio
 import ssl
 from typing import Any
 
+from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.errors import (
-    IllegalSaslStateError,
-    KafkaConnectionError,
-    KafkaError,
-    SaslAuthenticationFailed,
-    UnsupportedSaslMechanismError,
-)
+from aiokafka.errors import KafkaConnectionError, KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
 from wakeline_schemas.errors import WakelineError
@@ -100,11 +95,11 @@ def _why_no_connection(error: BaseException, options: dict[str, Any]) -> str | N
             )
         case asyncio.IncompleteReadError() if (error.expected or 0) >> 16 == _TLS_ALERT:
             return f"expects TLS. {_CHECK_PROTOCOL}"
-        case SaslAuthenticationFailed():
+        case errors.SaslAuthenticationFailed():
             return _refused_credentials(options)
-        case UnsupportedSaslMechanismError():
+        case errors.UnsupportedSaslMechanismError():
             return f"does not offer {options['sasl_mechanism']}. Check WAKELINE_KAFKA_SASL_MECHANISM."
-        case IllegalSaslStateError():
+        case errors.IllegalSaslStateError():
             return f"does not use SASL. {_CHECK_PROTOCOL}"
     return None
 
