@@ -17,6 +17,8 @@ from wakeline_schemas import jsontext
 from wakeline_schemas.limits import LARGE_BODY_BYTES, MAX_RECORD_BYTES, MAX_VALUES, MIB
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import ParameterError
+from wakeline_schemas.times import EventOrder
+from wakeline_store.events.cursors import read_cursor
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -46,6 +48,13 @@ def read_query(request: web.Request, model: type[Model]) -> Model:
     if problems:
         raise invalid(problems)
     return query
+
+
+def position_in(cursor: str | None, bound_to: object, parameter: str) -> EventOrder | None:
+    position = None if cursor is None else read_cursor(cursor, bound_to)
+    if cursor is not None and position is None:
+        raise invalid([Problem(parameter, "is malformed, or belongs to other filters or another order")])
+    return position
 
 
 async def read_model(request: web.Request, model: type[Model], limit: int = MIB) -> Model:

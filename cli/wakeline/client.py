@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
@@ -36,10 +37,10 @@ class ApiError(WakelineError):
         self.body = body
 
 
+@dataclass(frozen=True)
 class ApiClient:
-    def __init__(self, session: aiohttp.ClientSession, base_url: URL) -> None:
-        self._session = session
-        self._base_url = base_url
+    session: aiohttp.ClientSession
+    base_url: URL
 
     async def get(self, path: str, query: Query | None = None, *, repeatable: bool = False) -> Any:
         return self._decode(await self.request("GET", path, query=query, repeatable=repeatable))
@@ -67,7 +68,7 @@ class ApiClient:
             # yarl would drop the bad bytes, and so ask about something else.
             if isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
                 raise WakelineError(f"'{value}' is not valid UTF-8. Check the terminal's encoding.")
-        url = URL(str(self._base_url).rstrip("/") + path, encoded=True).with_query(
+        url = URL(str(self.base_url).rstrip("/") + path, encoded=True).with_query(
             {name: value for name, value in (query or {}).items() if value is not None}
         )
         retrying = AsyncRetrying(
@@ -80,12 +81,12 @@ class ApiClient:
             return await retrying(self._exchange, method, url, content, sink)
         except aiohttp.ClientConnectorError as error:
             raise WakelineError(
-                f"Cannot reach the API at {self._base_url}: {_reason_of(error)}. "
+                f"Cannot reach the API at {self.base_url}: {_reason_of(error)}. "
                 "Start it with `wakeline up`, or set WAKELINE_URL."
             ) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise WakelineError(
-                f"The API at {self._base_url} gave no complete answer ({type(error).__name__}). "
+                f"The API at {self.base_url} gave no complete answer ({type(error).__name__}). "
                 "Check WAKELINE_URL and the API's log."
             ) from None
 
@@ -93,7 +94,7 @@ class ApiClient:
         body = None if content is None else aiohttp.BytesIOPayload(BytesIO(content), disposition=None)
         headers = {} if content is None else {"Content-Type": "application/json"}
         # A followed redirect would turn a POST into a GET, and report success for events never stored.
-        async with self._session.request(
+        async with self.session.request(
             method, url, data=body, headers=headers, allow_redirects=False
         ) as response:
             if response.status >= 300:
@@ -107,7 +108,7 @@ class ApiClient:
         try:
             return loads(reply) if reply else None
         except ValueError:
-            raise WakelineError(f"{self._base_url} does not answer in JSON. Check WAKELINE_URL.") from None
+            raise WakelineError(f"{self.base_url} does not answer in JSON. Check WAKELINE_URL.") from None
 
     def _refusal(self, status: int, reply: bytes) -> ApiError:
         try:
@@ -115,7 +116,7 @@ class ApiClient:
         except ValueError:
             body = None
         if not isinstance(body, dict) or "statusCode" not in body:
-            text = f"{self._base_url} answered {status}, and not as wakeline does. Check WAKELINE_URL."
+            text = f"{self.base_url} answered {status}, and not as wakeline does. Check WAKELINE_URL."
             return ApiError(text, status, body if isinstance(body, dict) else {})
         faults = "; ".join(
             f"{each['path']}: {each['message']}" for each in body.get("validationErrors") or ()

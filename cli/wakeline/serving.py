@@ -33,14 +33,11 @@ def run_process(make: Callable[[Settings], Process], port_setting: Literal["port
     reuse_freed_memory()
     settings = load_settings()
     configure_logs(settings.log_level)
-
-    async def main() -> None:  # the process is made inside the loop that it runs in
-        await _serve(make(settings), settings, port_setting)
-
-    uvloop.run(main())
+    uvloop.run(_serve(make, settings, port_setting))
 
 
-async def _serve(process: Process, settings: Settings, port_setting: str) -> None:
+async def _serve(make: Callable[[Settings], Process], settings: Settings, port_setting: str) -> None:
+    process = make(settings)
     host, port, stopping = settings.host, getattr(settings, port_setting), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

@@ -10,7 +10,7 @@ from wakeline_api.datazone import records
 from wakeline_api.datazone.errors import request_id_header
 from wakeline_api.datazone.records import STATUSES, DataZonePage, DataZoneReceipt, ProcessingStatus
 from wakeline_api.errors import ApiError, invalid, or_not_found
-from wakeline_api.inputs import read_body, read_query
+from wakeline_api.inputs import position_in, read_body, read_query
 from wakeline_api.intake import INTAKE
 from wakeline_api.routing import PRINCIPAL, SETTINGS, STORE, Route, json_reply
 from wakeline_api.streaming import stream_list
@@ -18,9 +18,9 @@ from wakeline_schemas.ids import datazone_id, parse_datazone_id, parse_event_id
 from wakeline_schemas.openlineage import Event
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import Bound, EventFilter, Query, check_order, integer_from
-from wakeline_schemas.times import EventOrder, order_of
+from wakeline_schemas.times import order_of
 from wakeline_store.clock import now
-from wakeline_store.events.cursors import make_cursor, read_cursor
+from wakeline_store.events.cursors import make_cursor
 
 PREFIX = "/v2/domains"
 MAX_BODY_BYTES = 300_000
@@ -57,7 +57,7 @@ async def list_events(request: web.Request) -> web.StreamResponse:
     ]:
         raise invalid(empty)
     query = read_query(request, DataZoneQuery)
-    after = _position(query)
+    after = position_in(query.next_token, query.filters_and_order, "nextToken")
     status, is_held = STATUSES[query.processing_status] if query.processing_status else (None, None)
     wanted = EventFilter().model_copy(
         update={"start": query.timestamp_after, "end": query.timestamp_before, "status": status}
@@ -105,11 +105,3 @@ def _domain(request: web.Request) -> str:
     if request.match_info["domainIdentifier"] != domain:
         raise ApiError(404, f"No domain has this id. This server's domain is {domain}.")
     return domain
-
-
-def _position(query: DataZoneQuery) -> EventOrder | None:
-    if query.next_token is None:
-        return None
-    if (position := read_cursor(query.next_token, query.filters_and_order)) is None:
-        raise invalid([Problem("nextToken", "is malformed, or belongs to other filters or another order")])
-    return position

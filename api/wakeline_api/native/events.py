@@ -6,18 +6,18 @@ from typing import cast
 from aiohttp import web
 from pydantic import BaseModel, Field
 
-from wakeline_api.errors import invalid, or_not_found
+from wakeline_api.errors import or_not_found
+from wakeline_api.inputs import position_in
 from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.payloads import payload_of
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import event_id, parse_event_id, public_id
 from wakeline_schemas.openlineage import EventType
-from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import EventQuery
 from wakeline_schemas.records import Attempt, EventDetail, EventPage, EventRecord, EventStatuses, Origin
 from wakeline_schemas.times import format_optional_time, format_time, order_of
-from wakeline_store.events.cursors import make_cursor, read_cursor
+from wakeline_store.events.cursors import make_cursor
 from wakeline_store.events.rows import ReplayAttempt, StoredEvent
 from wakeline_store.graph.generation import Generation
 
@@ -31,9 +31,7 @@ async def list_events(request: web.Request, query: EventQuery) -> web.Response:
     """A filtered page of events, by `eventTime`."""
     store = request.app[STORE]
     bound_to = query.model_dump(exclude={"offset", "limit", "count", "cursor"}, exclude_none=True)
-    after = None
-    if query.cursor is not None and (after := read_cursor(query.cursor, bound_to)) is None:
-        raise invalid([Problem("cursor", "is malformed, or belongs to other filters or another order")])
+    after = position_in(query.cursor, bound_to, "cursor")
     generation = await store.generations.active()
     selection = await store.events.select(query, generation)
     found, total = await asyncio.gather(
@@ -80,8 +78,7 @@ async def event_records(events: list[StoredEvent], generation: Generation) -> li
 async def load_event(request: web.Request) -> tuple[StoredEvent, Generation]:
     store = request.app[STORE]
     generation = await store.generations.active()
-    event = or_not_found(await store.events.get(event_key_in(request), generation.number), "event")
-    return event, generation
+    return or_not_found(await store.events.get(event_key_in(request), generation.number), "event"), generation
 
 
 def _record(event: StoredEvent, structure: EventStructure | None) -> EventRecord:

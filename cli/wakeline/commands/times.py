@@ -14,10 +14,10 @@ def seconds_of(option: str, duration: str) -> int:
     return int(match[1]) * _UNIT_SECONDS[match[2]]
 
 
-def time_of(option: str, text: str) -> int:
+def time_of(option: str, text: str, alternative: str = "") -> int:
     from wakeline_schemas.times import parse_bound
 
     try:
         return parse_bound(text)
     except ValueError as error:
-        raise typer.BadParameter(f"{error}.", param_hint=option) from None
+        raise typer.BadParameter(f"{error}{alternative}.", param_hint=option) from None

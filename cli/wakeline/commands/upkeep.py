@@ -9,6 +9,7 @@ import typer
 
 from wakeline.commands.events import EventId
 from wakeline.commands.lineage import InNamespace, OfType
+from wakeline.commands.times import time_of
 from wakeline.output import JsonFlag, counted, print_result
 from wakeline_schemas.errors import WakelineError
 from wakeline_tools.terminal import print_note
@@ -98,12 +99,9 @@ async def delete_event(event_id: EventId, as_json: JsonFlag = False) -> None:
 
 
 def _time_limit(text: str) -> int:
-    from wakeline_schemas.times import DAY, parse_bound
+    from wakeline_schemas.times import DAY
     from wakeline_store.clock import now
 
     if age := re.fullmatch(r"([0-9]{1,5})d", text):
         return now() - int(age[1]) * DAY
-    try:
-        return parse_bound(text)
-    except ValueError as error:
-        raise typer.BadParameter(f"{error}, or an age such as 90d.", param_hint="--before") from None
+    return time_of("--before", text, ", or an age such as 90d")

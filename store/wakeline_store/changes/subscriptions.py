@@ -19,9 +19,6 @@ class Subscriptions:
         await self._current.create_indexes([IndexModel("name", unique=True)])
         await self._versions.create_indexes([IndexModel([("subscription", 1), ("revision", -1)])])
 
-    async def all(self) -> list[Subscription]:
-        return [Subscription.from_json(_loaded(row)) async for row in self._current.find()]
-
     async def get(self, subscription_id: str) -> Subscription | None:
         document = await self.document(subscription_id)
         return Subscription.from_json(document) if document else None
