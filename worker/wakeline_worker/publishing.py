@@ -68,14 +68,12 @@ class Publisher:
             try:
                 async with self._store.leases.hold("topic", _LEASE_SECONDS) as lease:
                     if lease is not None:
-                        await self._publish_while_held(lease, cleanup, retries)
+                        await self._publish(lease, cleanup, retries)
             except Exception as error:
                 log.warning("cannot publish changes", topic=self._topic, reason=_explain(error))
                 raise
 
-    async def _publish_while_held(
-        self, lease: Lease, cleanup: AsyncExitStack, retries: RetryCallState
-    ) -> None:
+    async def _publish(self, lease: Lease, cleanup: AsyncExitStack, retries: RetryCallState) -> None:
         position = await self._store.topic.take_up()
         producer = await self._connect(cleanup)
         receipts: list[Any] = []

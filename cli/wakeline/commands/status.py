@@ -69,16 +69,14 @@ def _print_summary(stats: "Stats", lag_source: str) -> None:
         graph += "; a rebuild is under way"
     elif maintenance["rebuildDue"]:
         graph += "; run `wakeline rebuild`"
+    hint = "; see `wakeline failures`" if unresolved else ""
     rates = (f"{rate['perSecond']:,.2f}/s over {rate['seconds'] // 60} min" for rate in stats["rates"])
     print_table(
         [
             ("Workers", workers or "none is alive; start `wakeline worker`"),
             ("Lag", "unknown" if lag is None else f"{counted(lag, 'offset')}, {lag_source}"),
             ("Events", ", ".join(f"{count:,} {name}" for name, count in stats["totals"].items())),
-            (
-                "Unresolved",
-                counted(unresolved, "failure") + ("; see `wakeline failures`" if unresolved else ""),
-            ),
+            ("Unresolved", counted(unresolved, "failure") + hint),
             ("Rate", ", ".join(rates)),
             ("Lost", counted(stats["lostOffsets"]["total"], "offset")),
             ("Skipped", counted(stats["nullRecords"], "null record")),
