@@ -46,7 +46,8 @@ def test_a_new_module_is_read_on_both_paths_and_stored(tmp_path):
             event = run_event(outputs=[dataset("a", storage=facet(fileFormat=kind))])
             stored = decode_structure(parser.parse(encode(event), 4 * 10**15).derived.encoded)
             print(*(asset.values["storage"] for asset in stored.assets.values() if asset.values))
-        print(facets.DERIVATION_VERSION)
+        from wakeline_store.mongo.meta import DERIVATION_VERSION
+        print(DERIVATION_VERSION)
     """
     printed = subprocess.check_output([sys.executable, "-c", textwrap.dedent(program)], text=True, cwd=ROOT)
     assert printed.split() == ["parquet", "parquet", "orc", "1000"]

@@ -9,13 +9,13 @@ from wakeline_service.fold.runner import FoldSize
 
 
 def test_slow_folds_shrink_and_quick_ones_grow_back(monkeypatch):
-    pace, clock = FoldSize(), iter([0, 60, 60, 120, *[120] * 40])
+    size, clock = FoldSize(), iter([0, 60, 60, 120, *[120] * 40])
     monkeypatch.setattr(time, "monotonic", lambda: next(clock))
     shares = []
     for _ in range(22):
-        with pace.timing():
+        with size.timing():
             pass
-        shares.append(pace.share)
+        shares.append(size.share)
     monkeypatch.undo()
     assert (shares[0], shares[1], shares[-1]) == (1 / 4, 1 / 16, 1)
 

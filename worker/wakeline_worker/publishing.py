@@ -10,7 +10,6 @@ from typing import Any
 import structlog
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import TopicAuthorizationFailedError, UnknownTopicOrPartitionError
-from aiokafka.partitioner import murmur2
 from tenacity import AsyncRetrying, RetryCallState, wait_exponential
 
 from wakeline_schemas.limits import MIB
@@ -21,6 +20,7 @@ from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.mongo.leases import Lease
 from wakeline_store.store import Store
 from wakeline_worker.kafka.connection import connection_options, stop_within
+from wakeline_worker.kafka.internals import murmur2
 from wakeline_worker.waiting import pause
 
 log = structlog.get_logger()

@@ -119,7 +119,7 @@ class Change(msgspec.Struct, gc=False):
 
 
 def changes_of(diff: AssetDiff) -> Iterator[Change]:
-    """Raises `story.version` as it goes."""
+    """Raises `diff.version` as it goes."""
     entity, results = _entity(diff), list(diff.results)
 
     def change(

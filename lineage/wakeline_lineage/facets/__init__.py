@@ -12,5 +12,4 @@ PER_RUN_FACETS = [facet for facet in _ALL if isinstance(facet, PerRunFacet)]
 READERS: dict[str, dict[str, FacetReader]] = {
     place: {f.name: f.read for f in FACETS if place in f.places} for place in ("run", *EVERYWHERE)
 }
-# It rises when the same events would give another graph: `wakeline status` then asks for a rebuild.
-DERIVATION_VERSION = max(facet.since for facet in FACETS)
+assert sum(map(len, READERS.values())) == sum(len(f.places) for f in FACETS), "two modules read one facet"

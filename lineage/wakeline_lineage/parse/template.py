@@ -23,7 +23,6 @@ from wakeline_schemas import jsontext
 from wakeline_schemas.ids import Key, content_key, event_key, is_uuid
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.openlineage import EVENT_TYPES
-from wakeline_schemas.problems import LimitExceededError
 from wakeline_schemas.times import DAY, parse_event_time
 
 _LARGEST_EVENT_BYTES = MIB
@@ -128,7 +127,7 @@ def _split(raw: bytes, now: int) -> _Split | None:
         (time_text, event_type, run_id, *facets), reader = parsed.value[0][0][0], RunReader()
         by_name = dict(zip(run_facets, facets, strict=False))
         read_run_facets(by_name, (event.job.namespace, event.job.name), reader)
-    except (ValueError, RecursionError, IndexError, LimitExceededError):
+    except Exception:  # the full path tells what is wrong
         return None
     if reader.flaws or None in facets or b'"_deleted":true' in parsed.canonical:
         return None

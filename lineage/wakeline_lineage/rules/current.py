@@ -9,6 +9,9 @@ from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import EARLIEST, start_of, time_of
 
+# Raise it with a change that gives the same events other current runs. A rebuild is then due.
+RULES_VERSION = 1
+
 
 class Baseline(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     """The run that says what a job does now. Baselines compare by rank: level first, then time."""

@@ -1,4 +1,4 @@
-"""Takes messages, from Kafka or anywhere else, to their stored parsed events."""
+"""Takes messages, from Kafka or anywhere else, to stored events."""
 
 import msgspec
 import structlog
@@ -49,7 +49,7 @@ class Ingestor:
         ]
 
     async def write(self, arrivals: list[Arrival]) -> list[Arrival]:
-        """Return only when every event is durable, with the parsed events that were stored."""
+        """Return only when every event is durable, as each was stored."""
         if not arrivals:
             return []
         try:

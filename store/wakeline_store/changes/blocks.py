@@ -22,7 +22,7 @@ MOST_ENTRIES = 100
 _BLOCK_BYTES = 128 * 1024
 _BYTES_PER_INSERT = 2 * MIB
 
-# The subject, the event that caused it, and the ChangeEvent's JSON.
+# The asset or failed event, the event that caused it, and the ChangeEvent's JSON.
 Item = tuple[Key, Key, bytes]
 _decode_items = msgspec.msgpack.Decoder(list[Item]).decode
 

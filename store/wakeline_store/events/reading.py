@@ -22,6 +22,7 @@ from wakeline_store.mongo.window import Window
 
 _OLDEST_FIRST = [("time", 1), ("_id", 1)]
 _STREAMED_ROWS = 2_000
+_NEARLY_ALL = ("status", "processed")  # so any other filter has the better index
 _LOADED_BYTES = 4 * MIB
 
 
@@ -62,12 +63,9 @@ class EventReader:
                 match[structure_field(generation.number)] = {
                     "$in": await generation.structures.naming([asset]) if asset else []
                 }
-            elif (value := given.get(each.name)) not in (
-                None,
-                "processed" if each.name == "status" else None,
-            ):
+            elif (value := given.get(each.name)) is not None and (each.name, value) != _NEARLY_ALL:
                 match[each.name] = stored(each.stored_as(value)) if isinstance(value, str) else value
-        if "status" in given or not match:  # nearly all are processed, so that comes last
+        if "status" in given or not match:
             match["status"] = given.get("status") or {"$in": STATUSES}
         # Left to choose, the planner would race every index for each new combination.
         index = next(iter(match))

@@ -35,12 +35,12 @@ class EventWriter:
             row |= outcome_fields(arrival.parsed, generations, moment)
         await self._payloads.attach(rows, [arrival.parsed.raw for arrival in new])
         raced: dict[Key, Document] = {row["_id"]: {} for row in await insert_absent(self._events, rows)}
-        stored = known | raced
+        present = known | raced
         updates = [
             update
             for arrival in arrivals
-            if arrival.parsed.key in stored
-            for update in _raises(arrival.parsed, stored[arrival.parsed.key], generations, moment)
+            if arrival.parsed.key in present
+            for update in _raises(arrival.parsed, present[arrival.parsed.key], generations, moment)
         ]
         if updates:
             await self._events.bulk_write(updates, ordered=False)

@@ -31,8 +31,9 @@ class StateCollection(Generic[State]):
         return {document["_id"]: self.from_document(document) for document in documents}
 
     async def documents(self, match: Document, **options: Any) -> list[Document]:
-        limits: Document = {"batch_size": DOCUMENTS_PER_BATCH, "max_time_ms": QUERY_TIMEOUT_MS}
-        return await self.collection.find(match, **limits, **options).to_list(None)
+        if "session" not in options:  # a fold has its transaction's limit
+            options["max_time_ms"] = QUERY_TIMEOUT_MS
+        return await self.collection.find(match, batch_size=DOCUMENTS_PER_BATCH, **options).to_list(None)
 
     async def _find(self, match: Document, **options: Any) -> list[State]:
         return [self.from_document(document) for document in await self.documents(match, **options)]

@@ -50,9 +50,8 @@ class Lineages(StateCollection[StoredLineage]):
     INDEXES: ClassVar = [IndexModel("sources"), IndexModel("targets"), IndexModel(["subject", "current"])]
 
     def to_document(self, lineage: StoredLineage) -> Document:
-        return _CODEC.document(
-            lineage, {"current": lineage.is_current, "keeps": sorted(lineage.orphan_outputs.items())}
-        )
+        special = {"current": lineage.is_current, "keeps": sorted(lineage.orphan_outputs.items())}
+        return _CODEC.document(lineage, special | {"sources": lineage.sources, "targets": lineage.targets})
 
     def from_document(self, document: Document) -> StoredLineage:
         return _CODEC.state(document, orphan_outputs=dict(document["keeps"]))

@@ -1,6 +1,7 @@
 """Values to BSON and back. Its strings cannot hold a lone surrogate, so such text is stored as bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -13,6 +14,7 @@ Value = TypeVar("Value")
 State = TypeVar("State", bound=msgspec.Struct)
 
 _AS_THEY_ARE = frozenset({bytes, int, bool, float, type(None)})
+_type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def stored(value: Any) -> Any:
@@ -37,7 +39,7 @@ def loaded(value: Any, kind: type[Value]) -> Value:
     try:
         return msgspec.convert(value, kind, builtin_types=(bytes,))
     except msgspec.ValidationError:
-        return msgspec.convert(_with_text(value, inspect.type_info(kind)), kind, builtin_types=(bytes,))
+        return msgspec.convert(_with_text(value, _type_info(kind)), kind, builtin_types=(bytes,))
 
 
 def _with_text(value: Any, kind: inspect.Type | None) -> Any:

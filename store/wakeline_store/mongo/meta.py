@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from bson import ObjectId, Timestamp
 
-from wakeline_lineage.facets import DERIVATION_VERSION
+from wakeline_lineage.facets import FACETS
+from wakeline_lineage.rules.current import RULES_VERSION
 from wakeline_schemas.errors import WakelineError
 from wakeline_store.mongo.connection import Collection, Database, Document, insert_absent
 
 # Format 1 had only blocks of one in the change log, so it opens as it is.
 FORMAT_VERSION = 2
+# It rises when the same events would give another graph: `wakeline status` then asks for a rebuild.
+DERIVATION_VERSION = max(RULES_VERSION, *(facet.since for facet in FACETS))
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,12 @@ import ssl
 from typing import Any
 
 from aiokafka import errors
-from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError
-from aiokafka.protocol.metadata import MetadataRequest
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 from wakeline_worker.kafka.connection import connection_options
+from wakeline_worker.kafka.internals import MetadataRequest, collect_hosts, create_conn
 from wakeline_worker.kafka.tokens import TokenRefusedError, TokenUnavailableError
 
 _ANSWER_MS = 15_000
