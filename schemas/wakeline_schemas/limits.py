@@ -13,6 +13,8 @@ MAX_COLUMN_MAPPINGS_PER_EVENT = 250_000
 # Above the event limit, so that an oversized event reaches us and is kept as failed.
 MAX_RECORD_BYTES = 40 * MIB
 MAX_BATCH_EVENTS = 10_000
+# The most of a compressed Kafka batch that is inflated in one piece.
+MAX_INFLATED_BYTES = 64 * MIB
 
 # What a worker takes on at once.
 BATCH_EVENTS = 1_000

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 from aiokafka import AIOKafkaConsumer
+from aiokafka.consumer import fetcher
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from wakeline_worker.kafka import internals
+from wakeline_worker.kafka.records import Record
 
 ROOT = Path(__file__).parents[2]
 INTERNAL = re.compile(
@@ -56,3 +59,17 @@ def test_keys_hash_as_in_java():
 def test_no_other_module_reaches_inside():
     sources = ROOT.glob("*/wakeline*/**/*.py")
     assert [path.name for path in sources if INTERNAL.search(path.read_text())] == ["internals.py"]
+
+
+def test_a_compressed_batch_is_ours_to_read_and_aiokafkas_to_check(monkeypatch):
+    for name in ("MemoryRecords", "FetchResult"):  # put back after the test
+        monkeypatch.setattr(fetcher, name, getattr(fetcher, name))
+    internals.inflate_in_pieces()
+    zstd = 4
+    builder = DefaultRecordBatchBuilder(2, zstd, False, -1, -1, -1, 2**20)
+    builder.append(0, 0, None, b"x" * 1_000, [])
+    raw = bytes(builder.build())
+    batches = fetcher.MemoryRecords(raw + raw[:-1] + bytes([raw[-1] ^ 1]))
+    whole, damaged = batches.next_batch(), batches.next_batch()
+    assert (whole.validate_crc(), damaged.validate_crc()) == (True, False)
+    assert list(whole) == [Record(0, b"x" * 1_000)]

@@ -15,6 +15,7 @@ from wakeline_lineage.parse.lineage_fields import LineageFields, lineage_fields_
 from wakeline_lineage.parse.messages import is_overlong_array
 from wakeline_lineage.parse.parsed import ParsedEvent, PayloadForm
 from wakeline_lineage.parse.template import EventTemplate, parse_by_template
+from wakeline_lineage.parse.unread import failure_of_note
 from wakeline_schemas import ids, jsontext
 from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_DATASETS_PER_EVENT, MAX_EVENT_BYTES, MAX_VALUES, MIB
 from wakeline_schemas.openlineage import Event, JobEvent, RunEvent, faults_of, kind_of
@@ -106,7 +107,7 @@ def _parse(raw: bytes) -> tuple[ParsedEvent, Any]:
         try:
             document = jsontext.parse(raw)
         except jsontext.NotJsonError as error:
-            failure = Failure("NOT_JSON", f"The message {error}.")
+            failure = failure_of_note(raw) or Failure("NOT_JSON", f"The message {error}.")
         except jsontext.TooDeepError as error:
             failure = Failure("TOO_DEEP", f"The message {error}.")
             header = skim_header(raw)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from aiokafka import ConsumerRecord, TopicPartition
 
 from wakeline_lineage.parse.messages import is_overlong_array, split_message
+from wakeline_lineage.parse.unread import note_of_unread
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_service.ingest.ingestor import Message
 from wakeline_store.events.rows import Arrival
+from wakeline_worker.kafka.records import Unread
 
 
 @dataclass(slots=True)
@@ -30,6 +32,10 @@ class Batch:
             self.null_records += 1
             return
         origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+        if isinstance(record.value, Unread):
+            note = note_of_unread(record.topic, record.partition, *record.value)
+            self.unparsed.append(Message(note, origin | {"offset": record.value.first}))
+            return
         # An array that is too long fails as one event, which keeps its bytes.
         if record.value.startswith(b"{") or is_overlong_array(record.value):
             self.unparsed.append(Message(record.value, origin))

@@ -14,12 +14,11 @@ from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.settings import Settings
 from wakeline_worker.kafka.batch import Batch
 from wakeline_worker.kafka.connection import stop_within
-from wakeline_worker.kafka.internals import close_sockets
+from wakeline_worker.kafka.internals import close_sockets, inflate_in_pieces
 from wakeline_worker.pipeline import WritePipeline
 
 log = structlog.get_logger()
 
-# Records are inflated as they are taken. Taking a few at a time bounds memory when they turn out huge.
 _RECORDS_PER_TAKE = 8
 _FETCH_BYTES = BATCH_BYTES // 2
 _POLL_MS = 200
@@ -45,6 +44,7 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._uncommitted: dict[TopicPartition, int] = {}
         self._had_backlog = self._is_joining = False
         self._fault, self._fault_until = "", 0.0
+        inflate_in_pieces()
         self.consumer = AIOKafkaConsumer(
             **options,
             group_id=settings.kafka_group,
