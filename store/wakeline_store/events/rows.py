@@ -97,7 +97,7 @@ def new_row(arrival: Arrival, now: int) -> Document:
         row["time"], row["timeless"] = now, True
     for field, name in _HEADER_FIELDS.items():
         if (text := getattr(header, field)) is not None:
-            row[name] = stored(text)
+            row[name] = text if text.isascii() else stored(text)  # spares a call for each field
     if header.written_run_id == header.run_id:
         row.pop("writtenRunId", None)
     if parsed.form != "json":
