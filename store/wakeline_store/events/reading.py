@@ -1,7 +1,8 @@
 """Reading events."""
 
+import asyncio
+import dataclasses
 from collections.abc import AsyncGenerator, AsyncIterator
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -18,24 +19,37 @@ from wakeline_store.graph.history import structure_field
 from wakeline_store.mongo.codec import stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
 from wakeline_store.mongo.paging import MAX_SKIP
-from wakeline_store.mongo.window import Window
+from wakeline_store.mongo.window import ALWAYS, Window
 
 _OLDEST_FIRST = [("time", 1), ("_id", 1)]
+_NEWEST_FIRST = [("time", -1), ("_id", -1)]
 _STREAMED_ROWS = 2_000
-_NEARLY_ALL = ("status", "processed")  # so any other filter has the better index
 _LOADED_BYTES = 4 * MIB
+# Indexes are compared by reading this many entries of each, and then by growing multiples of it.
+_FIRST_PROBE, _PROBE_GROWTH = 256, 4
+_MOST_MERGED = 200  # MongoDB reads an `$in` of more values out of order, and sorts all that it finds
 
 
-@dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class Selection:
     """A filter as MongoDB takes it, with the index that serves it."""
 
     match: Document
     index: str
     generation: int
+    # Each filter by its index's name, while it is open which of them is the narrowest.
+    rivals: Document = dataclasses.field(default_factory=dict)
+    window: Window = ALWAYS  # `match` holds it too
 
     def narrowed(self, match: Document) -> "Selection":
-        return Selection({"$and": [self.match, match]}, self.index, self.generation)
+        return dataclasses.replace(self, match={"$and": [self.match, match]})
+
+    def served_by(self, index: str) -> "Selection":
+        return dataclasses.replace(self, index=index, rivals={})
+
+    def entries_in(self, index: str) -> Document:
+        """What a query would have to walk of a rival's index. Reading it loads no row."""
+        return {index: self.rivals[index]} | self.window.match()
 
     def held_at(self, moment: int, *, is_held: bool) -> "Selection":
         """Those on which a worker's claim still lasts, or the others."""
@@ -47,7 +61,17 @@ class Selection:
             return self
         beyond, time = "$gt" if ascending else "$lt", time_of(position)
         tie_break = [{"time": {beyond: time}}, {"_id": {beyond: event_of(position)}}]
-        return self.narrowed({"time": {f"{beyond}e": time}, "$or": tie_break})
+        return self.cut_at(time, keep_later=ascending).narrowed({"$or": tie_break})
+
+    def cut_at(self, time: int, *, keep_later: bool) -> "Selection":
+        """Events at that very time are kept."""
+        start, end = self.window.start, self.window.end
+        if keep_later:
+            start = time if start is None else max(start, time)
+        else:
+            end = time + 1 if end is None else min(end, time + 1)
+        window = Window(start, end)
+        return dataclasses.replace(self.narrowed(window.match()), window=window)
 
 
 class EventReader:
@@ -56,22 +80,46 @@ class EventReader:
         self._payloads = payloads
 
     async def select(self, wanted: EventFilter, generation: Generation) -> Selection:
-        given, match = wanted.given(), {}
+        given = wanted.given()
+        match: Document = {}
         for each in sorted(FILTERS, key=lambda each: each.rank):
             if each.name == "asset" and "asset" in given:
                 asset = parse_public_id("asset", given["asset"])
                 match[structure_field(generation.number)] = {
                     "$in": await generation.structures.naming([asset]) if asset else []
                 }
-            elif (value := given.get(each.name)) is not None and (each.name, value) != _NEARLY_ALL:
+            elif (value := given.get(each.name)) is not None:
                 match[each.name] = stored(each.stored_as(value)) if isinstance(value, str) else value
-        if "status" in given or not match:
-            match["status"] = given.get("status") or {"$in": STATUSES}
-        # Left to choose, the planner would race every index for each new combination.
-        index = next(iter(match))
-        return Selection(match | Window(wanted.start, wanted.end).match(), index, generation.number)
+        match = match or {"status": {"$in": STATUSES}}
+        window = Window(wanted.start, wanted.end)
+        # Always a hint: the planner would reuse the index that won for other values of the same filters.
+        rivals = match if len(match) > 1 else {}
+        selection = Selection(match | window.match(), next(iter(match)), generation.number, rivals, window)
+        return await self._narrowest_below(selection, _FIRST_PROBE)
+
+    async def _narrowest_below(self, selection: Selection, most: int) -> Selection:
+        """Settles on the index with the fewest entries, if any has fewer than `most`."""
+        settled = selection
+        for index in selection.rivals:
+            if most and (entries := await self._count_entries(selection, index, most)) < most:
+                settled, most = selection.served_by(index), entries
+        return settled
+
+    async def _narrowest(self, selection: Selection) -> Selection:
+        """For reading every match. The comparison costs in proportion to the index that wins."""
+        most = _FIRST_PROBE
+        while selection.rivals:
+            most *= _PROBE_GROWTH
+            selection = await self._narrowest_below(selection, most)
+        return selection
+
+    async def _count_entries(self, selection: Selection, index: str, most: int) -> int:
+        return await self._events.count_documents(
+            selection.entries_in(index), hint=index, limit=most, maxTimeMS=QUERY_TIMEOUT_MS
+        )
 
     async def count(self, selection: Selection) -> int:
+        selection = await self._narrowest(selection)
         return await self._events.count_documents(
             selection.match, hint=selection.index, maxTimeMS=QUERY_TIMEOUT_MS
         )
@@ -85,11 +133,47 @@ class EventReader:
         offset: int = 0,
         after: EventOrder | None = None,
     ) -> list[StoredEvent]:
-        direction = 1 if ascending else -1
+        # A page must not pay for counting all matches. So it is sought in ever longer stretches of time,
+        # each with the index that has the fewest entries there.
+        selection = selection.beyond(after, ascending=ascending)
+        entries = max(_FIRST_PROBE, 2 * (offset + limit))
+        while selection.rivals:
+            stretch, is_all = await self._stretch(selection, min(entries, MAX_SKIP), ascending)
+            found = await self._page(stretch, ascending, limit, offset)
+            if is_all or len(found) == limit:
+                return found
+            entries *= _PROBE_GROWTH
+        return await self._page(selection, ascending, limit, offset)
+
+    async def _stretch(self, selection: Selection, entries: int, ascending: bool) -> tuple[Selection, bool]:
+        """The most of the list's beginning that an index spans with so many entries, and if that is all."""
+        ordered = [index for index, wanted in selection.rivals.items() if _is_read_in_order(wanted)]
+        rows = await asyncio.gather(*(self._entry_at(selection, i, entries, ascending) for i in ordered))
+        ends = {i: (row["time"], row["_id"]) for i, row in zip(ordered, rows, strict=True) if row}
+        if len(ends) < len(selection.rivals):
+            settled = await self._narrowest_below(selection, entries + 1)
+            if not settled.rivals or not ends:  # with no ends, events arrived between the two looks
+                return settled, True
+        index = (max if ascending else min)(ends, key=ends.__getitem__)
+        return selection.served_by(index).cut_at(ends[index][0], keep_later=not ascending), False
+
+    async def _entry_at(self, selection: Selection, index: str, at: int, ascending: bool) -> Document | None:
+        return await self._events.find_one(
+            selection.entries_in(index),
+            ["time"],
+            sort=_OLDEST_FIRST if ascending else _NEWEST_FIRST,
+            skip=at,
+            hint=index,
+            max_time_ms=QUERY_TIMEOUT_MS,
+        )
+
+    async def _page(
+        self, selection: Selection, ascending: bool, limit: int, offset: int
+    ) -> list[StoredEvent]:
         cursor = self._events.find(
-            selection.beyond(after, ascending=ascending).match,
+            selection.match,
             {"payload": False},
-            sort=[("time", direction), ("_id", direction)],
+            sort=_OLDEST_FIRST if ascending else _NEWEST_FIRST,
             skip=min(offset, MAX_SKIP),
             limit=limit,
             batch_size=limit,
@@ -100,6 +184,7 @@ class EventReader:
 
     async def stream(self, selection: Selection) -> AsyncGenerator[tuple[bytes, PayloadForm]]:
         """The bytes of every match, oldest first."""
+        selection = await self._narrowest(selection)
         fields = ["payload", "chunks", "form"]
         cursor = self._events.find(
             selection.match, fields, sort=_OLDEST_FIRST, hint=selection.index, batch_size=_STREAMED_ROWS
@@ -150,6 +235,10 @@ class EventReader:
     async def statuses(self, keys: list[Key]) -> dict[Key, str]:
         rows = await self._events.find({"_id": {"$in": keys}}, ["status"]).to_list(None)
         return {row["_id"]: row["status"] for row in rows}
+
+
+def _is_read_in_order(wanted: object) -> bool:
+    return not isinstance(wanted, dict) or len(wanted["$in"]) <= _MOST_MERGED
 
 
 def _batches_by_size(events: list[StoredEvent]) -> list[list[StoredEvent]]:
