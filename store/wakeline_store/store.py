@@ -23,7 +23,7 @@ from wakeline_store.graph.generations import Generations
 from wakeline_store.graph.invalidations import InvalidationLog
 from wakeline_store.graph.lock import FoldLocks
 from wakeline_store.graph.naming import Naming
-from wakeline_store.mongo.connection import DatabaseError, connect, describe, is_refusal
+from wakeline_store.mongo.connection import DatabaseError, connect, describe, is_disk_full, is_refusal
 from wakeline_store.mongo.leases import Leases
 from wakeline_store.mongo.meta import Meta
 from wakeline_store.stats.activity import Activity
@@ -98,14 +98,14 @@ class Store:
             return "not connected yet"
         try:
             await asyncio.wait_for(self.meta.read(), _PROBE_SECONDS)
-        except (DatabaseError, TimeoutError):
-            return "does not answer"
+        except (DatabaseError, TimeoutError) as error:
+            return "its disk is full" if is_disk_full(error) else "does not answer"
         except WakelineError as error:
             return str(error)
         try:
             await asyncio.wait_for(self.activity.prove_writable(), _PROBE_SECONDS)
-        except (DatabaseError, TimeoutError):
-            return "does not take writes"
+        except (DatabaseError, TimeoutError) as error:
+            return "its disk is full" if is_disk_full(error) else "does not take writes"
         return "ok"
 
     def close(self) -> None:

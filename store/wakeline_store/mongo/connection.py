@@ -32,6 +32,14 @@ QUERY_TIMEOUT_MS = 30_000
 _DUPLICATE_KEY = 11000
 _TOO_LARGE_CODES = {10334, 17419, 17420}
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
+_OUT_OF_DISK_SPACE = 14031
+# The system's words, and Atlas's. They come under codes that have other causes too.
+_DISK_FULL_WORDS = (
+    "No space left on device",
+    "Disk quota exceeded",
+    "DiskUseThresholdExceeded",
+    "over your space quota",
+)
 
 
 def connect(url: str) -> Client:
@@ -87,6 +95,19 @@ def is_too_large(error: BaseException) -> bool:
     )
 
 
+def is_disk_full(error: BaseException) -> bool:
+    """Whether MongoDB says so. One that cannot write its journal ends instead, and tells no client why."""
+    if not isinstance(error, OperationFailure):
+        return False
+    reply = {"code": error.code, **(error.details or {})}
+    return any(
+        failure.get("code") == _OUT_OF_DISK_SPACE
+        or any(words in failure.get("errmsg", "") for words in _DISK_FULL_WORDS)
+        for failure in (reply, *reply.get("writeErrors", ()), *reply.get("writeConcernErrors", ()))
+        if failure.get("code") != _DUPLICATE_KEY  # whose message quotes the user's text
+    )
+
+
 def is_unreachable(error: BaseException) -> bool:
     return isinstance(error, ConnectionFailure)
 
@@ -108,13 +129,18 @@ def is_refusal(error: BaseException) -> bool:
 
 def describe(error: BaseException) -> str:
     """One line for a log or a terminal. The driver's own text can hold whole documents."""
+    if is_disk_full(error):
+        return "MongoDB's disk is full. Free some space, or enlarge the disk."
     if isinstance(error, BulkWriteError):
         failures = [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
         return f"MongoDB refused a write (error code {failures[0].get('code')})."
     if _is_untrusted(error):
         return "MongoDB has a certificate that is not trusted. Check tlsCAFile in WAKELINE_MONGO_URL."
     if not isinstance(error, OperationFailure):
-        return f"MongoDB does not answer ({type(error).__name__}). Start it, or check WAKELINE_MONGO_URL."
+        return (
+            f"MongoDB does not answer ({type(error).__name__}). Start it, or check WAKELINE_MONGO_URL."
+            " If it ended by itself, check its disk space."
+        )
     if error.code == _AUTHENTICATION_FAILED:
         return "MongoDB refused the user or password. Correct them in WAKELINE_MONGO_URL."
     if error.code == _UNAUTHORIZED:

@@ -74,9 +74,9 @@ class Stack:
                     now = self._running()
                     died = [name for name in running - now if self._daemons[name].pid_file.exists()]
                 for name in died:
-                    announce(
-                        f"{name} has ended; see {self._daemons[name].log_file}. `wakeline up` restarts it."
-                    )
+                    daemon = self._daemons[name]
+                    cause = f" ({lack})" if (lack := daemon.lack_of_space()) else ""
+                    announce(f"{name} has ended{cause}; see {daemon.log_file}. `wakeline up` restarts it.")
                 if died and not now:
                     raise WakelineError(
                         f"Every process of the stack has ended. See the logs in {self.directory}."

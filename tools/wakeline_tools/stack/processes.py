@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -13,11 +14,14 @@ import psutil
 from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
 from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.limits import MIB
 
 START_TIMEOUT_SECONDS = 180
 STOP_TIMEOUT_SECONDS = 45
 _POLL_SECONDS = 0.1
 _COMPLAINT = re.compile(r'"s":"[EF]"|ERROR|Exception|Error')
+_NO_SPACE = re.compile("No space left on device|Disk quota exceeded")
+_LEAST_FREE_BYTES = 100 * MIB  # one file of MongoDB's journal
 
 
 @dataclass(frozen=True)
@@ -71,12 +75,23 @@ class Daemon:
         def check() -> bool:
             if self.is_running():
                 return is_ready()
-            raise WakelineError(
-                f"{self.name} ended while starting ({self._last_words()}). See {self.log_file}."
-            )
+            cause = self.lack_of_space() or self._last_words()
+            raise WakelineError(f"{self.name} ended while starting ({cause}). See {self.log_file}.")
 
         if not _comes_true(check, timeout_seconds):
-            raise WakelineError(f"{self.name} is not ready after {timeout_seconds} s. See {self.log_file}.")
+            cause = f" ({lack})" if (lack := self.lack_of_space()) else ""
+            raise WakelineError(
+                f"{self.name} is not ready after {timeout_seconds} s{cause}. See {self.log_file}."
+            )
+
+    def lack_of_space(self) -> str | None:
+        """Words for a full disk, if it met one. Its log is on that disk, and so may not say it."""
+        with suppress(OSError):
+            if shutil.disk_usage(self.directory).free < _LEAST_FREE_BYTES or any(
+                map(_NO_SPACE.search, _complaints(self._last_lines()))
+            ):
+                return f"the disk that holds {self.directory} is full; free some space"
+        return None
 
     def stop(self, timeout_seconds: float = STOP_TIMEOUT_SECONDS) -> bool:
         """SIGTERM, then SIGKILL after the timeout. Tells whether it was running."""
@@ -91,10 +106,14 @@ class Daemon:
         self.pid_file.unlink(missing_ok=True)
         return process is not None
 
+    def _last_lines(self) -> list[str]:
+        return [line for line in self.log_file.read_text(errors="replace").splitlines() if line.strip()][
+            -200:
+        ]
+
     def _last_words(self) -> str:
-        lines = [line for line in self.log_file.read_text(errors="replace").splitlines() if line.strip()]
-        complaints = [line for line in lines[-200:] if _COMPLAINT.search(line) and not line[0].isspace()]
-        last = (complaints or lines or ["it logged nothing"])[-1]
+        lines = self._last_lines()
+        last = (_complaints(lines) or lines or ["it logged nothing"])[-1]
         with suppress(ValueError, KeyError, TypeError):  # mongod logs JSON, with the cause here.
             last = str(json.loads(last)["attr"]["error"])
         return " ".join(last.split())[-300:]
@@ -108,6 +127,10 @@ def version_of(command: Sequence[str], pattern: str) -> str | None:
         return None
     version = re.search(pattern, answer.stdout + answer.stderr)
     return version[1] if version else None
+
+
+def _complaints(lines: list[str]) -> list[str]:
+    return [line for line in lines if _COMPLAINT.search(line) and not line[0].isspace()]
 
 
 def _comes_true(condition: Callable[[], bool], within_seconds: float) -> bool:
