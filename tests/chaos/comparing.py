@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tests.support.changes import entries_in
 from wakeline_schemas import jsontext
@@ -17,6 +18,14 @@ class Outcome:
     head: int
     results: Counter  # announcements, by runId and status
     rejections: Counter  # announcements, by event id
+
+
+class Copy(NamedTuple):
+    """A change event as a listener got it. Order is promised within a lane."""
+
+    lane: object
+    offset: int
+    body: bytes
 
 
 def read_outcome(database):
@@ -54,6 +63,21 @@ def compare(stream, calm, chaotic):
     yield _same("change-log offsets, without a gap", offsets, Counter(chaotic.offsets))
     yield _same("run results, each announced once", results, chaotic.results)
     yield _same("failed events, each announced once", failed, chaotic.rejections)
+
+
+def compare_copies(what, owed, copies):
+    """`owed` is the log's bodies by offset, and `copies` are in the order of their arrival."""
+    found, fresh, last = {}, {}, {}
+    for copy in copies:
+        # Of several copies, one that differs is the one to show.
+        if copy.offset not in found or copy.body != owed.get(copy.offset):
+            found[copy.offset] = copy.body
+        # The documented way to skip repeats, which loses whatever first comes out of order.
+        if copy.offset > last.get(copy.lane, 0):
+            last[copy.lane] = copy.offset
+            fresh[copy.offset] = fresh.get(copy.offset, 0) + 1
+    yield _same(f"changes {what}, as logged ({len(copies) - len(found):,} repeats)", owed, found)
+    yield _same(f"changes {what}, in order", dict.fromkeys(owed, 1), fresh)
 
 
 def _same(what, wanted, found):

@@ -8,8 +8,9 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from pymongo.errors import PyMongoError
 
 from tests.chaos.senders import Senders
-from tests.support.deployment import Deployment
+from tests.support.deployment import PARTITIONS, Deployment
 from tests.support.services import Services
+from wakeline_tools.stack.ports import LOOPBACK
 
 FIRST_PARTITIONS = 6
 SESSION_SECONDS = 4
@@ -18,10 +19,14 @@ _PATIENCE_SECONDS = 180
 
 
 class Rig:
-    def __init__(self, directory, replica_set, broker, messages):
+    def __init__(self, directory, replica_set, broker, messages, changes_topic=""):
         self.replica_set, self.broker = replica_set, broker
         self.deployment = Deployment(
-            Services(replica_set.url, broker.bootstrap), directory, kafka_session_seconds=SESSION_SECONDS
+            Services(replica_set.url, broker.bootstrap),
+            directory,
+            kafka_session_seconds=SESSION_SECONDS,
+            changes_topic=changes_topic,
+            webhook_allow=LOOPBACK,
         )
         self.deployment.forks = False  # forks share a hash seed, which could hide a dependence on set order
         self.database = self.deployment.database
@@ -33,6 +38,8 @@ class Rig:
 
     def start(self, workers, apis):
         self.broker.create_topic(self.deployment.topic, self.partitions)
+        if changes_topic := self.deployment.settings.changes_topic:
+            self.broker.create_topic(changes_topic, PARTITIONS)
         self.workers += [self.deployment.start_worker(wait=False) for _ in range(workers)]
         self.apis += [self.deployment.start_api(wait=False) for _ in range(apis)]
         for process in self.workers + self.apis:

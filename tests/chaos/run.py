@@ -12,9 +12,11 @@ from pathlib import Path
 
 from tests.chaos.comparing import compare, read_outcome
 from tests.chaos.faults import inject, plan_faults
+from tests.chaos.listeners import Listeners
 from tests.chaos.rig import FIRST_PARTITIONS, Rig
 from tests.chaos.servers import Broker, ReplicaSet
 from tests.chaos.stream import make_stream
+from tests.support.subscriber import Subscriber
 
 FEWEST_EVENTS = 2_000  # so that each fault's burst has work of every kind
 
@@ -39,13 +41,18 @@ def run_chaos(seed, length, directory):
             rig.finish()
             calm = read_outcome(rig.database)
         single.close()
-        with closing(Rig(directory, triple, broker, stream.messages)) as rig:
+        receiver = servers.enter_context(Subscriber())
+        with closing(Rig(directory, triple, broker, stream.messages, changes_topic=True)) as rig:
             with _phase("run under faults"):
+                rig.start(workers=3, apis=1)
+                listeners = Listeners(rig, receiver)
                 _run_under_faults(rig, plan_faults(seed, length), length)
+                listeners.wait_until_served()
             with _phase("comparison"):
                 findings = list(
                     compare(stream, calm, rig.wait_for("MongoDB", lambda: read_outcome(rig.database)))
                 )
+                findings += listeners.compare()
                 added = rig.database.events.count_documents({"origin.partition": {"$gte": FIRST_PARTITIONS}})
                 findings.append((added > 0, f"{added:,} events from the added partitions"))
                 for holds, line in findings:
@@ -54,7 +61,6 @@ def run_chaos(seed, length, directory):
 
 
 def _run_under_faults(rig, faults, length):
-    rig.start(workers=3, apis=1)
     began = time.monotonic()
     rig.senders.release(faults[0].burst.start)
     for fault in faults:
