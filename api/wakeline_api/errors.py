@@ -11,7 +11,7 @@ from wakeline_api.auth import TokenRefused
 from wakeline_api.jwks import KeysUnavailable
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.problems import Problem
-from wakeline_store.mongo.connection import describe, is_disk_full, is_passing, is_slow_query
+from wakeline_store.mongo.connection import describe, is_disk_full, is_passing, is_slow_query, is_unreachable
 
 Found = TypeVar("Found")
 
@@ -72,7 +72,8 @@ def as_api_error(error: Exception, request: web.Request) -> ApiError:
         log.warning("request failed", path=request.path, reason=describe(error))
         if is_disk_full(error):
             return _unavailable("MongoDB's disk is full. Try again once it has room.")
-        return _unavailable("MongoDB cannot be reached. Try again shortly.")
+        problem = "cannot be reached" if is_unreachable(error) else "refused the request"
+        return _unavailable(f"MongoDB {problem}. Try again shortly.")
     log.error("unexpected fault", method=request.method, path=request.path, exc_info=error)
     return ApiError(500, "Something went wrong on our side. The server's log has the details.")
 

@@ -13,6 +13,7 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.stats import lag_of
 from wakeline_store.clock import now
 from wakeline_store.mongo.connection import DatabaseError
+from wakeline_store.report import outbox_age_seconds
 from wakeline_store.store import Store
 
 _SCRAPE_SECONDS = 3
@@ -47,7 +48,10 @@ async def get_metrics(request: web.Request) -> web.Response:
 
 
 async def _measure_deployment(store: Store) -> None:
-    metrics.OUTBOX.set(await (await store.generations.active()).outbox.length())
+    generation = await store.generations.active()
+    metrics.OUTBOX.set(await generation.outbox.length())
+    metrics.OUTBOX_AGE.set(await outbox_age_seconds(generation))
+    metrics.SET_ASIDE.set(len(await generation.set_aside.jobs()))
     metrics.PENDING.set(await store.counts.with_status("pending"))
     metrics.UNRESOLVED.set(await store.counts.unresolved())
     metrics.WORKERS.set(len(await store.activity.live_workers()))

@@ -34,6 +34,10 @@ DEPLOYMENT = CollectorRegistry()
 PENDING = Gauge("wakeline_pending_events", "Posted events that await a worker.", registry=DEPLOYMENT)
 UNRESOLVED = Gauge("wakeline_unresolved_failures", "Failed events that need attention.", registry=DEPLOYMENT)
 OUTBOX = Gauge("wakeline_outbox_entries", "Stored batches that are not folded yet.", registry=DEPLOYMENT)
+OUTBOX_AGE = Gauge(
+    "wakeline_outbox_age_seconds", "How long the oldest batch has awaited its fold.", registry=DEPLOYMENT
+)
+SET_ASIDE = Gauge("wakeline_set_aside_jobs", "Jobs with work that cannot be folded.", registry=DEPLOYMENT)
 WORKERS = Gauge("wakeline_live_workers", "Workers that have reported lately.", registry=DEPLOYMENT)
 LAG = Gauge(
     "wakeline_kafka_lag", "Uncommitted offsets in all partitions; NaN if unknown.", registry=DEPLOYMENT

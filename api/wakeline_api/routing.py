@@ -18,6 +18,7 @@ from wakeline_schemas.settings import Scope, Settings
 from wakeline_service.fold.runner import FoldRunner
 from wakeline_service.queries.graph_cache import GraphCache
 from wakeline_service.upkeep.removals import Remover
+from wakeline_service.upkeep.set_aside import SetAsideWork
 from wakeline_store.store import Store
 
 SETTINGS = web.AppKey("settings", Settings)
@@ -25,6 +26,7 @@ STORE = web.AppKey("store", Store)
 FOLDS = web.AppKey("folds", FoldRunner)
 GRAPH_CACHE = web.AppKey("graph_cache", GraphCache)
 REMOVER = web.AppKey("remover", Remover)
+SET_ASIDE = web.AppKey("set_aside", SetAsideWork)
 AUTHENTICATOR = web.AppKey("authenticator", Authenticator)
 PRINCIPAL = web.RequestKey("principal", Principal)
 

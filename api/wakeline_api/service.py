@@ -33,7 +33,7 @@ _STARTUP_WAIT_SECONDS = 5
 
 class Service:
     def __init__(self, settings: Settings) -> None:
-        backend = Backend(settings)
+        backend = self._backend = Backend(settings)
         self._store = backend.store
         self._opened = asyncio.Event()
         self._allowances = Allowances(settings)
@@ -42,6 +42,7 @@ class Service:
         self.app[routing.SETTINGS], self.app[routing.STORE] = settings, self._store
         self.app[routing.FOLDS], self.app[routing.REMOVER] = backend.folds, backend.remover
         self.app[routing.GRAPH_CACHE] = backend.graph_cache
+        self.app[routing.SET_ASIDE] = backend.set_aside
         self.app[routing.AUTHENTICATOR] = Authenticator(settings)
         self.app[INTAKE] = Intake(self._store.pending, strict=settings.strict)
         self.app[probes.OPENAPI] = openapi_document(DIALECTS)
@@ -55,7 +56,7 @@ class Service:
 
     async def run(self, stopping: asyncio.Event) -> None:
         """The probes answer meanwhile, so that a database that is late does not look like a dead API."""
-        await self._store.open_when_reachable(stopping)
+        await self._backend.open_when_reachable(stopping)
         self._opened.set()
         await stopping.wait()
 
@@ -109,7 +110,10 @@ class Service:
             try:
                 await asyncio.wait_for(self._opened.wait(), _STARTUP_WAIT_SECONDS)
             except TimeoutError:
-                raise ApiError(503, "MongoDB cannot be reached. Try again shortly.") from None
+                state = await self._store.readiness()
+                plainer = {"not connected yet": "cannot be reached", "ok": "is still being prepared"}
+                problem = plainer.get(state, f"is not ready: {state}")
+                raise ApiError(503, f"MongoDB {problem}. Try again shortly.") from None
 
     async def _close_afterwards(self, app: web.Application) -> AsyncIterator[None]:
         yield

@@ -13,7 +13,7 @@ from wakeline_tools.environment import load_settings
 @asynccontextmanager
 async def open_backend() -> AsyncIterator[Backend]:
     async with unopened_backend() as backend:
-        await backend.store.open()
+        await backend.open()
         yield backend
 
 

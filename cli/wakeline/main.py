@@ -53,6 +53,10 @@ _add(events_app, "upkeep:delete_event", name="delete")
 _add(events_app, "failures:dismiss")
 app.add_typer(events_app, name="events")
 
+set_aside_app = typer.Typer(help="Retry or erase work that could not reach the graph.", no_args_is_help=True)
+_add(set_aside_app, "set_aside:retry", "set_aside:erase")
+app.add_typer(set_aside_app, name="set-aside")
+
 
 def _print_version(wanted: bool) -> None:
     if wanted:

@@ -66,6 +66,20 @@ groups:
         annotations:
           summary: Stored events are not reaching the graph
           description: Lineage queries wait for the fold, and may time out. Check MongoDB's load.
+      - alert: WakelineFoldBehind
+        expr: max(wakeline_outbox_age_seconds) > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Stored events have waited minutes for the graph
+          description: Follow "The fold is behind" in the runbook.
+      - alert: WakelineWorkSetAside
+        expr: max(wakeline_set_aside_jobs) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A job's events cannot be folded, and lineage lacks them
+          description: Follow "Work is set aside" in the runbook.
       - alert: WakelineEventsFail
         expr: >-
           sum(rate(wakeline_worker_events_total{outcome="failed"}[15m]))

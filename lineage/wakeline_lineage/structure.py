@@ -4,6 +4,7 @@ A nightly job repeats its structure, so the structure is derived and stored once
 but holds only the few that lineage needs; the rest are read from the payload when someone asks.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
@@ -68,6 +69,12 @@ class EventAsset(msgspec.Struct, gc=False):
     column_sources: list[Key] | None = None
     values: dict[str, Any] = {}  # by name, what a facet yields that has no field above
 
+    @property
+    def cost(self) -> int:
+        """Of folding it. Its texts are stored, indexed and announced."""
+        labels = 100 * (len(self.owners or ()) + len(self.tags or ()) + len(self.facets))
+        return 1 + (len(self.namespace) + len(self.name) + len(self.schema_text or "") + labels) // 128
+
     def columns(self) -> list[Column]:
         return [Column(*row) for row in jsontext.loads(self.schema_text or "[]")]
 
@@ -83,8 +90,44 @@ class EventEdge(msgspec.Struct, gc=False):
     is_data_flow: bool = False  # current while its run or declaration is
     mappings_text: str | None = None
 
+    def set_mappings(self, mappings: Iterable[Mapping]) -> None:
+        """What a column's many sources share is written once, and afterwards as its number."""
+        numbers: dict[object, int] = {}
+
+        def once(value: Any, identity: object) -> Any:
+            if identity in numbers:
+                return numbers[identity]
+            numbers[identity] = len(numbers)
+            return value
+
+        rows = [
+            (
+                source,
+                once(target, target) if _is_long(target) else target,
+                [once(step, id(step)) for step in steps],
+            )
+            for source, target, steps in mappings
+        ]
+        self.mappings_text = jsontext.dumps(rows).decode()
+
     def mappings(self) -> list[Mapping]:
-        return [Mapping(*row) for row in jsontext.loads(self.mappings_text)] if self.mappings_text else []
+        written: list[Any] = []
+
+        def read(value: Any) -> Any:
+            if type(value) is int:
+                return written[value]
+            if type(value) is dict or _is_long(value):
+                written.append(value)
+            return value
+
+        rows = jsontext.loads(self.mappings_text or "[]")
+        return [
+            Mapping(source, read(target), [read(step) for step in steps]) for source, target, steps in rows
+        ]
+
+
+def _is_long(column: str | None) -> bool:
+    return column is not None and len(column) > 100
 
 
 class EventStructure(msgspec.Struct, gc=False):
@@ -97,16 +140,15 @@ class EventStructure(msgspec.Struct, gc=False):
     key: Key = b""
     weight: int = 0  # about the bytes it takes in memory
     level: LineageLevel = LineageLevel.NOTHING
+    cost: int = 0  # of folding it: one for each asset and edge, and more for bulk
+    data_flow_edges: int = 0
 
-    @property
-    def item_count(self) -> int:
-        """How many assets and relations a fold has to handle for it."""
-        return len(self.assets) + len(self.edges)
-
-    def seal(self, encoded: bytes) -> None:
-        self.key = content_key(encoded)
+    def seal(self, encoded: bytes, key: Key | None = None) -> None:
+        self.key = key or content_key(encoded)
         self.weight = len(encoded) + 900 * len(self.assets) + 250 * len(self.edges) + 500
-        types = {edge.type for edge in self.edges.values() if edge.is_data_flow}
+        self.cost = len(self.assets) + len(self.edges) + len(encoded) // 512
+        types = [edge.type for edge in self.edges.values() if edge.is_data_flow]
+        self.data_flow_edges = len(types)
         self.level = LineageLevel(bool(types) + ("writes" in types))
 
 
@@ -130,7 +172,7 @@ def encode_structure(structure: EventStructure) -> bytes:
     return jsontext.dumps([*head, structure.is_streaming, assets, edges])
 
 
-def decode_structure(encoded: bytes) -> EventStructure:
+def decode_structure(encoded: bytes, stored_key: Key | None = None) -> EventStructure:
     kind, main_position, run_facets, is_streaming, asset_rows, edge_rows = jsontext.loads(encoded)
     keys = [asset_key(*row[:3]) for row in asset_rows]
     main_asset = None if main_position is None else keys[main_position]
@@ -143,5 +185,5 @@ def decode_structure(encoded: bytes) -> EventStructure:
     for relation_type, source, target, *rest in edge_rows:
         key = relation_key(relation_type, keys[source], keys[target])
         structure.edges[key] = EventEdge(key, relation_type, keys[source], keys[target], *rest)
-    structure.seal(encoded)
+    structure.seal(encoded, stored_key)
     return structure

@@ -10,7 +10,7 @@ from wakeline_schemas.problems import without_indexes
 
 class Filter(NamedTuple):
     name: str  # of the parameter, and of the row's field that it matches
-    rank: int  # of several filters, the one with the lowest rank picks the index
+    rank: int  # of filters that match equally many events, the lowest rank picks the index
     metavar: str
     description: str
     stored_as: Callable[[str], str] = str  # so that a producer's own spelling finds its events

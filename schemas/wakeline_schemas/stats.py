@@ -14,6 +14,10 @@ MAX_HOURS = 720
 REPORT_SECONDS = 2
 # A worker or a position that is not reported for this long says nothing about the present.
 FRESH_SECONDS = 15
+# Work waits a few seconds for its fold even when all is well.
+BEHIND_SECONDS = 60
+# Stands where an asset's id would, for work that belongs to no job.
+NO_JOB = "none"
 
 
 class StatsQuery(Query):
@@ -81,6 +85,33 @@ class NamespaceHeard(TypedDict):
     lastEventTime: str
 
 
+class SetAsideJob(TypedDict):
+    id: str
+    namespace: str | None
+    name: str | None
+    events: int
+    sampleIds: list[str]
+    reason: str
+    since: str
+
+
+class SetAsideReport(TypedDict):
+    total: int
+    jobs: list[SetAsideJob]
+
+
+class SetAsideRetried(TypedDict):
+    retried: int
+    failedAgain: int
+    setAside: SetAsideReport
+
+
+class SetAsideErased(TypedDict):
+    erased: int
+    failedAgain: int
+    setAside: SetAsideReport
+
+
 class Stats(TypedDict):
     time: str
     totals: StatusCounts
@@ -93,6 +124,9 @@ class Stats(TypedDict):
     nullRecords: int
     workers: list[WorkerRecord]
     outboxEntries: int
+    outboxAgeSeconds: int
+    unfinishedRemovals: int
+    setAside: SetAsideReport
     namespaces: list[NamespaceHeard]
     namespacesTruncated: bool
     maintenance: RebuildReport

@@ -1,5 +1,6 @@
 """Brings a database to the layout that this version expects. Every step can be repeated."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from pymongo import HASHED
@@ -19,10 +20,10 @@ class Migrated:
     is_rebuild_due: bool
 
 
-async def migrate(store: Store, shard: bool) -> Migrated:
-    """`store` is not open yet: opening it checks the format and creates what is missing."""
+async def migrate(store: Store, open_store: Callable[[], Awaitable[None]], shard: bool) -> Migrated:
+    """`store` is not open yet: opening it converts an older format and creates what is missing."""
     before = await _index_names(store.database)
-    await store.open()
+    await open_store()
     if shard and not store.generations.is_sharded:
         raise WakelineError("--shard needs a sharded cluster. Point WAKELINE_MONGO_URL at a mongos.")
     generations = [store.generations.get(number) for number in (await store.meta.read()).generations]

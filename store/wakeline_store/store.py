@@ -19,6 +19,7 @@ from wakeline_store.events.reading import EventReader
 from wakeline_store.events.removals import Removals
 from wakeline_store.events.replays import Replays
 from wakeline_store.events.writing import EventWriter
+from wakeline_store.graph.conversion import Conversion
 from wakeline_store.graph.generations import Generations
 from wakeline_store.graph.invalidations import InvalidationLog
 from wakeline_store.graph.lock import FoldLocks
@@ -60,6 +61,8 @@ class Store:
         self.activity = Activity(self.database)
         self.offsets = Offsets(self.database)
         self.is_open = False
+        self._is_disk_full = False  # as the last attempt to open it found
+        self.conversion = Conversion(self.database)
         self.invalidations = InvalidationLog(self.database)
 
     async def open(self) -> None:
@@ -89,15 +92,18 @@ class Store:
                 if is_refusal(error):
                     raise WakelineError(describe(error)) from None
                 log.warning("waiting for MongoDB", reason=describe(error))
+                self._is_disk_full = is_disk_full(error)
                 await asyncio.sleep(1)
         return self.is_open
 
     async def readiness(self) -> str:
         """Either "ok", or what is wrong."""
         if not self.is_open:
-            return "not connected yet"
+            return "its disk is full" if self._is_disk_full else "not connected yet"
         try:
             await asyncio.wait_for(self.meta.read(), _PROBE_SECONDS)
+            if await asyncio.wait_for(self.conversion.progress(), _PROBE_SECONDS) is not None:
+                return "its data is being converted to a new format"
         except (DatabaseError, TimeoutError) as error:
             return "its disk is full" if is_disk_full(error) else "does not answer"
         except WakelineError as error:

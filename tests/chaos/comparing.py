@@ -7,7 +7,9 @@ from typing import NamedTuple
 from tests.support.changes import entries_in
 from wakeline_schemas import jsontext
 
-DERIVED = ("assets", "relations", "flows", "runs")
+DERIVED = ("assets", "relations", "namespaces", "lineages", "runs")
+# Hints in a lineage's row, which may be out of date and so depend on the order of arrival.
+_HINTS = {"lineages": {"first": False, "group": False, "contestedAt": False}}
 
 
 @dataclass
@@ -39,7 +41,10 @@ def read_outcome(database):
     )
     return Outcome(
         {row["_id"]: row["status"] for row in database.events.find({}, ["status"])},
-        {name: {row["_id"]: row for row in database[f"{name}1"].find()} for name in DERIVED},
+        {
+            name: {row["_id"]: row for row in database[f"{name}1"].find({}, _HINTS.get(name))}
+            for name in DERIVED
+        },
         [change.offset for change in changes],
         (database.meta.find_one({"_id": "changes"}) or {}).get("offset", 0),
         results,

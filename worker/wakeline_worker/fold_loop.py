@@ -8,12 +8,12 @@ from wakeline_service.fold.runner import FoldRunner
 from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.events.rows import Arrival
 from wakeline_store.graph.generations import Generations
-from wakeline_store.graph.outbox import OCCURRENCES_PER_FOLD, WORK_PER_FOLD
+from wakeline_store.graph.outbox import COST_PER_FOLD, OCCURRENCES_PER_FOLD
 from wakeline_worker import metrics
 from wakeline_worker.waiting import pause
 
 _IDLE_SECONDS = 1.0  # other processes may have left entries behind
-_GATHER_SECONDS = 0.5
+_GATHER_SECONDS = 0.2
 # One fold of many batches costs little more than a fold of one, so a backlog is folded in large steps.
 _BACKLOG_SECONDS = 5.0
 
@@ -30,6 +30,7 @@ class FoldLoop:
         self._is_folding = asyncio.Lock()
         self._backlog_seen_at = 0.0
         self._gathering_since = 0.0
+        self._folded_at = 0.0
 
     async def after_write(self, stored: list[Arrival], *, more_is_waiting: bool) -> None:
         """Ingest waits here when it gets too far ahead, so that readers never face a long outbox."""
@@ -40,9 +41,7 @@ class FoldLoop:
                 self._gathering_since = time.monotonic()
             self._unfolded_events += max(len(stored), 1)
             structures = (derived.structure for arrival in stored if (derived := arrival.parsed.derived))
-            self._unfolded_work |= {
-                s.key: s.item_count for s in structures if s.key not in self._unfolded_work
-            }
+            self._unfolded_work |= {s.key: s.cost for s in structures if s.key not in self._unfolded_work}
             if self._has_gathered_a_fold():
                 async with self._is_folding:  # the fold before must be done; the next runs beside ingest
                     self._start_gathering(is_due=True)
@@ -52,7 +51,8 @@ class FoldLoop:
         while not stopping.is_set():
             await pause(self._written, _IDLE_SECONDS)
             if not self._unfolded_events and not self._is_due:
-                await pause(stopping, _GATHER_SECONDS)
+                # Readers wait for this loop, so an event after a quiet spell is folded at once.
+                await pause(stopping, max(0, self._folded_at + _GATHER_SECONDS - time.monotonic()))
             self._written.clear()
             if self._is_due or time.monotonic() - self._backlog_seen_at > _IDLE_SECONDS:
                 async with self._is_folding:
@@ -62,7 +62,7 @@ class FoldLoop:
     def _has_gathered_a_fold(self) -> bool:
         return (
             self._unfolded_events >= OCCURRENCES_PER_FOLD
-            or sum(self._unfolded_work.values()) >= WORK_PER_FOLD
+            or sum(self._unfolded_work.values()) >= COST_PER_FOLD
             or time.monotonic() - self._gathering_since > _BACKLOG_SECONDS
         )
 
@@ -74,5 +74,5 @@ class FoldLoop:
             generation = self._generations.get(number)
             if await generation.outbox.newest() is not None:  # idle rounds would drown the real durations
                 with metrics.FOLD_SECONDS.time():
-                    await self._folds.catch_up(generation)
-                self.folded.set()
+                    await self._folds.catch_up(generation, after_each=self.folded.set)
+                self._folded_at = time.monotonic()

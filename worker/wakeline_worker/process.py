@@ -27,7 +27,7 @@ _GRACE_SECONDS = 15
 
 class Worker:
     def __init__(self, settings: Settings) -> None:
-        backend = Backend(settings, metrics.DATABASE_RETRIES.inc)
+        backend = self._backend = Backend(settings, metrics.DATABASE_RETRIES.inc)
         self._store = store = backend.store
         ingestor, retry = backend.ingestor, backend.retry
         fold_loop = FoldLoop(store.generations, backend.folds, retry)
@@ -48,7 +48,7 @@ class Worker:
     async def run(self, stopping: asyncio.Event) -> None:
         """A loop that fails ends the process, which is safer than a worker that looks alive."""
         try:
-            if not await self._store.open_when_reachable(stopping):
+            if not await self._backend.open_when_reachable(stopping):
                 return
             log.info("worker started")
             tasks = [asyncio.create_task(loop(stopping)) for loop in self._loops]

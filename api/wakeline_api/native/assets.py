@@ -22,7 +22,8 @@ from wakeline_service.queries import assets as asset_queries
 @Route("GET", f"{PREFIX}/assets", "read", AssetPage)
 async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
     """Datasets and jobs, by namespace and name."""
-    total, found = await (await request.app[FOLDS].folded()).assets.search(query)
+    generation = await request.app[FOLDS].folded()
+    total, found = await generation.assets.search(query, generation.namespaces)
     records = [asset_record(asset) for asset in found]
     return json_reply(AssetPage(**page_of(query, total), assets=records))
 
@@ -68,9 +69,9 @@ async def list_schemas(request: web.Request, query: Paging) -> web.Response:
 @Route("GET", f"{PREFIX}/namespaces", "read", NamespacePage)
 async def list_namespaces(request: web.Request, query: Paging) -> web.Response:
     """How many datasets and jobs each namespace has."""
-    rows = await (await request.app[FOLDS].folded()).assets.count_namespaces()
+    total, rows = await (await request.app[FOLDS].folded()).namespaces.page(query)
     records: list[NamespaceRecord] = [
         {"namespace": namespace, "datasets": datasets, "jobs": jobs, "lastSeen": format_time(time_of(last))}
-        for namespace, datasets, jobs, last in rows[query.offset : query.offset + query.limit]
+        for namespace, datasets, jobs, last in rows
     ]
-    return json_reply(NamespacePage(**page_of(query, len(rows)), namespaces=records))
+    return json_reply(NamespacePage(**page_of(query, total), namespaces=records))

@@ -6,7 +6,8 @@ from wakeline_api.errors import or_not_found
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import asset_record, owner_records, relation_record, run_summary_record
 from wakeline_api.native.runs import find_run
-from wakeline_api.routing import GRAPH_CACHE, Route, json_reply
+from wakeline_api.routing import GRAPH_CACHE, Route
+from wakeline_api.streaming import reply_with_relations
 from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.queries import GraphQuery
@@ -17,12 +18,14 @@ from wakeline_store.graph.generation import Generation
 
 
 @Route("GET", f"{PREFIX}/graph", "read", Graph)
-async def get_graph(request: web.Request, query: GraphQuery) -> web.Response:
+async def get_graph(request: web.Request, query: GraphQuery) -> web.StreamResponse:
     """Walk the lineage of an asset or a run."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()
     graph = or_not_found(await walk_graph(generation, cache, query, await _start(generation, query)), "asset")
     nodes, edges = [_node(node, query) for node in graph.nodes], [_edge(edge) for edge in graph.edges]
-    return json_reply({"nodes": nodes, "edges": edges, "truncated": graph.is_truncated})
+    return await reply_with_relations(
+        request, {"nodes": nodes, "edges": edges, "truncated": graph.is_truncated}, edges
+    )
 
 
 async def _start(generation: Generation, query: GraphQuery) -> Key | Run:

@@ -10,5 +10,5 @@ from wakeline_store.report import gather_stats
 
 @Route("GET", f"{PREFIX}/stats", "read", Stats)
 async def get_stats(request: web.Request, query: StatsQuery) -> web.Response:
-    """Counts, rates, consumer lag, lost offsets and live workers. A `lag` of null is unknown, not zero."""
+    """Counts, rates, lag, lost offsets, workers and work set aside. A `lag` of null is unknown, not zero."""
     return json_reply(await gather_stats(request.app[STORE], query.hours))

@@ -13,12 +13,12 @@ async def migrate(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check the database's format and create missing indexes. Safe to interrupt and to repeat."""
+    """Convert an older format and create missing indexes. Safe to interrupt and to repeat."""
     from wakeline.direct import unopened_backend
     from wakeline_store import migration
 
     async with unopened_backend() as backend:
-        result = await migration.migrate(backend.store, shard)
+        result = await migration.migrate(backend.store, backend.open, shard)
     lines = [f"Created the index {name}." for name in result.created_indexes]
     if result.sharded:
         lines.append(f"Sharded on hashed _id: {', '.join(result.sharded)}.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wakeline.commands.events import fetch
+from wakeline.commands.set_aside import print_set_aside
 from wakeline.output import JsonFlag, counted, print_json, print_line, print_table
 from wakeline_schemas.errors import WakelineError
 from wakeline_tools.terminal import print_note
@@ -19,7 +20,7 @@ async def status(
     hours: Annotated[int, typer.Option(metavar="N", min=1, help="Hours of events to count.")] = 24,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show lag, rates, failures, workers, and when each namespace was last heard from."""
+    """Show lag, rates, failures, workers, work set aside, and when each namespace was last heard from."""
     from wakeline_tools.environment import load_settings
 
     settings = load_settings()
@@ -35,6 +36,7 @@ async def status(
         print_json({**stats, "lagSource": "kafka" if lag else "workers"})
     else:
         _print_summary(stats, "asked of Kafka" if lag else "as workers reported it")
+        print_set_aside(stats["setAside"])
         _print_partitions(stats["lag"])
         _print_details(stats)
 
@@ -69,6 +71,12 @@ def _print_summary(stats: "Stats", lag_source: str) -> None:
         graph += "; a rebuild is under way"
     elif maintenance["rebuildDue"]:
         graph += "; run `wakeline rebuild`"
+    aside = counted(stats["setAside"]["total"], "job")
+    if stats["setAside"]["total"]:
+        graph += "; lacks the work that is set aside"
+        aside += "; mend the cause and run `wakeline set-aside retry`, or run `wakeline set-aside erase ID`"
+    if stats["unfinishedRemovals"]:
+        graph += "; an erase or prune is unfinished (if it stays so, run `wakeline set-aside retry`)"
     hint = "; see `wakeline failures`" if unresolved else ""
     rates = (f"{rate['perSecond']:,.2f}/s over {rate['seconds'] // 60} min" for rate in stats["rates"])
     print_table(
@@ -80,10 +88,22 @@ def _print_summary(stats: "Stats", lag_source: str) -> None:
             ("Rate", ", ".join(rates)),
             ("Lost", counted(stats["lostOffsets"]["total"], "offset")),
             ("Skipped", counted(stats["nullRecords"], "null record")),
-            ("Outbox", f"{stats['outboxEntries']:,} to fold"),
+            ("Outbox", _outbox_summary(stats)),
+            ("Set aside", aside),
             ("Graph", graph),
         ]
     )
+
+
+def _outbox_summary(stats: "Stats") -> str:
+    from wakeline_schemas.stats import BEHIND_SECONDS
+
+    text, age = f"{stats['outboxEntries']:,} to fold", stats["outboxAgeSeconds"]
+    if stats["outboxEntries"]:
+        text += f", {age:,} s behind"
+    if age >= BEHIND_SECONDS:
+        text += "; read the workers' logs" if stats["workers"] else "; start `wakeline worker`"
+    return text
 
 
 def _print_partitions(lag: "Lag") -> None:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wakeline_lineage.building.reading import Reader, check_length
-from wakeline_lineage.structure import EventAsset, EventEdge
-from wakeline_schemas import jsontext
+from wakeline_lineage.structure import EventAsset, EventEdge, Mapping
 from wakeline_schemas.ids import Key, asset_key, relation_key
 from wakeline_schemas.kinds import AssetType, RelationType
 from wakeline_schemas.limits import (
@@ -60,20 +59,17 @@ class StructureBuilder(Reader):
         return edge
 
     def map_column(
-        self, feeds: EventEdge, source: str, target: str | None, transformations: list[dict[str, Any]]
+        self, feeds: EventEdge, source: str, target: str | None, steps: list[dict[str, Any]]
     ) -> None:
         self._mapping_count += 1
         if self._mapping_count > MAX_COLUMN_MAPPINGS_PER_EVENT:
             raise LimitExceededError((), f"has more than {MAX_COLUMN_MAPPINGS_PER_EVENT} column mappings")
-        self._mappings.setdefault(feeds.key, {}).setdefault((source, target), []).extend(transformations)
+        self._mappings.setdefault(feeds.key, {}).setdefault((source, target), []).extend(steps)
 
     def attach_mappings(self) -> None:
         for key, mappings in self._mappings.items():
-            rows = [
-                (source, target, transformations) for (source, target), transformations in mappings.items()
-            ]
-            rows.sort(key=lambda row: (row[0], row[1] is not None, row[1]))
-            self.edges[key].mappings_text = jsontext.dumps(rows).decode()
+            pairs = sorted(mappings, key=lambda pair: (pair[0], pair[1] is not None, pair[1]))
+            self.edges[key].set_mappings(Mapping(*pair, mappings[pair]) for pair in pairs)
 
     def _add(self, asset_type: AssetType, namespace: str, name: str) -> EventAsset | None:
         if self._rename is not None:

@@ -1,15 +1,16 @@
 """From what happened to an entity to its change events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from wakeline_lineage.changes.snapshot import AssetSnapshot, Difference, Json, compare
 from wakeline_schemas import jsontext
-from wakeline_schemas.changes.naming import ChangeType, EntityType, entity_id
+from wakeline_schemas.changes.naming import ENTITY_TYPES, ChangeType, EntityType, entity_id, qualified_name
 from wakeline_schemas.ids import Key, event_id
-from wakeline_schemas.kinds import RunState
+from wakeline_schemas.kinds import AssetType, RunState
 
 FIRST_VERSION = 1  # versions are counted in tenths
 MAX_CHANGE_BYTES = 512 * 1024
@@ -17,16 +18,17 @@ MAX_CHANGE_BYTES = 512 * 1024
 # Ever harsher limits on items in a list, characters in a text, and changed fields.
 _CUTS = [(1_000, 2_000, None), (200, 500, None), (20, 200, None), (0, 0, None), (0, 0, 300)]
 _SHORTEST_NAME = 200
-_REPEATED_EDGES = 100
+MOST_NEIGHBOURS = 100  # on each side, so that one more reader of a hub costs the same as the first
+SIDES = ("upstream", "downstream")
 
 
-class Cause(msgspec.Struct, frozen=True, gc=False):
+class Cause(msgspec.Struct, frozen=True, array_like=True, gc=False):
     event: Key
     producer: str | None
     is_indirect: bool = False  # the event does not name the entity, but took an edge from it
 
 
-class RunResult(msgspec.Struct, frozen=True, gc=False):
+class RunResult(msgspec.Struct, frozen=True, array_like=True, gc=False):
     run_id: str
     state: RunState
     ended: int
@@ -46,23 +48,47 @@ class Rejection(NamedTuple):
     origin: Json | None
 
 
-class AssetDiff(msgspec.Struct, gc=False):
-    """All that one fold did to one asset."""
+# An asset's type, namespace and name.
+Name = tuple[AssetType, str, str]
+
+
+class AssetDiff(msgspec.Struct, array_like=True, gc=False):
+    """All that one fold did to one asset, apart from its runs' results."""
 
     key: Key
-    reference: Json  # id, type and fullyQualifiedName
-    namespace: str
-    name: str
-    old: AssetSnapshot | None  # None at first sight
+    name: Name
+    old: AssetSnapshot | None  # None at first sight, and when it equals `new`
     new: AssetSnapshot
-    cause: Cause
-    edge_changes: Difference = msgspec.field(default_factory=Difference)
-    results: list[RunResult] = []
-    upstream: list[Json] = []
-    downstream: list[Json] = []
-    last_status: Json | None = None
+    is_new: bool = False
+    # By "upstream" and "downstream".
+    neighbours: dict[str, list[Name]] = {}
+    gained: dict[str, list[Name]] = {}
+    lost: dict[str, list[Name]] = {}
+    last_result: RunResult | None = None
     is_truncated: bool = False
-    version: int = FIRST_VERSION
+
+    @property
+    def weight(self) -> int:
+        """About the bytes that it takes."""
+        names = (
+            name
+            for sides in (self.neighbours, self.gained, self.lost)
+            for each in sides.values()
+            for name in each
+        )
+        texts = sum(100 + len(namespace) + len(name) for _, namespace, name in (self.name, *names))
+        return texts + self.new.weight + (self.old.weight if self.old else 0)
+
+
+class Announcement(msgspec.Struct, array_like=True, gc=False):
+    """One change event of an asset, as far as a fold has to decide it."""
+
+    type: ChangeType
+    cause: Cause
+    previous_version: int
+    version: int
+    result: RunResult | None = None
+    is_further_result: bool = False  # the first also carries whatever else changed
 
 
 class Change(msgspec.Struct, gc=False):
@@ -118,47 +144,79 @@ class Change(msgspec.Struct, gc=False):
         return jsontext.dumps(event)
 
 
-def changes_of(diff: AssetDiff) -> Iterator[Change]:
-    """Raises `diff.version` as it goes."""
-    entity, results = _entity(diff), list(diff.results)
+def announcements_of(
+    diff: AssetDiff, cause: Cause, results: list[RunResult], version: int
+) -> list[Announcement]:
+    planned: list[Announcement] = []
 
-    def change(
-        kind: ChangeType, step: int, fields: Json, difference: Difference | None, cause: Cause
-    ) -> Change:
-        diff.version += step
-        entity_type = diff.reference["type"]
-        return Change(
-            diff.key, cause, kind, entity_type, diff.version - step, diff.version, fields, difference
+    def add(kind: ChangeType, step: int, result: RunResult | None = None, is_further: bool = False) -> None:
+        previous = planned[-1].version if planned else version
+        planned.append(
+            Announcement(
+                kind, result.cause if result else cause, previous, previous + step, result, is_further
+            )
         )
 
-    difference = Difference()
-    if diff.old is None:
-        yield change("entityCreated", 0, entity | {"deleted": False}, None, diff.cause)
-    else:
-        difference = compare(diff.old, diff.new)
-        difference.added += diff.edge_changes.added
-        difference.deleted += diff.edge_changes.deleted
-    was_deleted = diff.old is not None and diff.old.is_deleted
-    step = 10 if difference.is_breaking else 1
+    difference = compare(diff.old, diff.new) if diff.old else Difference()
+    step = 10 if difference.is_breaking else 1 if difference or diff.gained or diff.lost else 0
+    was_deleted = not diff.is_new and (diff.old or diff.new).is_deleted
+    if diff.is_new:
+        add("entityCreated", 0)
     if diff.new.is_deleted and not was_deleted:
-        yield change("entityDeleted", 1, entity, None, diff.cause)
+        add("entityDeleted", 1)
     elif was_deleted and not diff.new.is_deleted:
-        difference.updated.append({"name": "deleted", "oldValue": True, "newValue": False})
-        yield change("entityRestored", step, entity, difference, diff.cause)
-    elif difference and not results:
-        yield change("entityUpdated", step, entity, difference, diff.cause)
-    for result in results:  # the first also carries whatever else changed
-        status, step = result.as_json(), step if difference else 0
-        difference.updated.insert(0, {"name": "pipelineStatus", "newValue": status})
-        yield change("entityUpdated", step, entity | {"pipelineStatus": status}, difference, result.cause)
-        difference, entity = Difference(), _with_few_edges(entity)
+        add("entityRestored", step or 1)
+    elif step and not results:
+        add("entityUpdated", step)
+    for number, result in enumerate(results):
+        add("entityUpdated", 0 if number else step, result, number > 0)
+    return planned
+
+
+def changes_of(diff: AssetDiff, announcements: Iterable[Announcement]) -> Iterator[Change]:
+    entity = _entity(diff)
+    for each in announcements:
+        fields, difference = entity, None
+        if each.type == "entityCreated":
+            fields = entity | {"deleted": False}
+        elif each.is_further_result:
+            fields, difference = _with_few_edges(entity), Difference()
+        elif each.type != "entityDeleted":
+            difference = _difference(diff)
+        if difference is not None and each.type == "entityRestored":
+            difference.updated.append({"name": "deleted", "oldValue": True, "newValue": False})
+        if difference is not None and each.result:
+            difference.updated.insert(0, {"name": "pipelineStatus", "newValue": each.result.as_json()})
+            fields = fields | {"pipelineStatus": each.result.as_json()}
+        versions = (each.previous_version, each.version)
+        yield Change(
+            diff.key, each.cause, each.type, ENTITY_TYPES[diff.name[0]], *versions, fields, difference
+        )
+
+
+def _difference(diff: AssetDiff) -> Difference:
+    difference = compare(diff.old, diff.new) if diff.old else Difference()
+    for side in SIDES:
+        difference.of_items(
+            side, _references(diff.gained.get(side, ())), _references(diff.lost.get(side, ()))
+        )
+    return difference
+
+
+def _references(names: Iterable[Name]) -> list[Json]:
+    return sorted(map(_reference, names), key=itemgetter("fullyQualifiedName"))
+
+
+def _reference(name: Name) -> Json:
+    entity_type, qualified = ENTITY_TYPES[name[0]], qualified_name(*name[1:])
+    return {"id": entity_id(entity_type, qualified), "type": entity_type, "fullyQualifiedName": qualified}
 
 
 def _with_few_edges(entity: Json) -> Json:
     """A job with thousands of mapped tasks has as many edges as results, and must not cost their product."""
     extension = entity["extension"]
-    sides = [side for side in ("upstream", "downstream") if len(extension[side]) > _REPEATED_EDGES]
-    cut = {side: extension[side][:_REPEATED_EDGES] for side in sides}
+    sides = [side for side in SIDES if len(extension[side]) > MOST_NEIGHBOURS]
+    cut = {side: extension[side][:MOST_NEIGHBOURS] for side in sides}
     return entity | {"extension": extension | cut | {"truncated": True}} if cut else entity
 
 
@@ -174,22 +232,15 @@ def change_of_rejection(rejection: Rejection) -> Change:
 
 
 def _entity(diff: AssetDiff) -> Json:
-    reference = diff.reference
-    extension: Json = {
-        "namespace": diff.namespace,
-        "upstream": diff.upstream,
-        "downstream": diff.downstream,
-    }
+    (asset_type, namespace, name), reference = diff.name, _reference(diff.name)
+    extension: Json = {"namespace": namespace}
+    extension |= {side: _references(diff.neighbours.get(side, ())) for side in SIDES}
     if diff.is_truncated:
         extension["truncated"] = True
-    entity = {
-        "id": reference["id"],
-        "name": diff.name,
-        "fullyQualifiedName": reference["fullyQualifiedName"],
-    }
-    entity |= diff.new.as_json(is_table=reference["type"] == "table")
-    if diff.last_status:
-        entity["pipelineStatus"] = diff.last_status
+    entity = {"id": reference["id"], "name": name, "fullyQualifiedName": reference["fullyQualifiedName"]}
+    entity |= diff.new.as_json(is_table=asset_type == "dataset")
+    if diff.last_result:
+        entity["pipelineStatus"] = diff.last_result.as_json()
     return entity | {"extension": extension}
 
 

@@ -1,6 +1,7 @@
 """Takes an erased event's text out of change events that are already logged."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from wakeline_lineage.structure import EventAsset
@@ -35,6 +36,7 @@ class Blanker:
         still_there = "\0".join([*kept, *map(quote, kept), "table", "pipeline"])
         forms = {form[:_NEEDLE_CHARS] for text in self._whole for form in (text, quote(text))}
         self._needles = [form for form in forms if len(form) >= _SHORTEST_NEEDLE and form not in still_there]
+        self._holds_text = lru_cache(1_000)(self._holds_text_anywhere)  # most texts recur in every entry
 
     def __bool__(self) -> bool:
         return bool(self._whole)
@@ -71,7 +73,7 @@ class Blanker:
             return [self._walk(item) for item in value]
         return BLANK if isinstance(value, str) and self._holds_text(value) else value
 
-    def _holds_text(self, text: str) -> bool:
+    def _holds_text_anywhere(self, text: str) -> bool:
         parts = (part.strip('"') for part in text.split("."))
         return (
             text in self._whole or not self._whole.isdisjoint(parts) or any(n in text for n in self._needles)

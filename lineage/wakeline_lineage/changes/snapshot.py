@@ -12,12 +12,17 @@ Json = dict[str, Any]
 Item = TypeVar("Item", bound=Hashable)
 
 
-class AssetSnapshot(msgspec.Struct, gc=False):
+class AssetSnapshot(msgspec.Struct, array_like=True, gc=False):
     is_deleted: bool = False
     schema_text: str | None = None
     description: str | None = None
     owners: list[tuple[str, str | None]] = []
     tags: list[tuple[str, str | None]] = []
+
+    @property
+    def weight(self) -> int:
+        labels = sum(30 + len(name) + len(detail or "") for name, detail in (*self.owners, *self.tags))
+        return 500 + len(self.schema_text or "") + len(self.description or "") + labels
 
     def as_json(self, *, is_table: bool) -> Json:
         fields: Json = {"deleted": self.is_deleted}

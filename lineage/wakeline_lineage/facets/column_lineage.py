@@ -17,6 +17,7 @@ def read_column_lineage(
     feeds: dict[Key, EventEdge] = {}
 
     def add(holder: Json, key: str, holder_path: Path, column: str | None) -> None:
+        shared_steps = _old_transformation(holder)
         for input_field, input_path in builder.objects(holder, key, holder_path):
             source = builder.named_asset("dataset", input_field, input_path)
             if source is None or dataset is None:
@@ -25,7 +26,7 @@ def read_column_lineage(
                 feeds[source.key] = builder.relate("feeds", source, dataset)
             source_column = builder.text(input_field, "field", input_path, required=True)
             if source_column is not None:
-                steps = transformations(builder, input_field, input_path) or _old_transformation(holder)
+                steps = transformations(builder, input_field, input_path) or shared_steps
                 builder.map_column(feeds[source.key], source_column, column, steps)
 
     for column, entry, entry_path in field_entries(builder, facet, path):

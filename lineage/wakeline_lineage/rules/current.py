@@ -1,13 +1,13 @@
 """Which runs make up a job's current lineage. The fold, the historical queries and pruning all ask here."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from wakeline_lineage.rules.run import Run
-from wakeline_schemas.ids import Key
-from wakeline_schemas.times import EARLIEST, start_of, time_of
+from wakeline_schemas.ids import Key, content_key
+from wakeline_schemas.times import EARLIEST, EventOrder, start_of, time_of
 
 # Raise it with a change that gives the same events other current runs. A rebuild is then due.
 RULES_VERSION = 1
@@ -22,46 +22,61 @@ class Baseline(msgspec.Struct, frozen=True, order=True, array_like=True, gc=Fals
     parent_run_id: str | None
 
 
-class Condition(NamedTuple):
-    """A test of one field of a run. It is a value so that the store can turn it into a query."""
+class Group(NamedTuple):
+    """The runs of one job under one parent run, or else one run by itself."""
 
-    field: Literal["key", "last", "parent_run_id"]
-    operator: Literal["equals", "at least"]
-    value: Any
+    run: Key | None
+    parent_run_id: str | None
 
-    def holds_for(self, run: Run) -> bool:
-        own = getattr(run, self.field)
-        return bool(own == self.value if self.operator == "equals" else own >= self.value)
+    @property
+    def key(self) -> Key:
+        return self.run or content_key(ascii(self.parent_run_id).encode())
 
 
-def conditions_under(baseline: Baseline | None) -> list[Condition]:
-    """A run is current if it meets any of these."""
+class CurrentRule(NamedTuple):
+    """A run is current if it has an event from `since` on, or belongs to `group`.
+
+    It is a value, so that the fold can ask the store for just the lineages on which two rules differ.
+    """
+
+    since: EventOrder
+    group: Group | None
+
+    def holds(self, last: EventOrder, group: Key) -> bool:
+        return last >= self.since or (self.group is not None and group == self.group.key)
+
+
+def rule_under(baseline: Baseline | None) -> CurrentRule:
     if baseline is None:
-        return [Condition("last", "at least", start_of(EARLIEST))]
-    conditions = [
-        Condition("key", "equals", baseline.run),
-        Condition("last", "at least", start_of(baseline.began + 1)),  # parallel and newer runs
-    ]
-    if baseline.parent_run_id is not None:  # mapped tasks
-        conditions.append(Condition("parent_run_id", "equals", baseline.parent_run_id))
-    return conditions
+        return CurrentRule(start_of(EARLIEST), None)
+    # Parallel and newer runs, and the baseline with the tasks that were mapped beside it.
+    return CurrentRule(start_of(baseline.began + 1), _group(baseline.run, baseline.parent_run_id))
+
+
+def group_of(run: Run) -> Group:
+    return _group(run.key, run.parent_run_id)
+
+
+def _group(run: Key, parent_run_id: str | None) -> Group:
+    return Group(run, None) if parent_run_id is None else Group(None, parent_run_id)
 
 
 def current_runs(runs: Iterable[Run], baselines: dict[Key, Baseline | None]) -> list[Run]:
     """`baselines` is by main asset. One that is left out has no current lineage."""
-    conditions = {key: conditions_under(baseline) for key, baseline in baselines.items()}
-    return [r for r in runs if r.level and any(c.holds_for(r) for c in conditions.get(r.main_asset, ()))]
+    rules = {key: rule_under(baseline) for key, baseline in baselines.items()}
+    with_rule = (run for run in runs if run.level and run.main_asset in rules)
+    return [run for run in with_rule if rules[run.main_asset].holds(run.last, group_of(run).key)]
 
 
 def baselines_of(runs: Iterable[Run]) -> dict[Key, Baseline | None]:
     """The best among these runs, for each of their main assets."""
     best: dict[Key, Baseline | None] = {}
     for run in runs:
-        best[run.main_asset] = max(filter(None, (best.get(run.main_asset), _as_baseline(run))), default=None)
+        best[run.main_asset] = max(filter(None, (best.get(run.main_asset), as_baseline(run))), default=None)
     return best
 
 
-def _as_baseline(run: Run) -> Baseline | None:
+def as_baseline(run: Run) -> Baseline | None:
     if run.streaming and run.streaming[1]:
         order = run.first
     elif run.ending and run.state == "COMPLETE":

@@ -22,10 +22,15 @@ class Occurrence(msgspec.Struct, frozen=True, array_like=True, gc=False):
     producer: str | None = None  # for the change log
 
     def run_key(self, structure: EventStructure) -> Key:
+        return self.run_key_under(structure.main_asset)
+
+    def run_key_under(self, main_asset: Key | None) -> Key:
         """A JobEvent or DatasetEvent stands alone, like a run of one event."""
-        if self.run_id is None or structure.main_asset is None:
-            return event_of(self.order)
-        return run_key(structure.main_asset, self.run_id)
+        return (
+            run_key(main_asset, self.run_id)
+            if main_asset and self.run_id is not None
+            else event_of(self.order)
+        )
 
 
 class SeenRange(msgspec.Struct, gc=False):

@@ -1,16 +1,31 @@
 """The state of a run. A JobEvent or DatasetEvent that declares lineage counts as a run of one event."""
 
+from zlib import crc32
+
 import msgspec
 
 from wakeline_lineage.rules.occurrence import Occurrence
+from wakeline_lineage.rules.run_lineage import lineage_key
 from wakeline_lineage.structure import EventStructure, LineageLevel
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import RunState
+from wakeline_schemas.limits import MAX_RELATIONS_PER_EVENT
 from wakeline_schemas.times import EventOrder, time_of
 
 # At equal times the worse ending wins.
 _SEVERITY: dict[str | None, int] = {"COMPLETE": 1, "ABORT": 2, "FAIL": 3}
 _ENDINGS: dict[int, RunState] = {1: "COMPLETE", 2: "ABORT", 3: "FAIL"}
+# A run with more is long: it would else grow with every heartbeat, and so would all that refers to it.
+MOST_STRUCTURES = 16
+_MOST_KINDS = 16
+
+
+class SeenInRun(msgspec.Struct, array_like=True, gc=False):
+    """One structure within one run."""
+
+    first: EventOrder
+    last: EventOrder
+    edges: int  # of data flow
 
 
 class Ending(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -46,8 +61,13 @@ class Run(msgspec.Struct, gc=False):
     parent: ParentRun | None = None
     streaming: tuple[EventOrder, bool] | None = None
     level: int = 0  # a LineageLevel
-    structures: set[Key] = msgspec.field(default_factory=set)  # only those that assert data flow
     endings_had: int = 0  # a bit for each ending that has been its state, so that each is announced once
+    # Of a long run, only those in hand. The store keeps a row for each.
+    structures: dict[Key, SeenInRun] = {}
+    is_long: bool = False
+    # The first and last event of each kind, which give the run's state at any earlier time.
+    # None once there are too many kinds.
+    kinds: dict[int, tuple[EventOrder, EventOrder]] | None = {}
 
     def absorb(self, occurrence: Occurrence, structure: EventStructure) -> None:
         order, event_type = occurrence.order, occurrence.event_type if self.run_id else "COMPLETE"
@@ -70,11 +90,36 @@ class Run(msgspec.Struct, gc=False):
             self.parent = ParentRun(order, occurrence.parent_run_id, occurrence.root_run_id)
         if structure.is_streaming is not None and (not self.streaming or order > self.streaming[0]):
             self.streaming = (order, structure.is_streaming)
-        if structure.level:
-            self.structures.add(structure.key)
-            if structure.level > self.level:
-                # A dataset's declarations compete by time alone.
-                self.level = int(LineageLevel.READS if structure.kind == "dataset" else structure.level)
+        if structure.level > self.level:
+            # A dataset's declarations compete by time alone.
+            self.level = int(LineageLevel.READS if structure.kind == "dataset" else structure.level)
+        self._note(order, structure, kind_of(occurrence, structure))
+
+    def _note(self, order: EventOrder, structure: EventStructure, kind: int) -> None:
+        if seen := self.structures.get(structure.key):
+            seen.first, seen.last = min(seen.first, order), max(seen.last, order)
+        else:
+            self.structures[structure.key] = SeenInRun(order, order, structure.data_flow_edges)
+            if not self.is_long and len(self.structures) > 1:
+                edges = sum(each.edges for each in self.structures.values())
+                self.is_long = len(self.structures) > MOST_STRUCTURES or edges > MAX_RELATIONS_PER_EVENT
+        if self.kinds is not None:
+            first, last = self.kinds.get(kind, (order, order))
+            self.kinds[kind] = (min(first, order), max(last, order))
+            if len(self.kinds) > _MOST_KINDS:
+                self.kinds = None
+
+    @property
+    def data_flow(self) -> list[Key]:
+        """The structures that its lineage is made of."""
+        return sorted(key for key, seen in self.structures.items() if seen.edges)
+
+    @property
+    def lineage(self) -> Key | None:
+        """Runs with the same structures share it, unless they are long."""
+        if not self.level:
+            return None
+        return self.key if self.is_long else lineage_key(self.data_flow)
 
     @property
     def state(self) -> RunState:
@@ -97,6 +142,12 @@ class Run(msgspec.Struct, gc=False):
             return None
         ended = self.ending.time if self.ending else None
         return RunSummary(self.last, self.key, self.run_id, self.state, self.started, ended)
+
+
+def kind_of(occurrence: Occurrence, structure: EventStructure) -> int:
+    """Events of one kind differ only in time, as far as the state of their run goes."""
+    facts = (occurrence.event_type, occurrence.parent_run_id, occurrence.root_run_id, int(structure.level))
+    return crc32(ascii((*facts, structure.is_streaming)).encode())
 
 
 def absorb_into_runs(

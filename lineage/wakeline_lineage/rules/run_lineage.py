@@ -17,15 +17,24 @@ def lineage_key(structures: Iterable[Key]) -> Key:
 
 
 class RunLineage:
-    def __init__(self, structures: list[EventStructure]) -> None:
-        self.structures = structures
+    def __init__(self, structures: Iterable[EventStructure] = ()) -> None:
+        self.structures: dict[Key, EventStructure] = {}
+        self.edges: dict[Key, EventEdge] = {}
         self._mappings: dict[Key, list[Mapping]] = {}
-        self.edges = {
-            key: edge
-            for structure in structures
-            for key, edge in structure.edges.items()
-            if edge.is_data_flow
-        }
+        self.add(structures)
+
+    def add(self, structures: Iterable[EventStructure]) -> None:
+        """A walk learns a long run's lineage a part at a time."""
+        for structure in structures:
+            if structure.key not in self.structures:
+                self.structures[structure.key] = structure
+                self.edges.update((key, edge) for key, edge in structure.edges.items() if edge.is_data_flow)
+                self._forget_what_was_worked_out()
+
+    def _forget_what_was_worked_out(self) -> None:
+        self._mappings = {}
+        for name in ("into", "out_of", "written", "_inputs", "_feeders"):
+            vars(self).pop(name, None)
 
     @cached_property
     def into(self) -> dict[Key, list[EventEdge]]:
@@ -47,7 +56,7 @@ class RunLineage:
 
     def passes_through_a_job(self, feeds: EventEdge) -> bool:
         """Whether a `reads` and a `writes` of this run lineage already join the two ends."""
-        writers = (a.source for a in self.into[feeds.target] if a.type == "writes")
+        writers = (edge.source for edge in self.into[feeds.target] if edge.type == "writes")
         return any(feeds.source in self._inputs.get(job, _NONE) for job in writers)
 
     def sources_of(self, dataset: Key) -> set[Key]:
@@ -60,7 +69,7 @@ class RunLineage:
 
     def mappings_of(self, relation: Key) -> list[Mapping]:
         if relation not in self._mappings:
-            self._mappings[relation] = merged_mappings(self.structures, relation)
+            self._mappings[relation] = merged_mappings(self.structures.values(), relation)
         return self._mappings[relation]
 
     @cached_property
@@ -76,7 +85,7 @@ class RunLineage:
         """Each output's sources, as groups that outputs share: n inputs and n outputs must not cost n²."""
         declared: dict[Key, set[Key]] = defaultdict(set)
         by_column: dict[Key, set[Key]] = defaultdict(set)
-        for structure in self.structures:
+        for structure in self.structures.values():
             for key, event_asset in structure.assets.items():
                 if event_asset.declared_sources is not None:
                     declared[key].update(event_asset.declared_sources)
@@ -106,7 +115,7 @@ class RunLineage:
 
 
 def merged_mappings(structures: Iterable[EventStructure], relation: Key) -> list[Mapping]:
-    edges = {a.mappings_text: a for structure in structures if (a := structure.edges.get(relation))}
+    edges = {edge.mappings_text: edge for structure in structures if (edge := structure.edges.get(relation))}
     return merge_mappings(mapping for edge in edges.values() for mapping in edge.mappings())
 
 

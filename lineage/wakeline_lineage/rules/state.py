@@ -1,5 +1,6 @@
 """What is known of an asset or a relation."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import msgspec
@@ -29,9 +30,8 @@ class FacetSource(msgspec.Struct, frozen=True, order=True, array_like=True, gc=F
 
 class Writer(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     rank: bytes
+    lineage: Key
     run: Key
-    main_asset: Key
-    structures: list[Key]
 
 
 class AssetState(msgspec.Struct, gc=False):
@@ -51,8 +51,12 @@ class AssetState(msgspec.Struct, gc=False):
     # The rest depends on whole runs, and a late event can take it back.
     baseline: Baseline | None = None
     latest_run: RunSummary | None = None
-    writer: Writer | None = None
-    attached_lineage: Key | None = None
+    writer: Writer | None = None  # the last, apart from long runs, whose rank moves with every heartbeat
+    has_long_writer: bool = False
+    attached_lineage: Key | None = None  # the last writer's, while there is no current one
+    # How many current `reads` and `writes` lead into it, and out of it.
+    upstream: int = 0
+    downstream: int = 0
 
     @classmethod
     def named_by(cls, event_asset: EventAsset) -> Self:
@@ -99,8 +103,7 @@ class RelationState(msgspec.Struct, gc=False):
     first: EventOrder = _NEVER
     last: EventOrder = b""
     last_permanent: EventOrder | None = None
-    # The jobs and datasets whose current lineage has it.
-    asserted_by: set[Key] = msgspec.field(default_factory=set)
+    asserted_by: int = 0  # how many current lineages have it
 
     @classmethod
     def named_by(cls, edge: EventEdge) -> Self:
@@ -108,7 +111,7 @@ class RelationState(msgspec.Struct, gc=False):
 
     @property
     def is_current(self) -> bool:
-        return self.last_permanent is not None or bool(self.asserted_by)
+        return self.last_permanent is not None or self.asserted_by > 0
 
     def absorb(self, edge: EventEdge, seen: SeenRange) -> None:
         if seen.first < self.first:
@@ -125,11 +128,21 @@ def absorb_structure(
     structure: EventStructure,
     seen: SeenRange,
 ) -> None:
-    for key, event_asset in structure.assets.items():
-        if key not in assets:
-            assets[key] = AssetState.named_by(event_asset)
-        assets[key].absorb(event_asset, structure.key, seen)
-    for key, edge in structure.edges.items():
-        if key not in relations:
-            relations[key] = RelationState.named_by(edge)
-        relations[key].absorb(edge, seen)
+    absorb_assets(assets, structure.assets.values(), structure.key, seen)
+    absorb_edges(relations, structure.edges.values(), seen)
+
+
+def absorb_assets(
+    assets: dict[Key, AssetState], named: Iterable[EventAsset], structure: Key, seen: SeenRange
+) -> None:
+    for each in named:
+        if each.key not in assets:
+            assets[each.key] = AssetState.named_by(each)
+        assets[each.key].absorb(each, structure, seen)
+
+
+def absorb_edges(relations: dict[Key, RelationState], edges: Iterable[EventEdge], seen: SeenRange) -> None:
+    for edge in edges:
+        if edge.key not in relations:
+            relations[edge.key] = RelationState.named_by(edge)
+        relations[edge.key].absorb(edge, seen)

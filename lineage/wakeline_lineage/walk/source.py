@@ -24,8 +24,13 @@ class FollowedLineage:
 class Neighbours:
     lineages: list[FollowedLineage] = field(default_factory=list)
     links: list[RelationState] = field(default_factory=list)
-    is_cut: bool = False  # there was more than any reply could show
+    is_cut: bool = False  # there was more than the limit
 
 
 class EdgeSource(Protocol):
-    async def around(self, into: list[Key], out_of: list[Key], *, links_only: bool = False) -> Neighbours: ...
+    highest_limit: int
+
+    async def around(
+        self, into: list[Key], out_of: list[Key], limit: int, *, links_only: bool = False
+    ) -> Neighbours:
+        """Reads no more than about `limit` of each kind of thing, the latest first."""

@@ -13,6 +13,7 @@ from wakeline_schemas.kinds import RelationType
 
 MAX_EDGES = 100_000
 
+_SPARE_ROWS = 50  # several lineages may lead to one node
 _SESSION_LOCAL = "default_catalog.default_database."
 
 # A node, and whether the walk is going upstream from it.
@@ -71,7 +72,8 @@ class Walk:
         elif not origin.lineages or origin.lineages[-1] is not step.followed:
             origin.lineages.append(step.followed)
         if step.mappings is not None:
-            origin.mappings = [*(origin.mappings or ()), *step.mappings]
+            origin.mappings = origin.mappings or []
+            origin.mappings += step.mappings
         return True
 
     def is_in_current_lineage(self, relation: RelationState) -> bool:
@@ -83,14 +85,30 @@ class Walk:
         return any(followed.is_current and relation.key in followed.lineage.edges for followed in lineages)
 
     async def run(self) -> None:
+        is_cut = False
         for half_steps in range(self._farthest + 1):
             # Aliases refill the level.
             while visits := self._admit(self._queue.pop(half_steps, []), half_steps):
-                await self._load(visits, is_last=half_steps == self._farthest)
-                for node, upstream in visits:
-                    self._expand(node, upstream, half_steps)
+                is_cut |= await self._visit(visits, half_steps)
             if self.is_truncated or not self._queue:
                 break
+        self.is_truncated |= is_cut
+
+    async def _visit(self, visits: list[Visit], half_steps: int) -> bool:
+        """Reads more and more around them, until that is all or the reply is full. True if it is not all."""
+        unseen = {(node.key, upstream) for node, upstream in visits} - self._followed.keys()
+        limit = min(self._max_nodes + _SPARE_ROWS, self._source.highest_limit)
+        while True:
+            is_cut = bool(unseen) and await self._load(unseen, limit, is_last=half_steps == self._farthest)
+            for node, upstream in visits:
+                self._expand(node, upstream, half_steps)
+            if not is_cut or limit == self._source.highest_limit or self._is_full():
+                return is_cut
+            limit = min(4 * limit, self._source.highest_limit)
+
+    def _is_full(self) -> bool:
+        queued = (node.key for visits in self._queue.values() for node, _ in visits)
+        return self.is_truncated or len({*self.half_steps, *queued}) > self._max_nodes
 
     def _admit(self, visits: list[Visit], half_steps: int) -> list[Visit]:
         admitted = []
@@ -126,14 +144,10 @@ class Walk:
             for followed in [node.followed] if node.followed else self._followed[node.key, upstream]:
                 yield from lineage_steps(self._view, node, followed, upstream)
 
-    async def _load(self, visits: list[Visit], *, is_last: bool) -> None:
-        unseen = {(node.key, upstream) for node, upstream in visits} - self._followed.keys()
-        if not unseen:
-            return
+    async def _load(self, unseen: set[tuple[Key, bool]], limit: int, *, is_last: bool) -> bool:
         into, out_of = ({key for key, upstream in unseen if upstream is side} for side in (True, False))
         # From the last level, only aliases are crossed.
-        found = await self._source.around(list(into), list(out_of), links_only=is_last)
-        self.is_truncated |= found.is_cut
+        found = await self._source.around(list(into), list(out_of), limit, links_only=is_last)
         for place in unseen:
             self._followed[place], self._links[place] = [], []
         for followed in found.lineages:
@@ -147,6 +161,7 @@ class Walk:
             }:
                 self._links[place].append(link)
         await self._find_session_local([link for link in found.links if link.type == "alias"])
+        return found.is_cut
 
     async def _find_session_local(self, aliases: list[RelationState]) -> None:
         """Every Flink job has its own `default_catalog`, so crossing such a name would join strangers."""

@@ -1,158 +1,163 @@
 """What a fold has to announce: the differences between what it loaded and what it saved."""
 
 from collections import defaultdict
-from itertools import chain
+from typing import Literal
 
 from wakeline_lineage.changes.announcing import (
     FIRST_VERSION,
+    MOST_NEIGHBOURS,
+    SIDES,
     AssetDiff,
     Cause,
+    Name,
     Rejection,
     RunResult,
+    announcements_of,
     change_of_rejection,
-    changes_of,
 )
-from wakeline_lineage.changes.snapshot import AssetSnapshot, Json, compare
-from wakeline_lineage.rules.occurrence import Occurrence
+from wakeline_lineage.changes.snapshot import AssetSnapshot, compare
 from wakeline_lineage.rules.state import AssetState
-from wakeline_lineage.structure import EventAsset, EventStructure
-from wakeline_schemas.changes.naming import ENTITY_TYPES, entity_id, qualified_name
+from wakeline_lineage.structure import EventAsset
+from wakeline_schemas.changes.naming import qualified_name
 from wakeline_schemas.ids import Key
-from wakeline_schemas.times import event_of
-from wakeline_service.fold.batch import FoldBatch
-from wakeline_store.changes.log import ChangeLog, Head
+from wakeline_service.fold.batch import Budget, FoldBatch
+from wakeline_store.changes.log import ChangeLog
 from wakeline_store.slicing import in_slices
 
 _EDGE_TYPES = ("reads", "writes")
 _MOST_EDGES = 100_000
 _ANNOUNCED_FACETS = ("schema", "documentation")
+_END_AT: dict[str, Literal["from", "to"]] = {"upstream": "to", "downstream": "from"}
 
 # Each asset's neighbours, by "upstream" and "downstream".
 Sides = dict[tuple[Key, str], list[Key]]
 
 
-async def announce(
-    batch: FoldBatch, log: ChangeLog, head: Head, rejections: list[Rejection], results_since: int
-) -> None:
+async def announce(batch: FoldBatch, log: ChangeLog, rejections: list[Rejection], results_since: int) -> None:
     """Everything must be saved first, because a query here has to see it."""
-    diffs = await ChangeDetector(batch).diffs(results_since)
-    known = [diff.key for diff in diffs if diff.old is not None]
-    versions = await log.versions(known, await batch.transaction.session()) if known else {}
-    for diff in diffs:
-        diff.version = versions.get(diff.key, FIRST_VERSION)
-    announced = (
-        await log.mentioned([r.event for r in rejections], await batch.transaction.session())
-        if rejections
-        else set()
-    )
-    unannounced = {rejection.event: rejection for rejection in rejections if rejection.event not in announced}
-    if diffs or unannounced:
-        await log.append(
-            chain(
-                chain.from_iterable(map(changes_of, diffs)), map(change_of_rejection, unannounced.values())
-            ),
-            head,
-            batch.transaction,
-        )
-        raised = {s.key: s.version for s in diffs if s.version != versions.get(s.key, FIRST_VERSION)}
-        await log.save_versions(raised, batch.transaction)
+    results = defaultdict(list)
+    for job, result in batch.results:
+        if result.ended >= results_since:
+            results[job].append(result)
+    detector = ChangeDetector(batch)
+    diffs = await detector.diffs(set(results))
+    if not diffs and not rejections:
+        return
+    session = await batch.transaction.session()
+    writer = log.writer(await log.head(session))
+    known = [diff.key for diff in diffs if not diff.is_new]
+    versions, raised = await log.versions(known, session) if known else {}, {}
+    async for diff in in_slices(diffs):
+        version = versions.get(diff.key, FIRST_VERSION)
+        planned = announcements_of(diff, detector.cause_of(diff.key), results[diff.key], version)
+        writer.add(diff, planned)
+        if planned and planned[-1].version != version:
+            raised[diff.key] = planned[-1].version
+    announced = await log.mentioned([each.event for each in rejections], session) if rejections else set()
+    for rejection in {each.event: each for each in rejections if each.event not in announced}.values():
+        writer.add_rendered(change_of_rejection(rejection))
+    await log.append(writer, batch.transaction)
+    await log.save_versions(raised, batch.transaction)
 
 
 class ChangeDetector:
     def __init__(self, batch: FoldBatch) -> None:
-        self._work = batch
-        self._references: dict[Key, Json] = {}
-        self._structures: dict[Key, EventStructure] = {}
+        self._batch = batch
+        self._gained: Sides = defaultdict(list)
+        self._lost: Sides = defaultdict(list)
+        self._names: dict[Key, Name] = {
+            key: (a.type, a.namespace, a.name) for key, a in batch.assets.states.items()
+        }
+        for key, relation in batch.relations.states.items():
+            if relation.type in _EDGE_TYPES and relation.is_current != batch.relations.was(key, "current"):
+                sides = self._gained if relation.is_current else self._lost
+                sides[relation.source, "downstream"].append(relation.target)
+                sides[relation.target, "upstream"].append(relation.source)
 
-    async def diffs(self, results_since: int) -> list[AssetDiff]:
+    async def diffs(self, with_results: set[Key]) -> list[AssetDiff]:
         """Tables first, each kind by name."""
-        batch = self._work
-        gained, lost = self._changed_edges()
-        with_edge_changes = {key for key, _ in (*gained, *lost)}
-        await batch.assets.load(with_edge_changes)
-        results = defaultdict(list)
-        for job, result in batch.results:
-            if result.ended >= results_since:
-                results[job].append(result)
-        before = {key: batch.assets.before(key) async for key in in_slices(batch.assets.states)}
-        states = (*batch.assets.states.values(), *filter(None, before.values()))
-        sources = (
-            state.facets[name].structure
-            for state in states
-            for name in _ANNOUNCED_FACETS
-            if name in state.facets
-        )
-        self._structures = batch.structures | await batch.generation.structures.load(
-            set(sources) - batch.structures.keys()
-        )
-
-        diffs, causes = [], self._causes()
-        async for key, asset in in_slices(batch.assets.states.items()):
-            known = before[key]
-            old, new = self._snapshot(known) if known else None, self._snapshot(asset)
-            if key in results or key in with_edge_changes or old is None or _differ(old, new):
-                cause = causes.get(key) or _indirect_cause(key, lost, causes)
-                diff = AssetDiff(key, self._reference(key), asset.namespace, asset.name, old, new, cause)
-                diff.results, diff.last_status = (
-                    results.get(key, []),
-                    _last_status(asset) if known else None,
-                )
-                diffs.append(diff)
-        await self._add_edges(diffs, gained, lost)
-        return sorted(
-            diffs, key=lambda s: (s.reference["type"] != "table", s.reference["fullyQualifiedName"])
-        )
-
-    def _changed_edges(self) -> tuple[Sides, Sides]:
-        gained: Sides = defaultdict(list)
-        lost: Sides = defaultdict(list)
-        for key, relation in self._work.relations.states.items():
-            if relation.type in _EDGE_TYPES and relation.is_current != self._work.relations.was(
-                key, "current"
-            ):
-                _add_edge(gained if relation.is_current else lost, relation.source, relation.target)
-        return gained, lost
-
-    async def _add_edges(self, diffs: list[AssetDiff], gained: Sides, lost: Sides) -> None:
-        batch = self._work
-        stored: Sides = defaultdict(list)
-        rows = []
-        if known := [diff.key for diff in diffs if diff.old is not None]:
-            rows = await batch.generation.relations.current_ends(
-                known, _MOST_EDGES, await batch.transaction.session()
-            )
-            for source, target in rows:
-                _add_edge(stored, source, target)
-            await batch.assets.load(key for key, _ in stored)
-        for diff in diffs:
-            edges = gained if diff.old is None else stored
-            diff.upstream = self._listed(edges, diff.key, "upstream")
-            diff.downstream = self._listed(edges, diff.key, "downstream")
-            if diff.old is not None:
-                diff.is_truncated = len(rows) == _MOST_EDGES
-                for side in ("upstream", "downstream"):
-                    diff.edge_changes.of_items(
-                        side, self._listed(gained, diff.key, side), self._listed(lost, diff.key, side)
-                    )
-
-    def _listed(self, sides: Sides, key: Key, side: str) -> list[Json]:
-        references = [
-            self._reference(other)
-            for other in sides.get((key, side), ())
-            if other in self._work.assets.states
+        batch, certain = self._batch, with_results | {key for key, _ in (*self._gained, *self._lost)}
+        candidates = [
+            (asset, before)
+            async for key, asset in in_slices(batch.assets.states.items())
+            if (before := batch.assets.before(key)) is None
+            or key in certain
+            or _origins(before) != _origins(asset)
         ]
-        return sorted(references, key=lambda reference: reference["fullyQualifiedName"])
+        states = (state for pair in candidates for state in pair if state)
+        await batch.load_structures(
+            s.facets[name].structure for s in states for name in _ANNOUNCED_FACETS if name in s.facets
+        )
+        diffs = []
+        async for asset, before in in_slices(candidates):
+            old, new = self._snapshot(before) if before else None, self._snapshot(asset)
+            if old is None or asset.key in certain or _differ(old, new):
+                diff = AssetDiff(
+                    asset.key, self._names[asset.key], None if old == new else old, new, old is None
+                )
+                diff.last_result = _last_result(asset) if before else None
+                diffs.append(diff)
+        await self._add_neighbours(diffs)
+        return sorted(diffs, key=lambda diff: (diff.name[0] != "dataset", qualified_name(*diff.name[1:])))
 
-    def _reference(self, key: Key) -> Json:
-        if key not in self._references:
-            asset = self._work.assets.states[key]
-            entity_type, name = ENTITY_TYPES[asset.type], qualified_name(asset.namespace, asset.name)
-            self._references[key] = {
-                "id": entity_id(entity_type, name),
-                "type": entity_type,
-                "fullyQualifiedName": name,
+    def cause_of(self, key: Key) -> Cause:
+        causes = self._batch.causes
+        if key in causes:
+            return causes[key]
+        neighbours = (
+            other
+            for sides in (self._lost, self._gained)
+            for side in SIDES
+            for other in sides.get((key, side), ())
+        )
+        cause = next((causes[other] for other in neighbours if other in causes), Cause(b"", None))
+        return Cause(cause.event, cause.producer, is_indirect=True)
+
+    async def _add_neighbours(self, diffs: list[AssetDiff]) -> None:
+        stored = await self._stored_neighbours(
+            [self._batch.assets.states[diff.key] for diff in diffs if not diff.is_new]
+        )
+        if unnamed := {key for keys in stored.values() for key in keys} - self._names.keys():
+            self._names |= await self._batch.generation.assets.names(
+                unnamed, await self._batch.transaction.session()
+            )
+        for diff in diffs:
+            diff.neighbours = self._named(self._gained if diff.is_new else stored, diff.key)
+            if not diff.is_new:
+                diff.gained, diff.lost = (
+                    self._named(self._gained, diff.key),
+                    self._named(self._lost, diff.key),
+                )
+                asset = self._batch.assets.states[diff.key]
+                diff.is_truncated = (
+                    sum(map(len, diff.neighbours.values())) < asset.upstream + asset.downstream
+                )
+
+    async def _stored_neighbours(self, assets: list[AssetState]) -> Sides:
+        found: Sides = defaultdict(list)
+        budget, relations = Budget(_MOST_EDGES), self._batch.generation.relations
+        for side, end in _END_AT.items():
+            degrees = {
+                asset.key: degree
+                for asset in assets
+                if (degree := getattr(asset, side)) and budget.take(min(degree, MOST_NEIGHBOURS))
             }
-        return self._references[key]
+            few = [key for key, degree in degrees.items() if degree <= MOST_NEIGHBOURS]
+            for keys in filter(
+                None, (few, *([key] for key, degree in degrees.items() if degree > MOST_NEIGHBOURS))
+            ):
+                for key, other in await relations.current_ends(
+                    end, keys, MOST_NEIGHBOURS * len(keys), await self._batch.transaction.session()
+                ):
+                    found[key, side].append(other)
+        return found
+
+    def _named(self, sides: Sides, key: Key) -> dict[str, list[Name]]:
+        return {
+            side: [self._names[other] for other in sides[key, side] if other in self._names]
+            for side in SIDES
+            if (key, side) in sides
+        }
 
     def _snapshot(self, asset: AssetState) -> AssetSnapshot:
         schema, documentation = (self._event_asset(asset, name) for name in _ANNOUNCED_FACETS)
@@ -166,38 +171,22 @@ class ChangeDetector:
 
     def _event_asset(self, asset: AssetState, facet: str) -> EventAsset | None:
         source = asset.facets.get(facet)
-        structure = self._structures.get(source.structure) if source and source.position >= 0 else None
+        structure = self._batch.structures.get(source.structure) if source and source.position >= 0 else None
         return structure.assets[asset.key] if structure else None
 
-    def _causes(self) -> dict[Key, Cause]:
-        """For each asset, the event that named it last in this fold."""
-        causes: dict[Key, Cause] = {}
-        latest: list[Occurrence] = sorted(
-            self._work.latest_occurrences.values(), key=lambda occurrence: occurrence.order
-        )
-        for occurrence in latest:
-            cause = Cause(event_of(occurrence.order), occurrence.producer)
-            causes |= dict.fromkeys(self._work.structures[occurrence.structure].assets, cause)
-        return causes
 
-
-def _add_edge(sides: Sides, source: Key, target: Key) -> None:
-    sides[source, "downstream"].append(target)
-    sides[target, "upstream"].append(source)
-
-
-def _indirect_cause(key: Key, lost: Sides, causes: dict[Key, Cause]) -> Cause:
-    neighbours = (other for side in ("upstream", "downstream") for other in lost.get((key, side), ()))
-    cause = next((causes[k] for k in neighbours if k in causes), Cause(b"", None))
-    return Cause(cause.event, cause.producer, is_indirect=True)
+def _origins(asset: AssetState) -> tuple[object, ...]:
+    """While these stay the same, so does its snapshot."""
+    sources = (source and source.structure for source in map(asset.facets.get, _ANNOUNCED_FACETS))
+    return asset.is_deleted, asset.owners, asset.tags, *sources
 
 
 def _differ(old: AssetSnapshot, new: AssetSnapshot) -> bool:
     return old != new and (old.is_deleted != new.is_deleted or bool(compare(old, new)))
 
 
-def _last_status(job: AssetState) -> Json | None:
+def _last_result(job: AssetState) -> RunResult | None:
     run = job.latest_run
     if run is None or run.ended is None:
         return None
-    return RunResult(run.run_id, run.state, run.ended, Cause(b"", None)).as_json()
+    return RunResult(run.run_id, run.state, run.ended, Cause(b"", None))

@@ -1,119 +1,101 @@
-"""The part of a fold that a late event can take back: each job's baseline, lineage and latest run."""
+"""Which lineages are current. Only when a job's rule moves are stored rows read, and only those affected."""
 
-from collections import defaultdict
-from operator import attrgetter
-
-from wakeline_lineage.rules.current import baselines_of, conditions_under, current_runs
-from wakeline_lineage.rules.run import Run
-from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key
+from wakeline_lineage.rules.current import CurrentRule, group_of, rule_under
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_service.fold.batch import FoldBatch
-from wakeline_store.graph.lineages import StoredLineage, current_at
-
-_LAST = attrgetter("last")
-
-
-async def refresh_main_assets(batch: FoldBatch) -> None:
-    """The runs must be saved first, because the queries here have to see them."""
-    touched: dict[Key, list[Run]] = defaultdict(list)
-    with_lineage = set()
-    for key, main_asset in batch.touched.items():
-        run = batch.runs.states.get(key)
-        own = touched[main_asset]
-        if run:
-            own.append(run)
-        if (run and run.level) or ((before := batch.runs.before(key)) and before.level):
-            with_lineage.add(main_asset)
-    assets = batch.assets.states
-    with_lineage |= {
-        key for key, asset in assets.items() if asset.is_retired != batch.assets.was(key, "retired")
-    }
-    await _refresh_latest_runs(batch, touched)
-    await _refresh_baselines(batch, [assets[key] for key in with_lineage if key in assets], touched)
-    await _refresh_lineages(batch, with_lineage, await _current_runs(batch, with_lineage, touched))
+from wakeline_store.graph.lineages import out_of_step
+from wakeline_store.graph.outbox import Task
 
 
-async def _refresh_latest_runs(batch: FoldBatch, touched: dict[Key, list[Run]]) -> None:
-    lost = []
-    for main_asset, runs in touched.items():
-        if (job := batch.assets.states.get(main_asset)) is None:
-            continue
-        known = job.latest_run
-        untouched = [known] if known and known.run not in batch.touched else []
-        latest = max((run for run in runs if run.run_id is not None), key=_LAST, default=None)
-        job.latest_run = max(filter(None, (*untouched, latest.summary() if latest else None)), default=None)
-        if known and (job.latest_run is None or job.latest_run.last < known.last):
-            lost.append(main_asset)
-    if lost:
-        for run in await batch.generation.runs.latest_of_each(
-            lost, session=await batch.transaction.session()
-        ):
-            batch.assets.states[run.main_asset].latest_run = run.summary()
+async def refresh_current(batch: FoldBatch) -> None:
+    tasks = await _rule_tasks(batch)
+    jobs = {*tasks, *batch.touched.values()}
+    rules = {job: _rule_of(batch.assets.states.get(job)) for job in jobs}
+    for run in batch.runs.states.values():
+        rule = rules[run.main_asset]
+        if run.lineage and rule and rule.group and group_of(run) == rule.group:
+            batch.lineages.states[run.lineage].group = rule.group.key
+    await _mark_groups(batch, [task for task in tasks.values() if task.after is not None], rules)
+    marked = {job: rules[job] for job, task in tasks.items() if task.after is None}
+    # Gains come first, so that an edge which two lineages share never lapses in between.
+    is_done = await _load_out_of_step(batch, marked, is_current=False) and await _load_out_of_step(
+        batch, marked, is_current=True
+    )
+    batch.tasks += [task for task in tasks.values() if not is_done or task.after is not None]
+    for row in batch.lineages.states.values():
+        if row.long_run is None and row.main_asset in rules:
+            rule = rules[row.main_asset]
+            row.is_current = bool(rule and row.rank and rule.holds(row.last, row.group))
+            row.group = row.group if row.is_current else b""
 
 
-async def _refresh_baselines(
-    batch: FoldBatch, main_assets: list[AssetState], touched: dict[Key, list[Run]]
-) -> None:
-    demoted, best = [], baselines_of(run for runs in touched.values() for run in runs)
-    for main_asset in main_assets:
-        known = main_asset.baseline
-        untouched = known if known and known.run not in batch.touched else None
-        main_asset.baseline = max(filter(None, (untouched, best.get(main_asset.key))), default=None)
-        if known and (main_asset.baseline is None or main_asset.baseline.rank < known.rank):
-            demoted.append(main_asset.key)
-    if demoted:
-        # The one case that reads a job's whole history: any older run may now be the best.
-        best = baselines_of(
-            await batch.generation.runs.with_lineage(demoted, session=await batch.transaction.session())
-        )
-        for key in demoted:
-            batch.assets.states[key].baseline = best.get(key)
+def _rule_of(main_asset: AssetState | None) -> CurrentRule | None:
+    return None if main_asset is None or main_asset.is_retired else rule_under(main_asset.baseline)
 
 
-async def _current_runs(batch: FoldBatch, main_assets: set[Key], touched: dict[Key, list[Run]]) -> list[Run]:
-    baselines = {
-        key: asset.baseline
-        for key in main_assets
-        if (asset := batch.assets.states.get(key)) and not asset.is_retired
-    }
-    with_history = {
-        key: conditions_under(baseline) for key, baseline in baselines.items() if batch.assets.existed(key)
-    }
-    candidates = [run for key in baselines.keys() - with_history.keys() for run in touched.get(key, ())]
-    if with_history:
-        session = await batch.transaction.session()
-        candidates += await batch.generation.runs.meeting(with_history, session)
-    return current_runs(candidates, baselines)
+async def _rule_tasks(batch: FoldBatch) -> dict[Key, Task]:
+    tasks: dict[Key, Task] = {}
+    for task in batch.take_tasks("rule"):
+        # Work that was set aside may have begun under another rule.
+        tasks[task.job] = Task("rule", task.job, after=b"") if task.job in tasks else task
+    await batch.assets.load(tasks)
+    for job in {*batch.touched.values(), *batch.retired_or_returned()}:
+        before = batch.assets.before(job)
+        old, new = _rule_of(before), _rule_of(batch.assets.states.get(job))
+        if before and old != new:  # all the rows of a new job are in hand
+            task = tasks.setdefault(job, Task("rule", job))
+            if (old and old.group) != (new and new.group):
+                task.after = b""
+    return tasks
 
 
-async def _refresh_lineages(batch: FoldBatch, main_assets: set[Key], runs: list[Run]) -> None:
-    if known := [key for key in main_assets if batch.assets.existed(key)]:
-        await batch.lineages.load_matching(current_at("subject", known))
-    ended = dict(batch.lineages.states)
-    current = {lineage_key(run.structures): run for run in runs}
-    await batch.lineages.load(key for key, run in current.items() if batch.assets.existed(run.main_asset))
-    for key, run in current.items():
-        batch.lineages.states.setdefault(
-            key, StoredLineage(key, run.main_asset, sorted(run.structures))
-        ).is_current = True
-        ended.pop(key, None)
-    for stored in ended.values():
-        stored.is_current = False
-
-    lineages = await batch.lineages_of(stored.structures for stored in batch.lineages.states.values())
-    changed = [*ended, *(key for key in current if not batch.lineages.was(key, "current"))]
-    await batch.relations.load(relation for key in changed for relation in lineages[key].edges)
-    for key, stored in ended.items():
-        _set_asserted(batch, lineages[key], stored.main_asset, is_asserted=False)
-    for key, run in current.items():
-        _set_asserted(batch, lineages[key], run.main_asset, is_asserted=True)
+async def _mark_groups(batch: FoldBatch, tasks: list[Task], rules: dict[Key, CurrentRule | None]) -> None:
+    """Finds the lineages of the runs in each baseline's group. A task that gets through loses its `after`."""
+    groups = {task.job: rule.group for task in tasks if (rule := rules[task.job]) and rule.group}
+    parents = {job: group.parent_run_id for job, group in groups.items() if group.parent_run_id is not None}
+    lone = [group.run for group in groups.values() if group.run and group.run not in batch.touched]
+    await batch.runs.load(lone)
+    members = [(run.main_asset, run.lineage or b"") for run in map(batch.runs.states.get, lone) if run]
+    for task in tasks:
+        task.after = task.after if task.job in parents else None
+    if parents:
+        members += await _under_parents(batch, [task for task in tasks if task.job in parents], parents)
+    await batch.lineages.load(key for _, key in members if key)
+    for job, key in members:
+        if row := batch.lineages.states.get(key):
+            row.group = groups[job].key
 
 
-def _set_asserted(batch: FoldBatch, lineage: RunLineage, main_asset: Key, *, is_asserted: bool) -> None:
-    for key in lineage.edges:
-        if relation := batch.relations.states.get(key):
-            if is_asserted:
-                relation.asserted_by.add(main_asset)
-            else:
-                relation.asserted_by.discard(main_asset)
+async def _under_parents(
+    batch: FoldBatch, tasks: list[Task], parents: dict[Key, str]
+) -> list[tuple[Key, Key]]:
+    runs, session = batch.generation.runs, await batch.transaction.session()
+    limit = batch.rows_to_switch + 2 * len(tasks)
+    if (
+        batch.rows_to_switch > 0
+        and len(found := await runs.lineages_under(parents, b"", limit, session)) < limit
+    ):
+        for task in tasks:
+            task.after = None
+        return found
+    found = []
+    for task in tasks:
+        if (limit := batch.rows_to_switch) > 0:
+            own = await runs.lineages_under({task.job: parents[task.job]}, task.after or b"", limit, session)
+            task.after = own[-1][1] if len(own) == limit else None
+            batch.rows_to_switch -= len(own)
+            found += own
+    return found
+
+
+async def _load_out_of_step(
+    batch: FoldBatch, rules: dict[Key, CurrentRule | None], *, is_current: bool
+) -> bool:
+    """False when there may be more."""
+    for match in out_of_step(rules, is_current=is_current):
+        if batch.rows_to_switch > 0:
+            batch.rows_to_switch -= len(await batch.lineages.load_matching(match, limit=batch.rows_to_switch))
+        if batch.rows_to_switch <= 0:
+            return False
+    return True

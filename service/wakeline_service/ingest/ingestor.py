@@ -66,8 +66,13 @@ class Ingestor:
         return await self.writer.write(arrivals, await self.bring_up_to_date(arrivals))
 
     async def bring_up_to_date(self, arrivals: list[Arrival]) -> State:
-        """The state to write under. What was derived under other naming rules is derived again."""
+        """The state to write under."""
         state = await self.writer.remover.state_for_writing()
+        await self.follow_naming_rules(arrivals, state)
+        return state
+
+    async def follow_naming_rules(self, arrivals: list[Arrival], state: State) -> None:
+        """What was derived under other rules is derived again."""
         if state.rules != self._rules:
             self._rules, rules = await self._naming.read()
             self._rewriter = NameRewriter(rules) if self._rules else None
@@ -77,7 +82,6 @@ class Ingestor:
             stale, await self.parse([Message(a.parsed.raw) for a in stale]), strict=True
         ):
             arrival.parsed = fresh.parsed
-        return state
 
     async def _isolate(self, arrivals: list[Arrival], error: Exception) -> list[Arrival]:
         """Halve a batch that waiting cannot cure, until only the event that causes it fails."""

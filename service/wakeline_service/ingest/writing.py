@@ -93,7 +93,7 @@ async def _record_lineage(
         # An event has one structure in a generation, also when the naming rules have changed since.
         if row.get(field, derived.structure.key) == derived.structure.key:
             recorded.append((_occurrence(parsed, derived), derived))
-    await generation.structures.save((derived for _, derived in recorded), state.epoch)
+    await generation.structures.save(recorded, state.epoch)
     await generation.outbox.add(
         [(occurrence, derived.structure) for occurrence, derived in recorded], rejections
     )

@@ -39,8 +39,8 @@ async def describe(events: EventReader, generation: Generation, key: Key) -> Des
     asset = (await generation.assets.load([key])).get(key)
     if asset is None:
         return None
-    links = await generation.relations.permanent_links([key], [])
-    others = {end for link in links if link.type == "alias" for end in (link.source, link.target)} - {key}
+    links = await generation.relations.aliases([key])
+    others = {end for link in links for end in (link.source, link.target)} - {key}
     aliases = await generation.assets.summaries(sorted(others))
     facets = await _merged_facets(events, generation, asset)
     return Description(

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from wakeline_lineage.rules.run import Run
-from wakeline_lineage.rules.run_lineage import RunLineage, lineage_key, merge_mappings, merged_mappings
+from wakeline_lineage.rules.run_lineage import RunLineage, merge_mappings, merged_mappings
 from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.structure import Mapping
-from wakeline_lineage.walk.source import FollowedLineage
+from wakeline_lineage.walk.source import EdgeSource, FollowedLineage
 from wakeline_lineage.walk.steps import Node, lineage_steps
 from wakeline_lineage.walk.walk import EdgeOrigin, Walk
 from wakeline_schemas.ids import Key, relation_key
 from wakeline_schemas.queries import GraphQuery
-from wakeline_service.queries import current_graph, past
+from wakeline_service.queries import current_graph, past, past_runs
 from wakeline_service.queries.current_graph import CurrentGraph
 from wakeline_service.queries.graph_cache import CacheView
 from wakeline_service.queries.historical_graph import HistoricalGraph
@@ -49,10 +49,11 @@ async def walk_graph(
     if not found:
         return None
     is_present = query.wants_current and query.as_of is None and not query.has_window
-    source = (
-        CurrentGraph(generation, retired, 4 * query.max_nodes + 10_000, cache)
+    shows_jobs = query.chosen_view == "jobs"
+    source: EdgeSource = (
+        CurrentGraph(generation, retired, 4 * query.max_nodes + 10_000, cache, shows_jobs=shows_jobs)
         if is_present
-        else HistoricalGraph(generation, retired, query)
+        else HistoricalGraph(generation, retired, query, shows_jobs=shows_jobs)
     )
     assets_of, avoid = (
         partial(current_graph.summaries_of, generation, cache),
@@ -65,7 +66,8 @@ async def walk_graph(
             walk, query, start_key, await _lineages_of_run(generation, query, start, retired), directions
         )
     elif found[start].type == "job" and query.chosen_view != "jobs":
-        _start_from_lineages(walk, query, start, (await source.around([start], [start])).lineages, directions)
+        around = await source.around([start], [start], source.highest_limit)
+        _start_from_lineages(walk, query, start, around.lineages, directions)
     else:
         for upstream in directions:
             walk.start_at(Node(start, query.column), upstream)
@@ -77,10 +79,14 @@ async def _lineages_of_run(
     generation: Generation, query: GraphQuery, run: Run, retired: set[Key]
 ) -> list[FollowedLineage]:
     known = past.known_by(query)
-    current = await past.current_structures(generation, {run.main_asset}, known, retired)
-    runs = await past.cut_to(generation, [run], known)
-    lineages = await generation.structures.lineages(run.structures for run in runs)
-    return [FollowedLineage(lineages[lineage_key(r.structures)], r.structures <= current) for r in runs]
+    current = await past_runs.current_structures(generation, {run.main_asset}, known, retired)
+    runs = await past_runs.cut_to(generation, [run], known, whole=True)
+    lineages = await past_runs.lineages_of(generation, runs)
+    return [
+        FollowedLineage(lineages[key], current.issuperset(each.data_flow))
+        for each in runs
+        if (key := each.lineage)
+    ]
 
 
 def _start_from_lineages(
@@ -115,12 +121,12 @@ async def _result(
         for key, (edge, origin) in origins.items()
         if not origin.is_link and not any(key in followed.lineage.edges for followed in origin.lineages)
     }
+    needed = (origins.keys() - basis.keys()).union(*basis.values())
     if query.as_of is None:
-        needed = (origins.keys() - basis.keys()).union(*basis.values())
         states, stored = await current_graph.states_of(generation, cache, walk.half_steps, needed)
     else:
-        states, stored = await past.states_of(generation, walk.half_steps, past.known_by(query))
-        await past.add_latest_runs(generation, states, past.known_by(query))
+        states, stored = await past.states_at(generation, walk.half_steps, needed, past.known_by(query))
+        await past_runs.add_latest_runs(generation, states, past.known_by(query))
 
     edges = []
     for key, ((relation_type, source, target), origin) in sorted(origins.items()):
@@ -167,5 +173,5 @@ def _mappings(key: Key, origin: EdgeOrigin) -> list[Mapping]:
     if len(origin.lineages) == 1:
         return origin.lineages[0].lineage.mappings_of(key)
     return merged_mappings(
-        (structure for followed in origin.lineages for structure in followed.lineage.structures), key
+        (structure for followed in origin.lineages for structure in followed.lineage.structures.values()), key
     )

@@ -17,7 +17,14 @@ from wakeline_store.graph.invalidations import InvalidationLog
 from wakeline_store.mongo.meta import Fence
 
 Topic = Literal[
-    "asset", "relation", "lineages into", "lineages out of", "links into", "links out of", "retired"
+    "asset",
+    "relation",
+    "lineages into",
+    "lineages out of",
+    "links into",
+    "links out of",
+    "aliases",
+    "retired",
 ]
 
 _TOPICS = get_args(Topic)

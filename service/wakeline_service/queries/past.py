@@ -1,18 +1,23 @@
-"""Derived state as it stood at an earlier moment, worked out by the rules that the fold applies."""
+"""Assets and relations as they stood at an earlier moment, worked out by the rules that the fold applies."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from wakeline_lineage.rules.current import baselines_of, current_runs
+from msgspec.structs import replace
+
 from wakeline_lineage.rules.occurrence import SeenRange
-from wakeline_lineage.rules.run import Run, absorb_into_runs
-from wakeline_lineage.rules.run_lineage import lineage_key
-from wakeline_lineage.rules.state import AssetState, RelationState, absorb_structure
+from wakeline_lineage.rules.state import (
+    AssetState,
+    RelationState,
+    absorb_assets,
+    absorb_edges,
+)
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
 from wakeline_schemas.times import time_of
 from wakeline_store.graph.generation import Generation
+from wakeline_store.graph.structures import owners_name
 from wakeline_store.mongo.window import Window
 
 
@@ -24,55 +29,6 @@ def known_by(period: Period) -> Window:
 def asked_about(period: Period) -> Window:
     ends = [end for end in (period.until, known_by(period).end) if end is not None]
     return Window(period.since, min(ends, default=None))
-
-
-async def runs_within(generation: Generation, main_assets: Iterable[Key], window: Window) -> list[Run]:
-    """Those with lineage."""
-    return await cut_to(generation, await generation.runs.with_lineage(main_assets, window), window)
-
-
-async def cut_to(generation: Generation, runs: list[Run], window: Window) -> list[Run]:
-    """These runs, made of their events in the window alone."""
-    whole, cut = [], {}
-    for run in runs:
-        if window.holds(time_of(run.first)) and window.holds(time_of(run.last)):
-            whole.append(run)
-        elif run.run_id is not None:
-            cut[run.key] = run.run_id
-    return whole + list((await runs_from_events(generation, cut, window)).values())
-
-
-async def runs_from_events(generation: Generation, run_ids: dict[Key, str], window: Window) -> dict[Key, Run]:
-    occurrences = await generation.history.of_runs(run_ids.values(), window)
-    structures = await generation.structures.load(occurrence.structure for occurrence in occurrences)
-    runs: dict[Key, Run] = {}
-    for occurrence in occurrences:
-        if (structure := structures.get(occurrence.structure)) and (
-            key := occurrence.run_key(structure)
-        ) in run_ids:
-            absorb_into_runs(runs, key, occurrence, structure)
-    return runs
-
-
-def current_among(runs: list[Run], retired: set[Key]) -> list[Run]:
-    """`runs` are all that their main assets have."""
-    return current_runs(runs, baselines_of(run for run in runs if run.main_asset not in retired))
-
-
-async def current_structures(
-    generation: Generation, main_assets: set[Key], known: Window, retired: set[Key]
-) -> set[Key]:
-    if known.end is None:
-        return await generation.lineages.current_structures("subject", main_assets)
-    runs = await runs_within(generation, main_assets, known)
-    return {key for run in current_among(runs, retired) for key in run.structures}
-
-
-def distinct_lineages(runs: Iterable[Run]) -> dict[Key, Run]:
-    return {
-        lineage_key(structures): run
-        for structures, run in {frozenset(u.structures): u for u in runs if u.level}.items()
-    }
 
 
 async def retired_assets(generation: Generation, known: Window) -> set[Key]:
@@ -94,22 +50,54 @@ async def states_of(
     asset_states: dict[Key, AssetState] = {}
     relation_states: dict[Key, RelationState] = {}
     for key, structure in structures.items():
-        absorb_structure(asset_states, relation_states, structure, seen_ranges[key])
-    return (
-        {key: asset for key, asset in asset_states.items() if key in wanted},
-        {key: r for key, r in relation_states.items() if r.source in wanted or r.target in wanted},
+        absorb_assets(
+            asset_states,
+            (structure.assets[each] for each in wanted & structure.assets.keys()),
+            key,
+            seen_ranges[key],
+        )
+        edges = (edge for edge in structure.edges.values() if edge.source in wanted or edge.target in wanted)
+        absorb_edges(relation_states, edges, seen_ranges[key])
+    return asset_states, relation_states
+
+
+async def states_at(
+    generation: Generation, asset_keys: Iterable[Key], relation_keys: Iterable[Key], known: Window
+) -> tuple[dict[Key, AssetState], dict[Key, RelationState]]:
+    """What a graph shows of them. It reads only the latest structures, however many have named each."""
+    found = await generation.summaries(list(asset_keys), list(relation_keys))
+    assets = {each.key: each for each in found[0] if known.holds(time_of(each.first))}
+    relations = {
+        each.key: replace(each, asserted_by=0) for each in found[1] if known.holds(time_of(each.first))
+    }
+    later_assets = {key: each for key, each in assets.items() if not known.holds(time_of(each.last))}
+    later_relations = {key: each for key, each in relations.items() if not known.holds(time_of(each.last))}
+    if known.end is None or not (later_assets or later_relations):
+        return assets, relations
+    assets |= {key: AssetState(key, a.type, a.namespace, a.name, a.first) for key, a in later_assets.items()}
+    relations |= {
+        key: RelationState(key, r.type, r.source, r.target, r.first) for key, r in later_relations.items()
+    }
+    around = await generation.structures.around(
+        [*later_assets, *map(owners_name, later_assets), *later_relations], known.end
     )
-
-
-async def add_latest_runs(generation: Generation, states: dict[Key, AssetState], known: Window) -> None:
-    jobs = [key for key, asset in states.items() if asset.type == "job"]
-    if not jobs or known.end is None:
-        return
-    unfinished = await generation.runs.under_way_at(jobs, known.end)
-    runs = await generation.runs.latest_of_each(jobs, known.end)
-    for run in runs + await cut_to(generation, unfinished, known):
-        job = states[run.main_asset]
-        job.latest_run = max(filter(None, (job.latest_run, run.summary())), default=None)
+    lasts = around | await generation.history.latest(
+        (key for key, last in around.items() if last is None), known
+    )
+    for key, structure in (await generation.structures.load(lasts)).items():
+        if last := lasts[key]:
+            named = (structure.assets[each] for each in structure.assets.keys() & later_assets.keys())
+            absorb_assets(assets, named, key, SeenRange(last, last))
+            edges = (structure.edges[each] for each in structure.edges.keys() & later_relations.keys())
+            absorb_edges(relations, edges, SeenRange(last, last))
+    # Drops and renames are rare, and depend on more than the latest event.
+    dropped = {key for key, asset in later_assets.items() if asset.drop}
+    renames = {key: r.target for key, r in later_relations.items() if r.type == "feeds" and r.last_permanent}
+    if dropped or renames:
+        exact = await states_of(generation, dropped.union(renames.values()), known)
+        assets |= {key: exact[0][key] for key in dropped & exact[0].keys()}
+        relations |= {key: exact[1][key] for key in renames.keys() & exact[1].keys()}
+    return assets, relations
 
 
 async def _add_run_actions(

@@ -8,7 +8,7 @@ from wakeline_lineage.rules.state import RelationState
 from wakeline_lineage.structure import EventEdge, EventStructure, Mapping
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.queries import Period, RelationQuery
-from wakeline_service.queries import past
+from wakeline_service.queries import past, past_runs
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import Window
 
@@ -63,9 +63,9 @@ async def _edges_now(
     targets = list({relation.target for relation in page if relation.type == "feeds"})
     structure_keys: list[Key] = []
     if targets and current_mappings:
-        structure_keys = list(await generation.lineages.current_structures("targets", targets))
+        structure_keys = list(await generation.lineages.current_structures(targets))
     elif targets:
-        structure_keys = await generation.structures.with_end("targets", targets)
+        structure_keys = await generation.structures.naming(each.key for each in page if each.type == "feeds")
     asserting = _by_relation(await generation.structures.load(structure_keys))
     return [
         Edge(
@@ -116,7 +116,7 @@ class _Listing:
             for structure in structures.values()
             if structure.level and structure.main_asset
         }
-        current = await past.current_structures(generation, main_assets, known, retired)
+        current = await past_runs.current_structures(generation, main_assets, known, retired)
         return cls(generation, known, retired, edges, _by_relation(structures), in_window, current)
 
     def is_current(self, key: Key) -> bool:

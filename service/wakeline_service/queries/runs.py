@@ -1,5 +1,7 @@
 """Runs: the list, and one run in full."""
 
+from collections.abc import Iterator
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +11,9 @@ from wakeline_lineage.rules.state import AssetState
 from wakeline_lineage.structure import EventAsset, EventStructure
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.masking import mask_facet
-from wakeline_schemas.openlineage import RunEvent
+from wakeline_schemas.openlineage import Event, RunEvent
 from wakeline_schemas.queries import RunQuery
-from wakeline_schemas.times import event_of
+from wakeline_schemas.times import event_of, time_of
 from wakeline_service.queries.payloads import facet_in, reopen
 from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.generation import Generation
@@ -33,18 +35,14 @@ class RunDescription:
 
 
 async def search(generation: Generation, query: RunQuery) -> tuple[int, list[tuple[Run, AssetState]]]:
-    named, asset, using = None, None, []
+    named, asset, using = None, None, set()
     if query.job_namespace is not None or query.job_name is not None:
         named = await generation.assets.jobs_named(query.job_namespace, query.job_name)
     if query.asset is not None:
         if (asset := parse_public_id("asset", query.asset)) is None:
             return 0, []
-        using = [
-            key
-            for end in ("sources", "targets")
-            for key in await generation.structures.with_end(end, [asset])
-        ]
-    total, runs = await generation.runs.search(query, named, asset, await generation.structures.load(using))
+        using = await generation.lineages.using(asset)
+    total, runs = await generation.runs.search(query, named, asset, using)
     jobs = await generation.assets.summaries({run.main_asset for run in runs})
     return total, [(run, jobs[run.main_asset]) for run in runs if run.main_asset in jobs]
 
@@ -53,26 +51,53 @@ async def describe(events: EventReader, generation: Generation, run: Run) -> Run
     job = (await generation.assets.summaries([run.main_asset])).get(run.main_asset)
     if job is None or run.run_id is None:
         return None
-    # Events of one structure carry the same facet names, so the latest of each structure says it all.
-    occurrences = sorted(await generation.history.of_runs([run.run_id]), key=lambda s: s.order)
-    latest = {occurrence.structure: occurrence.order for occurrence in occurrences}
-    structures = await generation.structures.load(latest)
+    await generation.run_structures.fill([run])
+    structures = await generation.structures.load(run.structures)
     description = RunDescription(run, job)
-    for key in sorted(structures, key=latest.__getitem__):
-        if structures[key].main_asset == run.main_asset:
-            event = await reopen(events, event_of(latest[key]), generation.number)
-            if isinstance(event, RunEvent):
-                _merge(description, structures[key], event)
+    oldest_first = sorted(structures.values(), key=lambda each: run.structures[each.key].last)
+    for structure in oldest_first:
+        _add_datasets(description, structure)
+    # Events of one structure carry the same facet names, so only the latest to have each name is opened.
+    latest = {place: each.key for each in oldest_first for place in _facet_places(description, each)}
+    needed = set(latest.values())
+    for structure in (each for each in oldest_first if each.key in needed):
+        if isinstance(event := await _reopen_latest(events, generation, run, structure.key), RunEvent):
+            _add_facets(description, structure, event)
     return description
 
 
-def _merge(run: RunDescription, structure: EventStructure, event: RunEvent) -> None:
-    _overwrite(run.facets, structure.run_facets, event.run.facets)
+def _facet_places(run: RunDescription, structure: EventStructure) -> Iterator[object]:
+    yield from structure.run_facets
+    for key, event_asset in structure.assets.items():
+        # Only the payload tells on which side a facet stands.
+        side = structure.key if key in run.inputs and key in run.outputs else None
+        yield from ((key, side, name) for names in event_asset.listings.values() for name in names)
+
+
+async def _reopen_latest(
+    events: EventReader, generation: Generation, run: Run, structure: Key
+) -> Event | None:
+    last = run.structures[structure].last
+    if event := await reopen(events, event_of(last), generation.number):
+        return event
+    # An event's lineage is stored just before the event.
+    async with aclosing(generation.history.backwards(run.run_id or "", time_of(last) + 1)) as earlier:
+        async for each in earlier:
+            if each.structure == structure:
+                return await reopen(events, event_of(each.order), generation.number)
+    return None
+
+
+def _add_datasets(run: RunDescription, structure: EventStructure) -> None:
     for edge in structure.edges.values():
         if edge.type == "reads" and edge.target == structure.main_asset:
             run.inputs.setdefault(edge.source, UsedDataset(structure.assets[edge.source]))
         elif edge.type == "writes" and edge.source == structure.main_asset:
             run.outputs.setdefault(edge.target, UsedDataset(structure.assets[edge.target]))
+
+
+def _add_facets(run: RunDescription, structure: EventStructure, event: RunEvent) -> None:
+    _overwrite(run.facets, structure.run_facets, event.run.facets)
     listed = sorted_datasets(event)
     for key, event_asset in structure.assets.items():
         for position, names in event_asset.listings.items():

@@ -23,7 +23,7 @@ class _NodesOnly(Walk):
 async def upstream_of(generation: Generation, starts: Iterable[Key]) -> set[Key]:
     """The starts are part of the answer."""
     retired = await past.retired_assets(generation, past.known_by(Period()))
-    source = CurrentGraph(generation, retired, _UNLIMITED, CacheView())
+    source = CurrentGraph(generation, retired, _UNLIMITED, CacheView(), shows_jobs=True)
     walk = _NodesOnly(source, generation.assets.summaries, "jobs", _UNLIMITED, _UNLIMITED, retired)
     for key in starts:
         walk.start_at(Node(key), upstream=True)

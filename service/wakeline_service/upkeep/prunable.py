@@ -3,9 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from wakeline_lineage.rules.current import current_runs
+from wakeline_lineage.rules.current import current_runs, group_of, rule_under
 from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_lineage.rules.run import Run
+from wakeline_lineage.rules.state import AssetState
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import EventOrder, event_of, time_of
@@ -21,6 +22,9 @@ class Slice:
 
 async def choose(generation: Generation, found: list[Occurrence], before: int, decided: set[Key]) -> Slice:
     structures = await generation.structures.load(occurrence.structure for occurrence in found)
+    # What a job's state rests on is not known while some of its work is set aside.
+    unsettled = await generation.set_aside.jobs()
+    structures = {key: each for key, each in structures.items() if (each.main_asset or b"") not in unsettled}
     keys = {s: s.run_key(structures[s.structure]) for s in found if s.structure in structures}
     wanted = set(keys.values()) - decided
     runs = await generation.runs.load(wanted)
@@ -72,10 +76,9 @@ async def _needed(
     }
     links = await generation.relations.load(list(permanent))
     orders = {link.last_permanent for link in links.values() if link.last_permanent}
-    baselines = {
-        run.main_asset: asset.baseline if (asset := named.get(run.main_asset)) else None for run in runs
-    }
-    keys = {run.key for run in current_runs(runs, baselines)}
+    keys = await _holding_current_lineage(generation, runs, named) | await _long_last_writers(
+        generation, named
+    )
     for asset in named.values():
         keys.update(holder.run for holder in (asset.writer, asset.latest_run) if holder)
         orders.update(source.order for source in asset.facets.values())
@@ -85,6 +88,31 @@ async def _needed(
         if asset.is_retired:
             orders.add(asset.last)
     return keys, orders
+
+
+async def _holding_current_lineage(
+    generation: Generation, runs: list[Run], assets: dict[Key, AssetState]
+) -> set[Key]:
+    """The baseline's group, and the latest run of each current lineage. The earlier ones add nothing."""
+    baselines = {
+        run.main_asset: asset.baseline if (asset := assets.get(run.main_asset)) else None for run in runs
+    }
+    current = current_runs(runs, baselines)
+    rows = await generation.lineages.load({run.lineage or b"" for run in current})
+    in_group = {run.key for run in current if group_of(run) == rule_under(baselines[run.main_asset]).group}
+    return in_group | {row.last_run for row in rows.values()}
+
+
+async def _long_last_writers(generation: Generation, assets: dict[Key, AssetState]) -> set[Key]:
+    statements = await generation.lineages.long_writers(
+        [key for key, asset in assets.items() if asset.has_long_writer]
+    )
+    runs = await generation.lineages.load({row.long_run or b"" for row in statements})
+    best = {key: (asset.writer.rank, b"") for key, asset in assets.items() if asset.writer}
+    for row in statements:
+        if run := runs.get(row.long_run or b""):
+            best[row.written[0]] = max(best.get(row.written[0], (b"", b"")), (run.rank, run.key))
+    return {run for _, run in best.values()}
 
 
 def _empty_checkpoints(

@@ -1,30 +1,40 @@
 """The documents of the change log. Each is a block of consecutive entries of one kind, under its last offset.
 
-A block that was written with one entry has no `first`, and its body is that entry's JSON.
+A fold only numbers its changes: the block has a `seed` for their ids, and holds the differences that
+they tell of. Whoever reads it renders them. Other blocks hold rendered JSON: a single entry's if there
+is no `first`.
 """
 
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import msgspec
 
-from wakeline_lineage.changes.announcing import Change
-from wakeline_schemas.changes.naming import uuid_text
-from wakeline_schemas.ids import Key
+from wakeline_lineage.changes.announcing import Announcement, AssetDiff, Cause, Change, changes_of
+from wakeline_schemas.changes.naming import ENTITY_TYPES, uuid_text
+from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.limits import MIB
-from wakeline_store.mongo.compression import compress, compress_all, decompress
+from wakeline_store.mongo.codec import packed, unpacked
+from wakeline_store.mongo.compression import compress, decompress
 from wakeline_store.mongo.connection import Document
-from wakeline_store.slicing import in_slices
 
 # Part of the stored format: a search for an offset looks no further ahead than this.
 MOST_ENTRIES = 100
 
-_BLOCK_BYTES = 128 * 1024
-_BYTES_PER_INSERT = 2 * MIB
+_BLOCK_BYTES = 1 * MIB  # once rendered
+# Rendering cuts a change to its limit, which a larger difference needs before it is stored.
+_LARGEST_DIFF_BYTES = 128 * 1024
 
 # The asset or failed event, the event that caused it, and the ChangeEvent's JSON.
 Item = tuple[Key, Key, bytes]
 _decode_items = msgspec.msgpack.Decoder(list[Item]).decode
+
+
+class _Kind(NamedTuple):
+    event_type: str
+    entity_type: str
+    is_indirect: bool
+    is_rendered: bool
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -37,23 +47,32 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 
 def items_of(block: Document) -> list[Item]:
-    body = decompress(block["body"])
-    return _decode_items(body) if "first" in block else [(block["subject"], block.get("cause", b""), body)]
+    if "seed" not in block:
+        body = decompress(block["body"])
+        return (
+            _decode_items(body) if "first" in block else [(block["subject"], block.get("cause", b""), body)]
+        )
+    groups = unpacked(block["body"], list[tuple[AssetDiff, list[Announcement]]])
+    changes = [change for diff, announcements in groups for change in changes_of(diff, announcements)]
+    offsets = range(block["_id"] + 1 - len(changes), block["_id"] + 1)
+    return [
+        _item(change, block["seed"] + at.to_bytes(8), block["timestamp"])
+        for at, change in zip(offsets, changes, strict=True)
+    ]
 
 
-def body_of(block: Document, items: list[Item]) -> bytes:
-    """Not yet compressed."""
-    return msgspec.msgpack.encode(items) if "first" in block else items[0][2]
+def rewritten(block: Document, items: list[Item]) -> Document:
+    """The update that leaves the block with these items, rendered."""
+    body = msgspec.msgpack.encode(items) if "first" in block else items[0][2]
+    return {"$set": {"body": compress(body)}, "$unset": {"seed": ""}}
 
 
 def without_start(block: Document, first: int) -> Document:
-    """The fields that change when the entries before `first` go."""
+    """The update by which the entries before `first` go."""
     items = items_of(block)[first - block["_id"] - 1 :]
-    return {
-        "first": first,
-        "subject": sorted({item[0] for item in items}),
-        "body": compress(body_of(block, items)),
-    }
+    update = rewritten(block, items)
+    update["$set"] |= {"first": first, "subject": sorted({item[0] for item in items})}
+    return update
 
 
 def first_offset(block: Document) -> int:
@@ -78,52 +97,69 @@ def holding(after: int, up_to: int) -> Document:
     return {"_id": {"$gt": after, "$lt": up_to + MOST_ENTRIES}, "$or": reaching_back}
 
 
-async def rendered(changes: Iterable[Change], offset: int, timestamp: int) -> AsyncIterator[list[Document]]:
-    """The blocks that follow `offset`, an insert at a time. Their bodies are yet to be `packed`."""
-    blocks: list[Document] = []
-    items: list[Item] = []
-    kind, block_bytes, insert_bytes = ("", "", False), 0, 0
-    async for change, change_id in in_slices(zip(changes, _random_ids(), strict=False)):
-        next_kind = (change.type, change.entity_type, change.cause.is_indirect)
-        if items and (next_kind != kind or len(items) == MOST_ENTRIES or block_bytes >= _BLOCK_BYTES):
-            blocks.append(_block(offset, timestamp, kind, items))
-            items, block_bytes, insert_bytes = [], 0, insert_bytes + block_bytes
-            if insert_bytes >= _BYTES_PER_INSERT:
-                yield blocks
-                blocks, insert_bytes = [], 0
-        body = change.render(change_id, timestamp)
-        items.append((change.entity_key, change.cause.event, body))
-        kind, offset, block_bytes = next_kind, offset + 1, block_bytes + len(body)
-    if items:
-        yield [*blocks, _block(offset, timestamp, kind, items)]
+class BlockWriter:
+    """Numbers changes, and gathers them in blocks."""
+
+    def __init__(self, offset: int, timestamp: int) -> None:
+        self.offset = offset
+        self._timestamp = timestamp
+        self._blocks: list[Document] = []
+        self._kind: _Kind = _Kind("", "", False, False)
+        self._about: list[tuple[Key, Key]] = []  # each entry's entity and cause
+        self._content: list[Any] = []
+        self._bytes = 0
+
+    def add(self, diff: AssetDiff, announcements: list[Announcement]) -> None:
+        weight = diff.weight
+        if weight > _LARGEST_DIFF_BYTES:
+            for change in changes_of(diff, announcements):
+                self.add_rendered(change)
+            return
+        for each in announcements:
+            self._enter(
+                _Kind(each.type, ENTITY_TYPES[diff.name[0]], each.cause.is_indirect, False),
+                diff.key,
+                each.cause,
+                weight,
+            )
+            if not self._content or self._content[-1][0] is not diff:
+                self._content.append((diff, []))
+            self._content[-1][1].append(each)
+
+    def add_rendered(self, change: Change) -> None:
+        item = _item(change, os.urandom(16), self._timestamp)
+        self._enter(
+            _Kind(change.type, change.entity_type, change.cause.is_indirect, True),
+            item[0],
+            change.cause,
+            len(item[2]),
+        )
+        self._content.append(item)
+
+    def finish(self) -> list[Document]:
+        if self._about:
+            kind, first = self._kind, self.offset + 1 - len(self._about)
+            block: Document = {"_id": self.offset, "first": first, "timestamp": self._timestamp}
+            block |= {
+                "eventType": kind.event_type,
+                "entityType": kind.entity_type,
+                "body": packed(self._content),
+            }
+            block["subject"] = sorted({entity for entity, _ in self._about})
+            if kind.is_indirect:
+                block |= {"indirect": True, "cause": sorted({cause for _, cause in self._about})}
+            if not kind.is_rendered:
+                block["seed"] = os.urandom(16)
+            self._blocks.append(block)
+            self._about, self._content, self._bytes = [], [], 0
+        return self._blocks
+
+    def _enter(self, kind: _Kind, entity: Key, cause: Cause, weight: int) -> None:
+        if kind != self._kind or len(self._about) == MOST_ENTRIES or self._bytes >= _BLOCK_BYTES:
+            self.finish()
+        self._kind, self.offset, self._bytes = kind, self.offset + 1, self._bytes + weight
+        self._about.append((entity, cause.event))
 
 
-async def packed(blocks: list[Document]) -> list[Document]:
-    bodies = await compress_all([block["body"] for block in blocks])
-    return [block | {"body": body} for block, body in zip(blocks, bodies, strict=True)]
-
-
-def _block(last: int, timestamp: int, kind: tuple[str, str, bool], items: list[Item]) -> Document:
-    event_type, entity_type, is_indirect = kind
-    block: Document = {
-        "_id": last,
-        "timestamp": timestamp,
-        "eventType": event_type,
-        "entityType": entity_type,
-    }
-    if len(items) == 1:
-        block["subject"], block["cause"], _ = items[0]
-    else:
-        block["first"], block["subject"] = last + 1 - len(items), sorted({item[0] for item in items})
-        if is_indirect:
-            block["cause"] = sorted({item[1] for item in items})
-    if is_indirect:
-        block["indirect"] = True
-    block["body"] = body_of(block, items)
-    return block
-
-
-def _random_ids() -> Iterator[str]:
-    while True:
-        chance = os.urandom(1_024)  # a system call for each id would cost as much as the rest of rendering
-        yield from (uuid_text(chance[start : start + 16], "4") for start in range(0, len(chance), 16))
+def _item(change: Change, seed: bytes, timestamp: int) -> Item:
+    return change.entity_key, change.cause.event, change.render(uuid_text(content_key(seed), "4"), timestamp)

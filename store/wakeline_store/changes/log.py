@@ -1,19 +1,15 @@
 """The change log. Only a fold appends to it, inside its transaction, so offsets have no gaps."""
 
-import asyncio
-from collections.abc import Awaitable, Iterable, Set
-from functools import partial
+from collections.abc import Set
 from typing import NamedTuple
 
 from pymongo import IndexModel, UpdateOne
 
-from wakeline_lineage.changes.announcing import Change
 from wakeline_lineage.changes.blanking import Blanker
 from wakeline_schemas.ids import Key
 from wakeline_store.changes import blocks
-from wakeline_store.changes.blocks import Entry, entries_of, holding
+from wakeline_store.changes.blocks import BlockWriter, Entry, entries_of, holding
 from wakeline_store.clock import now
-from wakeline_store.mongo.compression import compress
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document, Session
 from wakeline_store.mongo.transaction import Transaction
 
@@ -123,21 +119,17 @@ class ChangeLog:
         head = await self._meta.find_one({"_id": "changes"}, session=session)
         return Head(head["offset"], head["timestamp"]) if head else Head(0, 0)
 
-    async def append(self, changes: Iterable[Change], head: Head, transaction: Transaction) -> None:
+    def writer(self, head: Head) -> BlockWriter:
         # Timestamps never fall, although each fold may run on another machine's clock.
-        offset, timestamp = head.offset, max(now() // 1_000, head.timestamp_ms)
-        async for rendered in blocks.rendered(changes, offset, timestamp):
-            packing = asyncio.ensure_future(blocks.packed(rendered))
-            await transaction.write(partial(self._insert, packing))
-            offset = rendered[-1]["_id"]
-        if offset > head.offset:
-            moved = {"$set": {"offset": offset, "timestamp": timestamp}}
-            await transaction.write(
-                lambda s: self._meta.update_one({"_id": "changes"}, moved, True, session=s)
-            )
+        return BlockWriter(head.offset, max(now() // 1_000, head.timestamp_ms))
 
-    async def _insert(self, blocks: Awaitable[list[Document]], session: Session) -> None:
-        await self.collection.insert_many(await blocks, session=session)
+    async def append(self, writer: BlockWriter, transaction: Transaction) -> None:
+        if written := writer.finish():
+            moved = {"$set": {"offset": writer.offset, "timestamp": written[0]["timestamp"]}}
+            await transaction.write(lambda session: self.collection.insert_many(written, session=session))
+            await transaction.write(
+                lambda session: self._meta.update_one({"_id": "changes"}, moved, True, session=session)
+            )
 
     async def mentioned(self, entity_keys: list[Key], session: Session) -> set[Key]:
         return set(
@@ -173,8 +165,7 @@ class ChangeLog:
                 for entity_key, cause, body in items
             ]
             if blanked != items:
-                change = {"$set": {"body": compress(blocks.body_of(block, blanked))}}
-                await self.collection.update_one({"_id": block["_id"]}, change)
+                await self.collection.update_one({"_id": block["_id"]}, blocks.rewritten(block, blanked))
 
     async def prune(self, before_ms: int, up_to_offset: int, *, dry_run: bool = False) -> int:
         last = min(await self._nearest({"$lt": before_ms}, -1) or 0, up_to_offset)
@@ -184,5 +175,5 @@ class ChangeLog:
             while block := await self.collection.find_one(holding(last, last)):
                 unblanked_since = {"_id": block["_id"], "body": block["body"]}
                 rest = blocks.without_start(block, last + 1)
-                await self.collection.update_one(unblanked_since, {"$set": rest})
+                await self.collection.update_one(unblanked_since, rest)
         return count

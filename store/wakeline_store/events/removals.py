@@ -35,6 +35,9 @@ class Removals:
     async def unfinished(self) -> list[Removal]:
         return [loaded(row, Removal) async for row in self._removals.find({}, sort=[("_id", 1)], limit=100)]
 
+    async def count_unfinished(self) -> int:
+        return await self._removals.count_documents({})
+
     async def remove_rows(self, removal: Removal) -> None:
         traces = {name: {"$each": keys} for name, keys in _traces(removal).items()}
         await self._removals.update_one({"_id": removal.key}, {"$addToSet": traces})

@@ -1,20 +1,21 @@
 """The `assets` collection."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from pymongo import IndexModel
 
+from wakeline_lineage.changes.announcing import Name
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
-from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.masking import clean_namespace, mask_text
 from wakeline_schemas.queries import AssetQuery
-from wakeline_schemas.times import EventOrder
 from wakeline_store.graph.collection import StateCollection
+from wakeline_store.graph.namespaces import Namespaces
 from wakeline_store.mongo.codec import Codec, loaded, stored
-from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document
+from wakeline_store.mongo.connection import Document, Session
 from wakeline_store.mongo.paging import sparse_index
 
 # What a list or a graph shows.
@@ -31,15 +32,15 @@ SUMMARY_FIELDS = [
     "latestRun",
 ]
 
-_CODEC = Codec(AssetState, key="_id", is_retired="retired", attached_lineage="attachedFlow")
+_CODEC = Codec(
+    AssetState, key="_id", is_retired="retired", attached_lineage="attachedTo", writer="lastWriter"
+)
+_MOST_TRIGRAMS = 200
+_ANY = ""  # stands for the trigrams of a name that has too many
+_COMPARED_TRIGRAMS = 12
+_PROBED_KEYS = (50, 1_000)
+_NAME_FIELDS = ["type", "namespace", "name"]
 _BY_NAME = [("namespace", 1), ("name", 1), ("type", 1)]
-
-
-class NamespaceCounts(NamedTuple):
-    namespace: str
-    datasets: int
-    jobs: int
-    last: EventOrder
 
 
 class Assets(StateCollection[AssetState]):
@@ -47,12 +48,17 @@ class Assets(StateCollection[AssetState]):
         IndexModel(_BY_NAME),
         IndexModel("name"),
         *map(sparse_index, ("tagTerms", "owners.name", "retired")),
+        IndexModel("trigrams"),
     ]
+    FIXED = ("search", "trigrams")
+
+    def fixed_fields(self, asset: AssetState) -> Document:
+        trigrams = _trigrams(search := _searchable(asset.name))
+        return {"search": search, "trigrams": sorted(trigrams) if len(trigrams) <= _MOST_TRIGRAMS else [_ANY]}
 
     def to_document(self, asset: AssetState) -> Document:
         terms = {key for key, _ in asset.tags} | {f"{key}={value}" for key, value in asset.tags if value}
         special = {
-            "search": _searchable(asset.name),
             "facets": [(name, s.order, s.structure, s.position) for name, s in sorted(asset.facets.items())]
             or None,
             "owners": [{"name": name, "type": kind} for name, kind in asset.owners] or None,
@@ -75,28 +81,44 @@ class Assets(StateCollection[AssetState]):
         match = stored(_naming_match("job", namespace, name))
         return [document["_id"] for document in await self.documents(match, projection=["_id"])]
 
-    async def all_names(self) -> AsyncIterator[tuple[AssetType, str, str]]:
-        async for row in self.collection.find({}, ["type", "namespace", "name"], batch_size=500):
-            yield row["type"], loaded(row["namespace"], str), loaded(row["name"], str)
+    async def all_names(self) -> AsyncIterator[Name]:
+        async for row in self.collection.find({}, _NAME_FIELDS, batch_size=500):
+            yield _name(row)
 
-    async def search(self, query: AssetQuery) -> tuple[int, list[AssetState]]:
+    async def names(self, keys: Iterable[Key], session: Session) -> dict[Key, Name]:
+        rows = await self.documents({"_id": {"$in": list(keys)}}, projection=_NAME_FIELDS, session=session)
+        return {row["_id"]: _name(row) for row in rows}
+
+    async def search(self, query: AssetQuery, namespaces: Namespaces) -> tuple[int, list[AssetState]]:
         match = _naming_match(query.type, query.namespace, query.name)
-        if query.q is not None:
-            match["search"] = {"$regex": re.escape(_searchable(query.q)).replace("\0", r"\x00")}
+        options: Document = {}
         if query.tag is not None:
             match["tagTerms"] = {"$in": _tag_spellings(query.tag)}
         if query.owner is not None:
             match["owners.name"] = query.owner
-        return await self._page(match, _BY_NAME, query, projection=SUMMARY_FIELDS)
+        if query.q is not None:
+            text = _searchable(query.q)
+            if "name" not in match and (rarest := await self._rarest_trigram(text)):
+                match["trigrams"], options["hint"] = {"$in": [rarest, _ANY]}, "trigrams_1"
+            match["search"] = {"$regex": re.escape(text).replace("\0", r"\x00")}
+        if match.keys() <= {"type", "namespace"}:
+            options |= {
+                "hint": _BY_NAME,
+                "total": await namespaces.count_assets(query.type, match.get("namespace")),
+            }
+        return await self._page(match, _BY_NAME, query, projection=SUMMARY_FIELDS, **options)
 
-    async def count_namespaces(self) -> list[NamespaceCounts]:
-        counts = {kind: {"$sum": {"$toInt": {"$eq": ["$type", kind]}}} for kind in ("dataset", "job")}
-        group = {"$group": {"_id": "$namespace", **counts, "last": {"$max": "$last"}}}
-        cursor = self.collection.aggregate([group, {"$sort": {"_id": 1}}], maxTimeMS=QUERY_TIMEOUT_MS)
-        return [
-            loaded([row["_id"], row["dataset"], row["job"], row["last"]], NamespaceCounts)
-            async for row in cursor
-        ]
+    async def _rarest_trigram(self, text: str) -> str | None:
+        """Every name with the text has it. None for a text that is too short."""
+        trigrams = sorted(_trigrams(text))
+        compared = trigrams[:: 1 + len(trigrams) // _COMPARED_TRIGRAMS]
+        for limit in _PROBED_KEYS if compared else ():
+            counts = await asyncio.gather(
+                *(self.collection.count_documents({"trigrams": each}, limit=limit) for each in compared)
+            )
+            if min(counts) < limit:
+                break
+        return min(zip(counts, compared, strict=True))[1] if compared else None
 
 
 def _naming_match(asset_type: str | None, namespace: str | None, name: str | None) -> Document:
@@ -116,3 +138,11 @@ def _searchable(name: str) -> str:
 def _tag_spellings(tag: str) -> set[str]:
     """`key:value` and `key.value` are as common as `key=value`."""
     return {tag, tag.replace(":", "=", 1), tag.replace(".", "=", 1)}
+
+
+def _trigrams(text: str) -> set[str]:
+    return {text[start : start + 3] for start in range(len(text) - 2)}
+
+
+def _name(row: Document) -> Name:
+    return row["type"], loaded(row["namespace"], str), loaded(row["name"], str)

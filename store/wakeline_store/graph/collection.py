@@ -16,12 +16,17 @@ DOCUMENTS_PER_BATCH = 20_000
 
 class StateCollection(Generic[State]):
     INDEXES: ClassVar[list[IndexModel]]
+    # Fields that only queries use. They never change, so they are written once and never read.
+    FIXED: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
 
     def to_document(self, state: State) -> Document:
         raise NotImplementedError
+
+    def fixed_fields(self, state: State) -> Document:
+        return {}
 
     def from_document(self, document: Document) -> State:
         raise NotImplementedError
@@ -31,8 +36,9 @@ class StateCollection(Generic[State]):
         return {document["_id"]: self.from_document(document) for document in documents}
 
     async def documents(self, match: Document, **options: Any) -> list[Document]:
-        if "session" not in options:  # a fold has its transaction's limit
+        if not options.get("session"):  # a fold has its transaction's limit
             options["max_time_ms"] = QUERY_TIMEOUT_MS
+        options["projection"] = options.get("projection") or dict.fromkeys(self.FIXED, False) or None
         return await self.collection.find(match, batch_size=DOCUMENTS_PER_BATCH, **options).to_list(None)
 
     async def _find(self, match: Document, **options: Any) -> list[State]:

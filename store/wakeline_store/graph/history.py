@@ -1,7 +1,7 @@
 """What the event rows say about structures and runs, within any stretch of time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, Iterable
 from functools import cache
 from typing import Any
 
@@ -67,7 +67,7 @@ class History:
         parts = (clauses[start : start + 500] for start in range(0, len(clauses), 500))
         return [each for part in parts for each in await self._find({"$or": part}, self._field)]
 
-    async def successes(self, structures: list[Key]) -> AsyncIterator[Occurrence]:
+    async def successes(self, structures: list[Key]) -> AsyncGenerator[Occurrence]:
         """All but FAIL and ABORT events, newest first."""
         match = {self._field: {"$in": structures}, "eventType": {"$nin": ["FAIL", "ABORT"]}}
         async with self._cursor(
@@ -75,6 +75,19 @@ class History:
         ) as cursor:
             async for row in cursor:
                 yield self._occurrence(row)
+
+    async def backwards(self, run_id: str, before: int) -> AsyncGenerator[Occurrence]:
+        match = {"runId": stored(run_id), "time": {"$lt": before}}
+        async with self._cursor(match, "runId", sort=[("time", -1), ("_id", -1)], batch_size=10) as cursor:
+            async for row in cursor:
+                yield self._occurrence(row)
+
+    async def page(self, after: Key, limit: int) -> list[Occurrence]:
+        """Of all events, by id."""
+        cursor = self._cursor(
+            {"_id": {"$gt": after}}, BY_ID, sort=[("_id", 1)], limit=limit, batch_size=limit
+        )
+        return [self._occurrence(row) for row in await cursor.to_list(None)]
 
     async def _find(self, match: Document, index: str) -> list[Occurrence]:
         cursor = self._cursor(match, index, batch_size=DOCUMENTS_PER_BATCH, max_time_ms=QUERY_TIMEOUT_MS)

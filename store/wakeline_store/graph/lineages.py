@@ -1,40 +1,20 @@
-"""The `flows` collection: the run lineages that a walk of current lineage follows, and no others.
+"""The `lineages` collection. A walk of current lineage reads it, and never a run."""
 
-A run lineage is here while it is current, or while it keeps a dataset that has no current writer attached.
-So a walk never looks at runs.
-"""
-
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import ClassVar, Literal
 
-import msgspec
 from pymongo import IndexModel
 
-from wakeline_lineage.rules.run_lineage import RunLineage
+from wakeline_lineage.rules.current import CurrentRule
+from wakeline_lineage.rules.state import Writer
+from wakeline_lineage.rules.stored_lineage import StoredLineage
 from wakeline_schemas.ids import Key
+from wakeline_schemas.times import start_of
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.mongo.codec import Codec
-from wakeline_store.mongo.connection import Document
-
-
-class StoredLineage(msgspec.Struct, gc=False):
-    key: Key
-    main_asset: Key
-    structures: list[Key]
-    is_current: bool = False
-    orphan_outputs: dict[Key, bool] = {}  # attached dataset: whether it is deleted
-    sources: list[Key] = []
-    targets: list[Key] = []
-
-    def ends(self, lineage: RunLineage) -> tuple[Iterable[Key], Iterable[Key]]:
-        """The assets from which a walk enters it: going downstream, and going upstream."""
-        # No walk goes downstream into a deleted dataset, so dropped temporary tables cost it nothing.
-        sources = lineage.out_of if self.is_current or not all(self.orphan_outputs.values()) else ()
-        return sources, lineage.into if self.is_current else self.orphan_outputs
-
-    def index_ends(self, lineage: RunLineage) -> None:
-        self.sources, self.targets = map(sorted, self.ends(lineage))
-
+from wakeline_store.mongo.connection import Document, Session
+from wakeline_store.mongo.paging import Part, sparse_index
 
 _CODEC = Codec(
     StoredLineage,
@@ -44,25 +24,142 @@ _CODEC = Codec(
     is_current="current",
     orphan_outputs="keeps",
 )
+_WALKED_FIELDS = [
+    "subject",
+    "first",
+    "shapes",
+    "current",
+    "keeps",
+    "longRun",
+    "sources",
+    "targets",
+    "written",
+]
+_NEWEST_FIRST = {"rank": -1}
+_EITHER = {"$in": [False, True]}
+_CLAUSES_PER_QUERY = 500
+# MongoDB orders binary values by their length first, and a statement's rank is shorter than a run's.
+_OF_A_RUN = {"$gte": bytes(25)}
+_OF_LONG_RUNS = {"longRun": {"$exists": True}}
 
 
 class Lineages(StateCollection[StoredLineage]):
-    INDEXES: ClassVar = [IndexModel("sources"), IndexModel("targets"), IndexModel(["subject", "current"])]
+    INDEXES: ClassVar = [
+        IndexModel(["sources", "open", "rank", "first"]),
+        IndexModel(["targets", "current", "rank", "first"]),
+        sparse_index("orphans"),
+        IndexModel(["subject", "current", "group", "last"]),
+        IndexModel(
+            ["sources", "longRun", "open", "rank"],
+            name="statements_out_of",
+            partialFilterExpression=_OF_LONG_RUNS,
+        ),
+        IndexModel(
+            ["targets", "longRun", "rank"], name="statements_into", partialFilterExpression=_OF_LONG_RUNS
+        ),
+        sparse_index("longRun", "current", "contestedAt"),
+    ]
 
-    def to_document(self, lineage: StoredLineage) -> Document:
-        special = {"current": lineage.is_current, "keeps": sorted(lineage.orphan_outputs.items())}
-        return _CODEC.document(lineage, special | {"sources": lineage.sources, "targets": lineage.targets})
+    def to_document(self, row: StoredLineage) -> Document:
+        kept = sorted(row.orphan_outputs.items())
+        special = {"current": row.is_current, "open": row.is_open, "group": row.group, "keeps": kept or None}
+        return _CODEC.document(row, special | {"orphans": [key for key, _ in kept] or None})
 
     def from_document(self, document: Document) -> StoredLineage:
-        return _CODEC.state(document, orphan_outputs=dict(document["keeps"]))
+        return _CODEC.state(document, orphan_outputs=dict(document.get("keeps", ())))
 
-    async def current_structures(
-        self, field: Literal["subject", "targets"], assets: Iterable[Key]
-    ) -> set[Key]:
-        rows = await self.documents(current_at(field, assets), projection=["shapes"])
+    def followed(self, into: list[Key], out_of: list[Key]) -> list[Part]:
+        """What a walk of current lineage enters from these assets."""
+        part = partial(Part, self.collection, fields=_WALKED_FIELDS)
+        upstream = [
+            part({"targets": {"$in": into}, "current": True}, order=_NEWEST_FIRST),
+            part({"orphans": {"$in": into}}),
+        ]
+        downstream = [part({"sources": {"$in": out_of}, "open": True}, order=_NEWEST_FIRST)]
+        return (upstream if into else []) + (downstream if out_of else [])
+
+    def ever_at(self, into: list[Key], out_of: list[Key], before: int | None) -> list[Part]:
+        """All with an edge into or out of these assets, unless they began too late."""
+        early = {} if before is None else {"first": {"$lt": start_of(before)}}
+        matches = [
+            {"targets": {"$in": into}, "current": _EITHER},
+            {"sources": {"$in": out_of}, "open": _EITHER},
+        ]
+        order = {"rank": 1} if early else _NEWEST_FIRST  # from the newest, it would pass all that came later
+        return [Part(self.collection, match | early, ["subject"], order) for match in matches]
+
+    async def using(self, asset: Key) -> set[Key]:
+        """The lineages with an edge at this asset, as their runs name them."""
+        rows = await self.documents({"$or": [{"sources": asset}, {"targets": asset}]}, projection=["longRun"])
+        return {row.get("longRun") or row["_id"] for row in rows}
+
+    async def current_structures(self, targets: Iterable[Key]) -> set[Key]:
+        """Enough for the column mappings of the current edges into these datasets."""
+        rows = await self.documents(
+            {"targets": {"$in": list(targets)}, "current": True}, projection=["shapes"]
+        )
         return {key for row in rows for key in row["shapes"]}
 
+    async def statements(
+        self,
+        runs: list[Key],
+        end: Literal["sources", "targets"],
+        assets: Iterable[Key],
+        limit: int,
+        *,
+        before: int | None,
+        only_open: bool,
+    ) -> list[StoredLineage]:
+        """Of these long runs, those with one of the assets at this end."""
+        match: Document = {end: {"$in": list(assets)}, "longRun": {"$in": runs}}
+        if end == "sources":
+            match["open"] = True if only_open else _EITHER
+        if before is not None:
+            match["rank"] = {"$lt": start_of(before)}
+        index = "statements_out_of" if end == "sources" else "statements_into"
+        return await self._find(match, sort=[("rank", -1)], limit=limit, hint=index)
 
-def current_at(field: Literal["subject", "targets"], assets: Iterable[Key]) -> Document:
-    """The current lineages of these main assets, or those that write these targets."""
-    return {field: {"$in": list(assets)}, "current": True}
+    async def all_statements(self, runs: Iterable[Key]) -> list[StoredLineage]:
+        return await self._find({"longRun": {"$in": list(runs)}})
+
+    async def long_writers(self, datasets: list[Key]) -> list[StoredLineage]:
+        return await self._find(long_writers(datasets), hint="statements_into")
+
+    async def current_of(self, main_assets: Iterable[Key]) -> list[StoredLineage]:
+        """Of a long run, only its own row."""
+        return await self._find({"subject": {"$in": list(main_assets)}, "current": True, "longRun": None})
+
+    async def last_writer(self, dataset: Key, session: Session) -> Writer | None:
+        """Apart from long runs."""
+        match = {"targets": dataset, "current": _EITHER, "rank": _OF_A_RUN, "written": dataset}
+        rows = await self.documents(
+            match, projection=["rank", "bestRun"], sort=[("rank", -1)], limit=1, session=session
+        )
+        return Writer(rows[0]["rank"], rows[0]["_id"], rows[0]["bestRun"]) if rows else None
+
+
+def out_of_step(rules: dict[Key, CurrentRule | None], *, is_current: bool) -> Iterator[Document]:
+    """Queries for the rows that are current, or not, although their main asset's rule says otherwise."""
+    clauses: list[Document] = []
+    for main_asset, rule in rules.items():
+        own: Document = {"subject": main_asset, "current": is_current}
+        if rule is not None and not is_current:
+            clauses.append(own | {"group": b"", "last": {"$gte": rule.since}})
+        elif is_current:
+            outside = {"group": {"$ne": rule.group.key}} if rule and rule.group else {}
+            clauses.append(own | outside | {"last": {"$lt": rule.since} if rule else {"$gte": bytes(24)}})
+    for start in range(0, len(clauses), _CLAUSES_PER_QUERY):
+        yield {"$or": clauses[start : start + _CLAUSES_PER_QUERY]}
+
+
+def statements_behind(run: StoredLineage) -> Document:
+    """The statements of a long run that have yet to follow its state."""
+    clauses: list[Document] = [{"longRun": run.key, "current": not run.is_current}]
+    if not run.is_current:
+        clauses.append({"longRun": run.key, "current": False, "contestedAt": _OF_A_RUN | {"$ne": run.rank}})
+    return {"$or": clauses}
+
+
+def long_writers(datasets: list[Key]) -> Document:
+    """The statements that a long run writes one of these."""
+    return {"targets": {"$in": datasets}, "written": {"$in": datasets}, **_OF_LONG_RUNS}

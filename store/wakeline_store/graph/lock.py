@@ -3,21 +3,24 @@
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+import structlog
 from bson import ObjectId
 from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import OperationFailure
 from pymongo.read_concern import ReadConcern
 
-from wakeline_store.mongo.connection import Collection, Database, DatabaseError, Session
+from wakeline_store.mongo.connection import Collection, Database, DatabaseError, Session, describe
+from wakeline_store.mongo.faults import is_conflict
 from wakeline_store.mongo.leases import Lease, Leases
 from wakeline_store.mongo.meta import Fence
 from wakeline_store.mongo.transaction import Transaction
 
+log = structlog.get_logger()
+
 _LEASE_SECONDS = 5
-_INTERRUPTED = 11601
 
 
-class _FencedError(Exception):
+class LockLostError(Exception):
     """A later holder of the lease has folded."""
 
 
@@ -37,12 +40,12 @@ class FoldLock:
             # Every fold writes this document first, so no two overlap, whatever became of the lease.
             mark = ObjectId()
             fence = await self._meta.find_one_and_update(
-                {"_id": "fence", "token": {"$lte": self._lease.token}},
-                {"$set": {"token": self._lease.token, "mark": mark}, "$inc": {"folds": 1}},
+                {"_id": "fence", "holder": {"$not": {"$gt": self._lease.token}}},
+                {"$set": {"holder": self._lease.token, "mark": mark}, "$inc": {"folds": 1}},
                 session=self._session,
             )
             if fence is None:
-                raise _FencedError
+                raise LockLostError
             self.fences = Fence.of(fence), Fence(fence["folds"] + 1, mark)
             transaction = Transaction(self._session)
             try:
@@ -75,10 +78,11 @@ class FoldLocks:
                     return False
                 await self._end_abandoned_transactions(lease, session)
                 await action(FoldLock(self._meta, session, lease))
-        except _FencedError:
+        except LockLostError:
             return False
         except OperationFailure as error:
-            if error.has_error_label("TransientTransactionError") or error.code == _INTERRUPTED:
+            if is_conflict(error):
+                log.warning("a fold is repeated", reason=describe(error))
                 return False
             raise
         return True

@@ -1,23 +1,26 @@
 """The `relations` collection."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pymongo import IndexModel
 
 from wakeline_lineage.rules.state import RelationState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import RelationQuery
+from wakeline_schemas.times import start_of
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.mongo.codec import Codec
 from wakeline_store.mongo.connection import Document, Session
+from wakeline_store.mongo.paging import Part
 
-FIELDS = ["type", "from", "to", "first", "last", "lastPermanent", "holders"]
+FIELDS = ["type", "from", "to", "first", "last", "lastPermanent", "assertedBy"]
 
-_CODEC = Codec(RelationState, key="_id", source="from", target="to", asserted_by="holders")
+_LINK_TYPES = ["alias", "feeds", "parent", "precedes"]
+_CODEC = Codec(RelationState, key="_id", source="from", target="to")
 
 
 class Relations(StateCollection[RelationState]):
-    INDEXES: ClassVar = [IndexModel(["from", "permanent"]), IndexModel(["to", "permanent"])]
+    INDEXES: ClassVar = [IndexModel([end, "permanent", "current", "type", "first"]) for end in ("from", "to")]
 
     def to_document(self, relation: RelationState) -> Document:
         return _CODEC.document(
@@ -39,33 +42,35 @@ class Relations(StateCollection[RelationState]):
                 match["from"] = match["to"] = {"$nin": retired}
         return await self._page(match, [("_id", 1)], query)
 
-    async def permanent_links(
-        self, into: list[Key], out_of: list[Key], limit: int = 0
-    ) -> list[RelationState]:
+    async def aliases(self, assets: list[Key]) -> list[RelationState]:
+        return await self._find({"$or": [_links_at(end, assets, ["alias"]) for end in ("from", "to")]})
+
+    def links(self, into: list[Key], out_of: list[Key], before: int | None) -> Part:
         """The always-current relations into and out of these assets. An alias counts from either end."""
-        return await self._find(links_match(into, out_of), limit=limit)
-
-    async def currently_written(self, datasets: list[Key], session: Session) -> set[Key]:
-        match = {"to": {"$in": datasets}, "type": "writes", "current": True}
-        return {row["to"] for row in await self.documents(match, projection=["to"], session=session)}
-
-    async def current_ends(self, assets: list[Key], limit: int, session: Session) -> list[tuple[Key, Key]]:
-        """Of the `reads` and `writes` at these assets."""
-        at_either_end = [{"from": {"$in": assets}}, {"to": {"$in": assets}}]
-        match = {"$or": at_either_end, "current": True, "type": {"$in": ["reads", "writes"]}}
-        rows = await self.documents(match, projection=["from", "to"], limit=limit, session=session)
-        return [(row["from"], row["to"]) for row in rows]
-
-
-def links_match(into: list[Key], out_of: list[Key]) -> Document:
-    clauses = [
-        {end: {"$in": keys}, "permanent": True, **only}
-        for end, keys, only in (
-            ("to", into, {}),
-            ("from", into, {"type": "alias"}),
-            ("from", out_of, {}),
-            ("to", out_of, {"type": "alias"}),
+        ends = (
+            ("to", into, _LINK_TYPES),
+            ("from", out_of, _LINK_TYPES),
+            ("from", into, ["alias"]),
+            ("to", out_of, ["alias"]),
         )
-        if keys
-    ]
-    return {"$or": clauses}
+        early = {} if before is None else {"first": {"$lt": start_of(before)}}
+        clauses = [_links_at(end, keys, types) | early for end, keys, types in ends if keys]
+        return Part(self.collection, {"$or": clauses}, FIELDS, {"first": 1})
+
+    async def current_ends(
+        self, end: Literal["from", "to"], assets: list[Key], limit: int, session: Session
+    ) -> list[tuple[Key, Key]]:
+        """Of the `reads` and `writes` with one of these assets at this end: that asset, and the other."""
+        other = "to" if end == "from" else "from"
+        match = {
+            end: {"$in": assets},
+            "permanent": None,
+            "current": True,
+            "type": {"$in": ["reads", "writes"]},
+        }
+        rows = await self.documents(match, projection=[end, other], limit=limit, session=session)
+        return [(row[end], row[other]) for row in rows]
+
+
+def _links_at(end: str, assets: list[Key], types: list[str]) -> Document:
+    return {end: {"$in": assets}, "permanent": True, "current": True, "type": {"$in": types}}

@@ -1,47 +1,92 @@
 """The `runs` collection. It also holds each JobEvent and DatasetEvent that declares lineage."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, ClassVar, get_args
+from typing import ClassVar, Literal, get_args
 
+import msgspec
 from pymongo import IndexModel
 
-from wakeline_lineage.rules.current import Condition
-from wakeline_lineage.rules.run import Run
-from wakeline_lineage.structure import EventStructure
+from wakeline_lineage.rules.current import Group, as_baseline
+from wakeline_lineage.rules.run import Run, SeenInRun
 from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
 from wakeline_schemas.kinds import RunState
 from wakeline_schemas.queries import RunQuery
-from wakeline_schemas.times import start_of
+from wakeline_schemas.times import EventOrder, start_of
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.mongo.codec import Codec, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document, Session
 from wakeline_store.mongo.paging import sparse_index
 from wakeline_store.mongo.window import ALWAYS, Window
 
-_CODEC = Codec(Run, key="_id", main_asset="subject", is_active="active", level="tier", structures="shapes")
-_FIELDS = {"key": "_id", "last": "last", "parent_run_id": "parentRunId"}
+_CODEC = Codec(Run, key="_id", main_asset="subject", is_active="active", level="tier", is_long="long")
+_Seen = tuple[dict[Key, SeenInRun], dict[int, tuple[EventOrder, EventOrder]] | None]
+_encode_seen, _decode_seen = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(_Seen).decode
 _HAS_LINEAGE = {"tier": {"$gt": 0}}
-_CLAUSES_PER_QUERY = 500
 
 
 class Runs(StateCollection[Run]):
     INDEXES: ClassVar = [
-        IndexModel(["subject", "last"]),
+        IndexModel(["subject", "last", "first"]),
         IndexModel(["state", "first"]),
         IndexModel("runId"),
-        sparse_index("parentRunId", "subject"),
+        sparse_index("parentRunId", "subject", "lineage"),
+        sparse_index("lineage", "last"),
+        sparse_index("lineage", "rank"),
+        IndexModel(["subject", "baselineRank"], partialFilterExpression={"baselineRank": {"$exists": True}}),
     ]
 
     def to_document(self, run: Run) -> Document:
-        parent = run.parent and [run.parent.order, run.parent.root_run_id]
-        special = {"state": run.run_id and run.state, "parent": parent, "parentRunId": run.parent_run_id}
-        return _CODEC.document(run, special)
+        baseline = as_baseline(run)
+        special = {
+            "state": run.run_id and run.state,
+            "parent": run.parent and [run.parent.order, run.parent.root_run_id],
+            "parentRunId": run.parent_run_id,
+            "seen": _encode_seen(({} if run.is_long else run.structures, run.kinds)),
+            "lineage": run.lineage,
+            "rank": run.writer_rank() if run.level else None,
+            "baselineRank": baseline and baseline.rank,
+        }
+        return _CODEC.document(run, special | {"structures": None, "kinds": None})
 
     def from_document(self, document: Document) -> Run:
         parent = document.get("parent")
         parent = parent and [parent[0], document.get("parentRunId"), parent[1]]
-        return _CODEC.state(document, run_id=document.get("runId"), parent=parent)
+        run = _CODEC.state(document, run_id=document.get("runId"), parent=parent)
+        if "seen" in document:
+            run.structures, run.kinds = _decode_seen(document["seen"])
+        return run
+
+    async def top_of_lineages(
+        self, lineages: list[Key], field: Literal["last", "rank"], session: Session
+    ) -> list[Run]:
+        return await self._top_of_each({"lineage": {"$in": lineages}}, "lineage", field, session)
+
+    async def best_baselines(self, main_assets: list[Key], session: Session) -> list[Run]:
+        match = {"subject": {"$in": main_assets}, "baselineRank": {"$gte": bytes(25)}}
+        return await self._top_of_each(match, "subject", "baselineRank", session)
+
+    async def has_any(self, main_asset: Key, group: Group, lineage: Key, session: Session) -> bool:
+        members = {"_id": group.run} if group.run else {"parentRunId": stored(group.parent_run_id)}
+        match = members | {"subject": main_asset, "lineage": lineage}
+        return await self.collection.find_one(match, ["_id"], session=session) is not None
+
+    async def lineages_under(
+        self, parents: dict[Key, str], after: Key, limit: int, session: Session
+    ) -> list[tuple[Key, Key]]:
+        """Of the jobs' runs under these parent runs: each one's job and lineage, in the order of lineages."""
+        match = {
+            "parentRunId": {"$in": stored(set(parents.values()))},
+            "subject": {"$in": list(parents)},
+            "lineage": {"$gt": after},
+        }
+        fields = {"_id": False, "parentRunId": True, "subject": True, "lineage": True}
+        order = [("parentRunId", 1), ("subject", 1), ("lineage", 1)]
+        rows = await self.documents(match, projection=fields, sort=order, limit=limit, session=session)
+        # A job can also have runs under another job's parent. Those count towards the limit, and no more.
+        return [
+            (row["subject"], row["lineage"] if row["parentRunId"] == stored(parents[row["subject"]]) else b"")
+            for row in rows
+        ]
 
     async def with_lineage(
         self, main_assets: Iterable[Key], window: Window = ALWAYS, session: Session | None = None
@@ -53,38 +98,19 @@ class Runs(StateCollection[Run]):
     async def under_way_at(self, jobs: list[Key], time: int) -> list[Run]:
         return await self._find({"subject": {"$in": jobs}} | _overlapping(Window(time, time)))
 
-    async def meeting(self, conditions: dict[Key, list[Condition]], session: Session) -> list[Run]:
-        """At least the runs that meet a condition of their main asset. Some come twice."""
-        ranges: list[Document] = []
-        equal: dict[str, set[Any]] = defaultdict(set)
-        for main_asset, own in conditions.items():
-            for field, operator, value in own:
-                if operator == "equals":
-                    equal[_FIELDS[field]].add(value)
-                else:
-                    ranges.append({"subject": main_asset, _FIELDS[field]: {"$gte": value}})
-        matches: list[Document] = [
-            {field: {"$in": values}, "subject": {"$in": list(conditions)}} for field, values in equal.items()
-        ]
-        matches += [
-            {"$or": ranges[at : at + _CLAUSES_PER_QUERY]} for at in range(0, len(ranges), _CLAUSES_PER_QUERY)
-        ]
-        return [
-            run
-            for match in matches
-            for run in await self._find(stored(match | _HAS_LINEAGE), session=session)
-        ]
-
     async def latest_of_each(
         self, jobs: list[Key], before: int | None = None, session: Session | None = None
     ) -> list[Run]:
         match: Document = {"subject": {"$in": jobs}, "runId": {"$exists": True}}
         if before is not None:
             match["last"] = {"$lt": start_of(before)}
+        return await self._top_of_each(match, "subject", "last", session)
+
+    async def _top_of_each(self, match: Document, each: str, by: str, session: Session | None) -> list[Run]:
         pipeline: list[Document] = [
             {"$match": match},
-            {"$sort": {"subject": -1, "last": -1}},
-            {"$group": {"_id": "$subject", "run": {"$first": "$$ROOT"}}},
+            {"$sort": {each: -1, by: -1}},
+            {"$group": {"_id": f"${each}", "run": {"$first": "$$ROOT"}}},
         ]
         cursor = self.collection.aggregate(pipeline, maxTimeMS=QUERY_TIMEOUT_MS, session=session)
         return [self.from_document(row["run"]) for row in await cursor.to_list(None)]
@@ -96,9 +122,9 @@ class Runs(StateCollection[Run]):
         return await self._find({"runId": stored(comparable_run_id(text))})
 
     async def search(
-        self, query: RunQuery, jobs: list[Key] | None, asset: Key | None, using: dict[Key, EventStructure]
+        self, query: RunQuery, jobs: list[Key] | None, asset: Key | None, using: set[Key]
     ) -> tuple[int, list[Run]]:
-        """Newest first, by each run's first event. `using` are the structures that read or write `asset`."""
+        """Newest first, by each run's first event. `using` are the lineages that read or write `asset`."""
         # Naming every state lets one index serve the list with and without this filter.
         clauses: list[Document] = [{"state": query.state or {"$in": get_args(RunState)}}]
         for name, run_id in (("runId", query.run_id), ("parentRunId", query.parent_run_id)):
@@ -110,11 +136,7 @@ class Runs(StateCollection[Run]):
         if jobs is not None:
             clauses.append({"subject": {"$in": jobs}})
         if asset is not None:
-            users = {
-                "subject": {"$in": {each.main_asset for each in using.values()}},
-                "shapes": {"$in": list(using)},
-            }
-            clauses.append({"$or": [{"subject": asset}, users]})
+            clauses.append({"$or": [{"subject": asset}, {"lineage": {"$in": using}}]})
         return await self._page({"$and": clauses}, [("first", -1)], query)
 
 

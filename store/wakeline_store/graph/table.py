@@ -1,7 +1,8 @@
 """The documents of one collection that a fold works on."""
 
-from collections.abc import Iterable, Iterator
-from typing import Generic
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+from typing import Any, Generic
 
 from pymongo import DeleteMany, UpdateMany, UpdateOne
 
@@ -22,26 +23,36 @@ class Table(Generic[State]):
         self._collection = source.collection
         self._transaction = transaction
         self._stored: dict[Key, Document | None] = {}
+        self._saved: dict[Key, Document] = {}
 
     async def load(self, keys: Iterable[Key]) -> None:
-        unseen = sorted({key for key in keys if key not in self._stored})
+        unseen = sorted({key for key in keys if not self.is_loaded(key)})
         for start in range(0, len(unseen), DOCUMENTS_PER_BATCH):
             await self.load_matching({"_id": {"$in": unseen[start : start + DOCUMENTS_PER_BATCH]}})
         for key in unseen:
             self._stored.setdefault(key, None)
 
-    async def load_matching(self, match: Document) -> None:
-        session = await self._transaction.session()
-        async for document in in_slices(await self._source.documents(match, session=session)):
-            if document["_id"] not in self._stored:
+    async def load_matching(self, match: Document, **options: Any) -> list[Key]:
+        """What is loaded already stays as it is in memory."""
+        documents = await self._source.documents(match, session=await self._transaction.session(), **options)
+        async for document in in_slices(documents):
+            if document["_id"] not in self._stored and document["_id"] not in self.states:
                 self._stored[document["_id"]] = document
                 self.states[document["_id"]] = self._source.from_document(document)
+        return [document["_id"] for document in documents]
+
+    def is_loaded(self, key: Key) -> bool:
+        return key in self._stored or key in self.states
+
+    def affordable(self, keys: list[Key], pay: Callable[[], bool]) -> list[Key]:
+        """The keys up to the first whose document would have to be loaded, and is not paid for."""
+        return list(takewhile(lambda key: self.is_loaded(key) or pay(), keys))
+
+    def gone(self) -> list[Key]:
+        return [key for key, document in self._stored.items() if document and key not in self.states]
 
     def existed(self, key: Key) -> bool:
         return self._stored.get(key) is not None
-
-    def all_before(self) -> Iterator[State]:
-        return map(self._source.from_document, filter(None, self._stored.values()))
 
     def was(self, key: Key, flag: str) -> bool:
         """Whether a field was true in the document as it was loaded."""
@@ -54,14 +65,17 @@ class Table(Generic[State]):
         return None if document is None else self._source.from_document(document)
 
     async def save(self) -> None:
-        """Once per fold."""
         inserts: list[Document] = []
         changes: list[UpdateOne | UpdateMany | DeleteMany] = []
         only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
         async for key in in_slices(sorted(self.states)):
-            old, new = self._stored.get(key), self._source.to_document(self.states[key])
+            old, new = (
+                self._saved.get(key) or self._stored.get(key),
+                self._source.to_document(self.states[key]),
+            )
+            self._saved[key] = new
             if old is None:
-                inserts.append(new)
+                inserts.append(new | self._source.fixed_fields(self.states[key]))
             elif old != new:
                 update = _difference(old, new)
                 if update == {"$set": {"last": new.get("last")}}:
@@ -72,7 +86,9 @@ class Table(Generic[State]):
             UpdateMany({"_id": {"$in": seen}}, {"$set": {"last": last}})
             for last, seen in only_seen_again.items()
         ]
-        if gone := [key for key, old in self._stored.items() if old and key not in self.states]:
+        if gone := [
+            key for key, old in (self._stored | self._saved).items() if old and key not in self.states
+        ]:
             changes.append(DeleteMany({"_id": {"$in": gone}}))
         if inserts:
             await self._transaction.write(

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import inspect
 from pydantic.alias_generators import to_camel
 
+from wakeline_store.mongo.compression import compress, decompress
 from wakeline_store.mongo.connection import Document
 
 Value = TypeVar("Value")
@@ -57,8 +58,8 @@ def _with_text(value: Any, kind: inspect.Type | None) -> Any:
         case inspect.StructType(fields=fields), dict():
             types = {field.encode_name: field.type for field in fields}
             return {name: _with_text(item, types.get(name)) for name, item in value.items()}
-        case inspect.DictType(key_type=key), dict():
-            return {_with_text(name, key): item for name, item in value.items()}
+        case inspect.DictType(key_type=key, value_type=of_item), dict():
+            return {_with_text(name, key): _with_text(item, of_item) for name, item in value.items()}
     return value
 
 
@@ -79,11 +80,26 @@ class Codec(Generic[State]):
     def document(self, state: State, special: Mapping[str, Any]) -> Document:
         """Leaves out a field at its default, and a `special` one that is None."""
         values = zip(self._fields, msgspec.structs.astuple(state), strict=True)
-        plain = {name: value for (_, name, default), value in values if value != default}
-        return dict(
-            stored({name: value for name, value in {**plain, **special}.items() if value is not None})
-        )
+        fields = {name: value for (_, name, default), value in values if value != default}
+        fields.update(special)
+        return {
+            name: value if type(value) in _AS_THEY_ARE else stored(value)
+            for name, value in fields.items()
+            if value is not None
+        }
 
     def state(self, document: Document, **special: Any) -> State:
         plain = {field: document[name] for field, name, _ in self._fields if name in document}
         return loaded(plain | special, self._kind)
+
+
+def packed(value: Any) -> bytes:
+    """As one compressed value, for what no query looks into."""
+    try:
+        return compress(msgspec.msgpack.encode(value))
+    except UnicodeEncodeError:
+        return compress(msgspec.msgpack.encode(stored(value)))
+
+
+def unpacked(body: bytes, kind: type[Value]) -> Value:
+    return loaded(msgspec.msgpack.decode(decompress(body)), kind)

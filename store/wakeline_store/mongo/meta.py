@@ -10,8 +10,9 @@ from wakeline_lineage.rules.current import RULES_VERSION
 from wakeline_schemas.errors import WakelineError
 from wakeline_store.mongo.connection import Collection, Database, Document, insert_absent
 
-# Format 1 had only blocks of one in the change log, so it opens as it is.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# Formats 1 and 2 fold only with a token from this on, so none of their processes can fold any more.
+_BEYOND_OLD_TOKENS = 2**62
 # It rises when the same events would give another graph: `wakeline status` then asks for a rebuild.
 DERIVATION_VERSION = max(RULES_VERSION, *(facet.since for facet in FACETS))
 
@@ -53,11 +54,15 @@ class Meta:
             {"_id": "format", "version": FORMAT_VERSION},
             {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": build_inputs(None)},
             {"_id": "changes", "offset": 0, "timestamp": 0},
-            {"_id": "fence", "token": 0, "folds": 0},
+            {"_id": "fence", "token": _BEYOND_OLD_TOKENS, "folds": 0},
             {"_id": "feed", "since": Timestamp(0, 0)},  # MongoDB fills in its own time
         ]
         await insert_absent(self.collection, initial)
-        await self.collection.update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}})
+        older = {"_id": "format", "version": {"$lt": FORMAT_VERSION}}
+        await self.collection.update_one(older, {"$set": {"version": FORMAT_VERSION, "converted": {}}})
+        await self.collection.update_one(
+            {"_id": "fence", "token": {"$lt": _BEYOND_OLD_TOKENS}}, {"$set": {"token": _BEYOND_OLD_TOKENS}}
+        )
         return await self.read()
 
     async def read(self) -> State:

@@ -19,38 +19,51 @@ async def find_page(
     sort: list[tuple[str, int]],
     offset: int,
     limit: int,
+    *,
+    total: int | None = None,
+    hint: Any = None,
     **options: Any,
 ) -> tuple[int, list[Document]]:
-    page = collection.find(
-        match, sort=sort, skip=min(offset, MAX_SKIP), limit=limit, max_time_ms=QUERY_TIMEOUT_MS, **options
-    )
-    return await asyncio.gather(
-        collection.count_documents(match, maxTimeMS=QUERY_TIMEOUT_MS), page.to_list(None)
-    )
+    """Counts the matches, unless their `total` is known."""
+    hinted = {"hint": hint} if hint else {}
+    options |= {"skip": min(offset, MAX_SKIP), "limit": limit, "max_time_ms": QUERY_TIMEOUT_MS}
+    page = collection.find(match, sort=sort, **hinted, **options).to_list(None)
+    if total is not None:
+        return total, await page
+    return await asyncio.gather(collection.count_documents(match, maxTimeMS=QUERY_TIMEOUT_MS, **hinted), page)
 
 
 class Part(NamedTuple):
     collection: Collection
     match: Document
     fields: list[str]
+    order: Document | None = None  # which come first, when there are more than the limit
 
 
-async def find_in_two(first: Part, second: Part, limit: int) -> tuple[list[Document], list[Document]]:
-    """Two small queries in one round trip, which costs more than either of them."""
+async def find_together(parts: list[Part], limit: int) -> list[list[Document]]:
+    """Several small queries in one round trip, which costs more than any of them."""
 
-    def stages(part: Part, **marks: Document) -> list[Document]:
+    def stages(number: int) -> list[Document]:
+        _, match, fields, order = parts[number]
+        marked = dict.fromkeys(fields, True) | {"part": {"$literal": number}}
         return [
-            {"$match": part.match},
+            {"$match": match},
+            *([{"$sort": order}] if order else []),
             {"$limit": limit},
-            {"$project": dict.fromkeys(part.fields, True) | marks},
+            {"$project": marked},
         ]
 
-    union = {"coll": second.collection.name, "pipeline": stages(second, isSecond={"$literal": True})}
-    cursor = first.collection.aggregate(
-        [*stages(first), {"$unionWith": union}], batchSize=2 * limit + 1, maxTimeMS=QUERY_TIMEOUT_MS
+    unions = [
+        {"$unionWith": {"coll": parts[at].collection.name, "pipeline": stages(at)}}
+        for at in range(1, len(parts))
+    ]
+    cursor = parts[0].collection.aggregate(
+        [*stages(0), *unions], batchSize=len(parts) * limit + 1, maxTimeMS=QUERY_TIMEOUT_MS
     )
-    rows = await cursor.to_list(None)
-    return [row for row in rows if "isSecond" not in row], [row for row in rows if "isSecond" in row]
+    found: list[list[Document]] = [[] for _ in parts]
+    for row in await cursor.to_list(None):
+        found[row["part"]].append(row)
+    return found
 
 
 def sparse_index(field: str, *further: str, **options: Any) -> IndexModel:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from pymongo import UpdateOne
 
-from wakeline_schemas.stats import FRESH_SECONDS, Rate, WorkerRecord
+from wakeline_schemas.stats import FRESH_SECONDS, REPORT_SECONDS, Rate, WorkerRecord
 from wakeline_schemas.times import HOUR, SECOND, format_time
 from wakeline_store.clock import now
 from wakeline_store.mongo.connection import Database
@@ -58,6 +58,11 @@ class Activity:
 
     async def check_out(self, worker: WorkerIdentity) -> None:
         await self._workers.delete_one({"_id": worker.id})
+
+    async def has_live_worker(self) -> bool:
+        """A worker that was killed holds readers up for no longer than a few of its reports."""
+        lately = {"seenAt": {"$gte": now() - 3 * REPORT_SECONDS * SECOND}}
+        return await self._workers.find_one(lately, ["_id"]) is not None
 
     async def live_workers(self) -> list[WorkerRecord]:
         live = {"seenAt": {"$gte": now() - FRESH_SECONDS * SECOND}}

@@ -6,6 +6,7 @@ import uuid
 from unittest.mock import ANY
 
 import pytest
+from pymongo.errors import ConnectionFailure
 
 from tests.support.changes import ChangeRecorder, hours_ago
 from tests.support.events import (
@@ -352,12 +353,12 @@ def test_duplicates_and_a_rebuild_announce_nothing_and_versions_go_on(services, 
 
 def test_a_fold_that_dies_after_logging_neither_loses_nor_doubles(recorder, ns, monkeypatch):
     async def die(*_):
-        raise RuntimeError("power cut")
+        raise ConnectionFailure("power cut")
 
     with monkeypatch.context() as patched:
-        patched.setattr(Outbox, "remove", die)
+        patched.setattr(Outbox, "replace", die)
         before = recorder.run(recorder.stores[0].changes.head()).offset
-        with pytest.raises(RuntimeError, match="power cut"):
+        with pytest.raises(ConnectionFailure, match="power cut"):
             recorder.changes_from(run(ns))
     assert [entry.offset for entry in recorder.entries(table(ns))] == [before + 1, before + 2, before + 3]
 

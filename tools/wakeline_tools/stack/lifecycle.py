@@ -1,5 +1,6 @@
 """Bringing a stack up and down."""
 
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -45,12 +46,16 @@ class Stack:
             self._stop_misfits(plan, state)
             missing = [name for name in plan.processes if not self._daemons[name].is_running()]
             state.ports = plan.ports
-            state.started_with = {name: plan.fingerprint(name) for name in APPLICATIONS}
             state.save(self.directory)
             variables = plan.variables | {"WAKELINE_TOKEN": token}
             write_private(self.env_file, export_lines(variables))
             try:
                 self._start_servers(plan, missing, settings)
+                fingerprints = {name: plan.fingerprint(name) for name in APPLICATIONS}
+                if state.started_with not in ({}, fingerprints):  # perhaps by an older version
+                    self._migrate(plan)
+                state.started_with = fingerprints
+                state.save(self.directory)
                 self._start_applications(plan, missing)
             except BaseException:
                 self._stop(*missing)
@@ -118,6 +123,12 @@ class Stack:
                         and ensure_topics(settings.kafka_bootstrap, settings.all_topics)
                     )
                 )
+
+    def _migrate(self, plan: Plan) -> None:
+        """The applications would do it, but get only so long to be ready. If it fails they tell why."""
+        with progress_bar("Bringing the database up to date"):
+            command = [sys.executable, "-m", "wakeline", "migrate"]
+            subprocess.run(command, env=process_environment(plan.variables), capture_output=True, check=False)
 
     def _start_applications(self, plan: Plan, missing: list[str]) -> None:
         wanted = [name for name in APPLICATIONS if name in plan.processes]

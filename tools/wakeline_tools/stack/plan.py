@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
+from wakeline_store.mongo.meta import FORMAT_VERSION
 from wakeline_tools.stack.mongodb import mongo_url
 from wakeline_tools.stack.ports import LOOPBACK, free_port, is_free
 from wakeline_tools.stack.processes import Daemon
@@ -43,7 +44,7 @@ class Plan:
         relevant = sorted(
             item for item in self.variables_of(application).items() if item[0] not in irrelevant
         )
-        return hashlib.sha256(json.dumps(relevant).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([FORMAT_VERSION, relevant]).encode()).hexdigest()
 
 
 def make_plan(directory: Path, state: State, options: Options) -> Plan:

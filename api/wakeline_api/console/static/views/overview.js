@@ -2,11 +2,12 @@
 
 import { stillShown } from "../lib/actions.js";
 import { get } from "../lib/api.js";
-import { empty, fill, h, notice } from "../lib/dom.js";
+import { empty, fill, h, loading, notice } from "../lib/dom.js";
 import { href, navigate } from "../lib/router.js";
 import { counted, number, pageHead, panel, select, table, time } from "../lib/widgets.js";
 import { causeLink } from "./failures/causes.js";
 import { hourlyChart, legend } from "./overview/chart.js";
+import { setAsidePanel } from "./overview/set-aside.js";
 
 const PERIODS = [
   ["24", "Last 24 hours"],
@@ -15,6 +16,8 @@ const PERIODS = [
   ["720", "Last 30 days"],
 ];
 const REFRESH_MS = 15_000;
+const BEHIND_SECONDS = 60;
+const FAILED_RUNS = "Recently failed runs";
 
 export async function render(root, { params, signal }) {
   const hours = params.get("hours") || "72";
@@ -24,21 +27,35 @@ export async function render(root, { params, signal }) {
   const updated = h("span");
   const trouble = h("div", { class: "slot" });
   const content = h("div", { class: "stack" });
+  const outcome = h("div", { class: "slot" });
+  const runs = h("div", { class: "failed-runs" }, panel(FAILED_RUNS, loading()));
+  let isReadingRuns = false;
+
+  // Runs wait for the fold, and the rest must show just when that is behind.
+  async function refreshRuns() {
+    if (isReadingRuns) return;
+    isReadingRuns = true;
+    const unread = (error) => panel(FAILED_RUNS, empty("This could not be loaded", error.message));
+    fill(runs, await get("runs", { state: "FAIL", limit: 5 }, { signal }).then(failedRuns, unread));
+    isReadingRuns = false;
+  }
 
   async function refresh() {
-    const [stats, failures, runs] = await Promise.all([
+    refreshRuns();
+    const [stats, failures] = await Promise.all([
       get("stats", { hours }, { signal }),
       get("failures", { limit: 5 }, { signal }),
-      get("runs", { state: "FAIL", limit: 5 }, { signal }),
     ]);
     fill(updated, "As of ", time(stats.time), ". All times are UTC.");
     fill(trouble);
+    fill(outcome);
     fill(
       content,
       warnings(stats),
       tiles(stats),
+      stats.setAside.total > 0 && setAsidePanel(stats.setAside, outcome, refresh),
       panel(["Events per hour", legend(stats.hourly)], activity(stats)),
-      h("div", { class: "columns" }, topCauses(failures), failedRuns(runs)),
+      h("div", { class: "columns" }, topCauses(failures), runs),
       stats.lag.partitions.length > 0 && partitions(stats.lag.partitions),
     );
   }
@@ -52,21 +69,25 @@ export async function render(root, { params, signal }) {
   }
 
   await refresh();
-  fill(root, pageHead("Overview", updated, period), trouble, content);
+  fill(root, pageHead("Overview", updated, period), trouble, outcome, content);
   keepFresh();
 }
 
-function warnings({ workers, lostOffsets, maintenance }) {
+function warnings({ workers, lostOffsets, maintenance, setAside, outboxAgeSeconds }) {
   const command = (text) => h("code", null, text);
   return [
     workers.length === 0 && notice("bad", "No worker is running, so events wait. Start one: ", command("wakeline worker")),
+    setAside.total > 0 &&
+      notice("bad", `Lineage lacks the work of ${counted(setAside.total, "job")}, which is set aside. Mend the cause, then retry.`),
+    outboxAgeSeconds >= BEHIND_SECONDS &&
+      notice("warn", `The graph is ${counted(outboxAgeSeconds, "second")} behind, and lineage waits for it. See `, command("wakeline status")),
     lostOffsets.total > 0 &&
       notice("warn", `Kafka removed ${counted(lostOffsets.total, "offset")} unread. See `, command("wakeline status")),
     maintenance.rebuilding && notice("info", "Lineage is being rebuilt. The earlier graph is served until that ends."),
   ];
 }
 
-function tiles({ totals, unresolvedFailures, lag, workers, rates }) {
+function tiles({ totals, unresolvedFailures, lag, workers, rates, outboxEntries, outboxAgeSeconds }) {
   const tile = (label, value, note, { link, tone = "" } = {}) =>
     h(
       link ? "a" : "div",
@@ -93,6 +114,9 @@ function tiles({ totals, unresolvedFailures, lag, workers, rates }) {
       link: href("events", { status: "pending" }),
     }),
     tile("Kafka lag", ...lagShown),
+    tile("Graph behind", `${number(outboxAgeSeconds)} s`, `${number(outboxEntries)} to fold`, {
+      tone: outboxAgeSeconds >= BEHIND_SECONDS ? "warn" : "",
+    }),
     tile("Workers", number(workers.length), "Seen in the last 15 seconds", { tone: workers.length ? "" : "bad" }),
   );
 }
@@ -124,7 +148,7 @@ function failedRuns({ runs }) {
     ["Run", (run) => h("a", { href: href("events", { runId: run.runId }) }, "Events"), "tight"],
   ];
   return panel(
-    "Recently failed runs",
+    FAILED_RUNS,
     runs.length ? table(columns, runs) : empty("No failed runs", "Runs that end with FAIL show up here."),
   );
 }

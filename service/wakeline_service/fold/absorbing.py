@@ -1,0 +1,141 @@
+"""The part of a fold that only ever grows: times, facets and runs."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import takewhile
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from wakeline_lineage.changes.announcing import Cause, RunResult
+from wakeline_lineage.rules.occurrence import Occurrence, SeenRange
+from wakeline_lineage.rules.run import Run, absorb_into_runs
+from wakeline_lineage.rules.state import absorb_assets, absorb_edges
+from wakeline_lineage.structure import EventAsset, EventEdge, EventStructure
+from wakeline_schemas.ids import Key
+from wakeline_schemas.times import event_of
+from wakeline_service.fold.batch import Budget, FoldBatch
+from wakeline_store.graph.outbox import COST_PER_ENTRY, Task
+from wakeline_store.graph.run_structures import RunStructure
+from wakeline_store.slicing import in_slices
+
+
+class _Piece(NamedTuple):
+    """As much of a structure as this fold takes. Its runs wait for the last, since they refer to all."""
+
+    structure: EventStructure
+    occurrences: list[Occurrence]
+    assets: Collection[EventAsset]
+    edges: Collection[EventEdge]
+    is_last: bool = True
+
+
+async def absorb(batch: FoldBatch, occurrences: list[Occurrence]) -> None:
+    pieces = await _pieces(batch, occurrences)
+    await batch.assets.load(asset.key for piece in pieces for asset in piece.assets)
+    await batch.assets.load(filter(None, (piece.structure.main_asset for piece in pieces)))
+    await batch.relations.load(edge.key for piece in pieces for edge in piece.edges)
+    last_pieces = {piece.structure.key for piece in pieces if piece.is_last}
+    await _absorb_runs(batch, [each for piece in pieces if piece.is_last for each in piece.occurrences])
+
+    latest = [max(piece.occurrences, key=attrgetter("order")) for piece in pieces]
+    seen_ranges: list[tuple[Key, SeenRange]] = []
+    async for last, piece in in_slices(
+        sorted(zip(latest, pieces, strict=True), key=lambda pair: pair[0].order)
+    ):
+        structure, seen = piece.structure, SeenRange(last.order, last.order)
+        for each in piece.occurrences:
+            seen.absorb(each, each.run_key(structure))
+        absorb_assets(batch.assets.states, piece.assets, structure.key, seen)
+        absorb_edges(batch.relations.states, piece.edges, seen)
+        named = [structure.main_asset or b"", *(asset.key for asset in piece.assets)]
+        batch.causes |= dict.fromkeys(named, _cause(last))
+        if structure.key in last_pieces:
+            seen_ranges.append((structure.key, seen))
+    await batch.generation.structures.widen(seen_ranges, batch.transaction)
+    assets = ((asset, not batch.assets.existed(key)) for key, asset in batch.assets.states.items())
+    await batch.generation.namespaces.note(assets, batch.transaction)
+
+
+async def _pieces(batch: FoldBatch, occurrences: list[Occurrence]) -> list[_Piece]:
+    by_structure = defaultdict(list)
+    for each in occurrences:
+        by_structure[each.structure].append(each)
+    await batch.load_structures(by_structure)
+    pieces, large, budget = [], batch.take_tasks("structure"), batch.budget()
+    # A structure is missing only if a removal ran meanwhile, and then its writer repeats the batch.
+    for structure in filter(None, map(batch.structures.get, by_structure)):
+        own = by_structure[structure.key]
+        if structure.cost <= batch.share * COST_PER_ENTRY:
+            pieces.append(_Piece(structure, own, structure.assets.values(), structure.edges.values()))
+        else:
+            large.append(
+                Task("structure", structure.main_asset or b"", structure=structure.key, occurrences=own)
+            )
+    for task in large:
+        if not budget.take(1):
+            batch.tasks.append(task)
+            continue
+        await batch.load_structures([task.structure])
+        if task.structure in batch.structures:
+            pieces.append(piece := _next_piece(batch.structures[task.structure], task, budget))
+            if not piece.is_last:
+                batch.tasks.append(
+                    replace(task, position=task.position + len(piece.assets) + len(piece.edges))
+                )
+    return pieces
+
+
+def _next_piece(structure: EventStructure, task: Task, budget: Budget) -> _Piece:
+    """Assets come first, so that no relation is ever without its ends."""
+    assets_left = [structure.assets[key] for key in sorted(structure.assets)[task.position :]]
+    edges_left = [
+        structure.edges[key]
+        for key in sorted(structure.edges)[max(0, task.position - len(structure.assets)) :]
+    ]
+    assets = list(takewhile(lambda asset: budget.take(asset.cost), assets_left))
+    edges = list(takewhile(lambda _: budget.take(1), edges_left))
+    return _Piece(
+        structure,
+        task.occurrences,
+        assets,
+        edges,
+        len(assets) + len(edges) == len(assets_left) + len(edges_left),
+    )
+
+
+async def _absorb_runs(batch: FoldBatch, occurrences: list[Occurrence]) -> None:
+    keys = [each.run_key(batch.structures[each.structure]) for each in occurrences]
+    await batch.runs.load(keys)
+    for occurrence, key in zip(occurrences, keys, strict=True):
+        run = absorb_into_runs(batch.runs.states, key, occurrence, batch.structures[occurrence.structure])
+        if run and run.run_id and run.ending:
+            batch.results.append(
+                (run.main_asset, RunResult(run.run_id, run.state, run.ending.time, _cause(occurrence)))
+            )
+    batch.touched = {key: run.main_asset for key, run in batch.runs.states.items()}
+    await _list_structures(batch, [run for run in batch.runs.states.values() if run.is_long])
+    await batch.runs.save()  # the longest write, which runs beside all that follows
+
+
+async def _list_structures(batch: FoldBatch, long_runs: list[Run]) -> None:
+    rows = [
+        (run, RunStructure.of(run.key, key, seen))
+        for run in long_runs
+        for key, seen in run.structures.items()
+    ]
+    await batch.run_structures.load(row.key for _, row in rows)
+    for run, row in rows:
+        known = batch.run_structures.states.setdefault(row.key, row)
+        if row.seen.edges and (known is row or row.seen.first < known.seen.first):
+            batch.tasks.append(Task("statements", run.main_asset, run.key, row.structure))
+        known.seen.first, known.seen.last = (
+            min(known.seen.first, row.seen.first),
+            max(known.seen.last, row.seen.last),
+        )
+    await batch.run_structures.save()
+
+
+def _cause(occurrence: Occurrence) -> Cause:
+    return Cause(event_of(occurrence.order), occurrence.producer)
