@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import queries
+from bench import queries, stalls
 from bench.harness import Drain, Floor, Servers, Wakeline, real_servers
 from bench.peer import PACKAGE, Peer
 from bench.workload import Workload
@@ -160,6 +160,7 @@ def main() -> None:
         "cold": partial(ingest, cold=True),
         "live": live,
         "scale": scale,
+        "stalls": partial(stalls.measure, table=table, row=row),
     }
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--only", nargs="*", choices=parts, default=list(parts), help="the parts to run")
@@ -170,6 +171,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=20_000, help="in one timed drain")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--stored", type=int, default=1_000_000, help="in the full database")
+    parser.add_argument("--stall-scale", type=float, default=1, help="the share of each large load to send")
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, {psutil.virtual_memory().total / 1024 / MIB:.0f} GiB of memory")
     with (
