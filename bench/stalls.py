@@ -72,7 +72,7 @@ class Trial(contextlib.ExitStack):
         self._check_walk(load)
         self._wait_for(lambda: self.waits)
         self._quiet.set()
-        self._wait_for(lambda: not self._unseen)
+        self._wait_for(lambda: not (self._unseen or self._unfolded))
         self._note_memory()
         return seconds
 
@@ -139,7 +139,9 @@ class Trial(contextlib.ExitStack):
         """In the database itself, since a reply also waits for the large load once that is processed."""
         assets = self._wakeline.database["assets1"]
         while not self._ended.wait(_POLL_SECONDS):
-            while self._unfolded and assets.find_one({"name": self._unfolded[0][0], "upstream": 1}):
+            while self._unfolded and assets.find_one(
+                {"name": self._unfolded[0][0], "lastWriter": {"$ne": None}}
+            ):
                 self.folded_after.append(time.perf_counter() - self._unfolded.popleft()[1])
 
     def _is_written(self, name: str) -> bool:
