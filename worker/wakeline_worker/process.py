@@ -32,7 +32,9 @@ class Worker:
         ingestor, retry = backend.ingestor, backend.retry
         fold_loop = FoldLoop(store.generations, backend.folds, retry)
         self._reporter = reporter = Reporter(settings, store, retry)
-        kafka = KafkaLoop(settings, ingestor, fold_loop, reporter) if settings.kafka_bootstrap else None
+        self._kafka = kafka = (
+            KafkaLoop(settings, ingestor, fold_loop, reporter) if settings.kafka_bootstrap else None
+        )
         self._loops = [
             fold_loop.run,
             ReplayLoop(store, ingestor, fold_loop).run,

@@ -1,7 +1,7 @@
 """The `runs` collection. It also holds each JobEvent and DatasetEvent that declares lineage."""
 
 from collections.abc import Iterable
-from typing import ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import msgspec
 from pymongo import IndexModel
@@ -41,7 +41,9 @@ class Runs(StateCollection[Run]):
             "state": run.run_id and run.state,
             "parent": run.parent and [run.parent.order, run.parent.root_run_id],
             "parentRunId": run.parent_run_id,
-            "seen": _encode_seen(({} if run.is_long else run.structures, run.kinds)),
+            "seen": _encode_seen(
+                ({} if run.is_long else _sorted(run.structures), run.kinds and _sorted(run.kinds))
+            ),
             "lineage": run.lineage,
             "rank": run.writer_rank() if run.level else None,
             "baselineRank": baseline and baseline.rank,
@@ -144,3 +146,8 @@ def _overlapping(window: Window) -> Document:
     """MongoDB orders binary values of one length byte by byte, as event orders compare."""
     bounds = (("first", "$lt", window.end), ("last", "$gte", window.start))
     return {field: {operator: start_of(time)} for field, operator, time in bounds if time is not None}
+
+
+def _sorted(items: dict[Any, Any]) -> dict[Any, Any]:
+    """So that a run's document is the same in any order of arrival."""
+    return dict(sorted(items.items()))
