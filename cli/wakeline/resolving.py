@@ -1,5 +1,6 @@
 """From what a person calls an asset to the one asset that is meant."""
 
+import asyncio
 import sys
 from contextlib import redirect_stdout
 from typing import Any, cast
@@ -8,16 +9,25 @@ from wakeline.client import NATIVE, ApiClient, ApiError
 from wakeline.output import print_table
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import parse_public_id
-from wakeline_schemas.records import AssetPage, AssetRecord
+from wakeline_schemas.records import AssetPage, AssetRecord, Graph
 from wakeline_tools.terminal import print_note
 
 _LISTED_CANDIDATES = 20
+_LOOKUPS_AT_ONCE = 10
 
 
 async def resolve_asset(
-    client: ApiClient, name: str, *, namespace: str | None = None, asset_type: str | None = None
+    client: ApiClient,
+    name: str,
+    *,
+    namespace: str | None = None,
+    asset_type: str | None = None,
+    merge: bool = False,
 ) -> AssetRecord:
-    """`name` is an id, a whole name or a unique part of one. Several matches are listed on stderr."""
+    """`name` is an id, a whole name or a unique part of one. Several matches are listed on stderr.
+
+    With `merge`, several names of the same data are one match.
+    """
     if not name:
         raise WakelineError("The name is empty. Give an asset's id, its name or a part of its name.")
     if parse_public_id("asset", name) and (asset := await _with_id(client, name)):
@@ -25,7 +35,7 @@ async def resolve_asset(
     for parameter in ("name", "q"):
         query: dict[str, Any] = {parameter: name, "namespace": namespace, "type": asset_type}
         page: AssetPage = await client.get(f"{NATIVE}/assets", query | {"limit": _LISTED_CANDIDATES})
-        if len(page["assets"]) == 1:
+        if len(page["assets"]) == 1 or (merge and await _is_the_same_data(client, page)):
             return page["assets"][0]
         if page["assets"]:
             _list_candidates(page)
@@ -36,6 +46,33 @@ async def resolve_asset(
         f"No {asset_type or 'job or dataset'}{place} has '{name}' as its id or in its name. "
         "Try a shorter part of the name."
     )
+
+
+async def assets_beyond_gaps(client: ApiClient, graphs: list[Graph]) -> dict[str, AssetRecord]:
+    """A gap gives only the ids of its job and of its far end, which are no nodes of the trace."""
+    wanted: set[str] = set()
+    for graph in graphs:
+        named = {
+            each for gap in graph.get("gaps", []) for each in (gap["from"], gap["to"], gap["job"]) if each
+        }
+        wanted |= named - {node["id"] for node in graph["nodes"]}
+    ids, found = sorted(wanted), []
+    for first in range(0, len(ids), _LOOKUPS_AT_ONCE):
+        found += await asyncio.gather(
+            *(_with_id(client, each) for each in ids[first : first + _LOOKUPS_AT_ONCE])
+        )
+    return {asset["id"]: asset for asset in found if asset}
+
+
+async def _is_the_same_data(client: ApiClient, page: AssetPage) -> bool:
+    assets = page["assets"]
+    if page["total"] > len(assets) or {asset["type"] for asset in assets} != {"dataset"}:
+        return False
+    graph: Graph = await client.get(
+        f"{NATIVE}/graph", {"asset": assets[0]["id"], "depth": 0, "merge": "true"}
+    )
+    ids = {asset["id"] for asset in assets}
+    return any(ids <= {name["id"] for name in node.get("names", [])} for node in graph["nodes"])
 
 
 async def _with_id(client: ApiClient, asset_id: str) -> AssetRecord | None:

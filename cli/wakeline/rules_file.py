@@ -40,9 +40,15 @@ def read_rules(path: Path) -> Rules:
     except yaml.YAMLError:
         raise WakelineError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
     if not isinstance(value, dict):
-        raise WakelineError(f"{path} must have namespaces, names or ignore. To remove all rules, write {{}}.")
+        raise WakelineError(f"{path} must have sections such as names. To remove all rules, write {{}}.")
     try:
-        return Rules.model_validate({key: section or [] for key, section in value.items()})
+        return Rules.model_validate({key: _typed(key, section) for key, section in value.items()})
     except ValidationError as error:
         faults = "; ".join(f"{place} {message}".strip() for place, message in problems_of(error))
         raise WakelineError(f"{path} has invalid rules: {faults}.") from None
+
+
+def _typed(key: str, section: Any) -> Any:
+    if key == "linkSpellings":
+        return {"true": True, "false": False}.get(str(section).lower(), section)
+    return section or []

@@ -52,7 +52,7 @@ def _details(event: ChangeEvent) -> Iterator[str]:
             for field in fields:
                 if field.name not in ("pipelineStatus", "deleted"):
                     value = field.old_value if verb == "Removed" else field.new_value
-                    text = _items(value) if field.name in _LISTS else value
+                    text = _items(value) if field.name.rpartition(".")[2] in _LISTS else value
                     yield f"{verb} {field.name}: {text}" if text else f"{verb} {field.name}"
 
 

@@ -39,6 +39,10 @@ class Column(NamedTuple):
         return {"name": self.name, "type": self.type, "description": self.description}
 
 
+def columns_in(schema_text: str | None) -> list[Column]:
+    return [Column(*row) for row in jsontext.loads(schema_text or "[]")]
+
+
 class Mapping(NamedTuple):
     source: str
     target: str | None  # None: the source affects the whole dataset
@@ -73,10 +77,18 @@ class EventAsset(msgspec.Struct, gc=False):
     def cost(self) -> int:
         """Of folding it. Its texts are stored, indexed and announced."""
         labels = 100 * (len(self.owners or ()) + len(self.tags or ()) + len(self.facets))
+        labels += 100 * sum(len(self.values.get(name, ())) for name in ("tests", "columnTags", "modelTags"))
         return 1 + (len(self.namespace) + len(self.name) + len(self.schema_text or "") + labels) // 128
 
     def columns(self) -> list[Column]:
-        return [Column(*row) for row in jsontext.loads(self.schema_text or "[]")]
+        return columns_in(self.schema_text)
+
+    def full_schemas(self) -> dict[str, str]:
+        """By what the event does with the dataset: "reads", "writes" or "declares"."""
+        if self.schema_text is None or "partialSchema" in self.values:
+            return {}
+        also_read = {"reads": self.values["readSchema"]} if "readSchema" in self.values else {}
+        return also_read | {self.values.get("schemaSide", "reads"): self.schema_text}
 
 
 class EventEdge(msgspec.Struct, gc=False):
@@ -89,6 +101,8 @@ class EventEdge(msgspec.Struct, gc=False):
     is_permanent: bool = False  # current whatever the job does later
     is_data_flow: bool = False  # current while its run or declaration is
     mappings_text: str | None = None
+    # Not stored. The digest of the full schema that the job gives on this side, and the structure's key.
+    schema: tuple[Key, Key] | None = None
 
     def set_mappings(self, mappings: Iterable[Mapping]) -> None:
         """What a column's many sources share is written once, and afterwards as its number."""
@@ -137,6 +151,7 @@ class EventStructure(msgspec.Struct, gc=False):
     edges: dict[Key, EventEdge]
     run_facets: list[str]
     is_streaming: bool | None
+    values: dict[str, Any] = {}  # by name, what a producer's module or a preset says of the whole event
     key: Key = b""
     weight: int = 0  # about the bytes it takes in memory
     level: LineageLevel = LineageLevel.NOTHING
@@ -150,6 +165,11 @@ class EventStructure(msgspec.Struct, gc=False):
         types = [edge.type for edge in self.edges.values() if edge.is_data_flow]
         self.data_flow_edges = len(types)
         self.level = LineageLevel(bool(types) + ("writes" in types))
+        for edge in self.edges.values():
+            if edge.type in ("reads", "writes") and self.main_asset in (edge.source, edge.target):
+                dataset = self.assets[edge.source if edge.type == "reads" else edge.target]
+                if text := dataset.full_schemas().get(edge.type):
+                    edge.schema = (content_key(text.encode()), self.key)
 
 
 def encode_structure(structure: EventStructure) -> bytes:
@@ -165,18 +185,22 @@ def encode_structure(structure: EventStructure) -> bytes:
 
     assets = [asset_row(structure.assets[key]) for key in position]
     edges = [
-        [edge.type, position[edge.source], position[edge.target], *astuple(edge)[4:]]
+        [edge.type, position[edge.source], position[edge.target], *astuple(edge)[4:-1]]
         for _, edge in sorted(structure.edges.items())
     ]
     head = [structure.kind, position.get(structure.main_asset or b""), structure.run_facets]
-    return jsontext.dumps([*head, structure.is_streaming, assets, edges])
+    return jsontext.dumps(
+        [*head, structure.is_streaming, assets, edges, *([structure.values] if structure.values else [])]
+    )
 
 
 def decode_structure(encoded: bytes, stored_key: Key | None = None) -> EventStructure:
-    kind, main_position, run_facets, is_streaming, asset_rows, edge_rows = jsontext.loads(encoded)
+    kind, main_position, run_facets, is_streaming, asset_rows, edge_rows, *values = jsontext.loads(encoded)
     keys = [asset_key(*row[:3]) for row in asset_rows]
     main_asset = None if main_position is None else keys[main_position]
-    structure = EventStructure(kind, main_asset, {}, {}, run_facets, is_streaming)
+    structure = EventStructure(
+        kind, main_asset, {}, {}, run_facets, is_streaming, values[0] if values else {}
+    )
     for key, row in zip(keys, asset_rows, strict=True):
         asset = structure.assets[key] = EventAsset(key, *row)
         asset.facets, asset.listings = dict(asset.facets), dict(asset.listings)

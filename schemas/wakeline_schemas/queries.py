@@ -171,6 +171,7 @@ class RunQuery(Paging, TimeRange):
     job_name: str | None = None
     state: Annotated[RunState, BeforeValidator(_upper)] | None = None
     parent_run_id: str | None = None
+    root_run_id: str | None = None
     asset: str | None = Field(None, description="The id of the run's job, or of a dataset that it used.")
 
 
@@ -184,6 +185,8 @@ class GraphQuery(Period):
     column: str | None = None
     depth: Annotated[int, integer_from(0, 100)] = 3
     max_nodes: Annotated[int, integer_from(1, 20_000)] = 1_000
+    merge: Flag = Field(False, description="One node for the same data, and none for a temporary table.")
+    group: Literal["parents"] | None = Field(None, description="Each root job in place of its descendants.")
 
     @model_validator(mode="after")
     def _starts_somewhere(self) -> Self:

@@ -142,6 +142,7 @@ class AssetRecord(TypedDict):
     name: str
     deleted: bool
     retired: bool
+    temporary: NotRequired[bool]
     firstSeen: str
     lastSeen: str
 
@@ -160,6 +161,16 @@ class ColumnRecord(TypedDict):
     name: str
     type: str | None
     description: str | None
+    tags: NotRequired[list[Tag]]
+
+
+class DataTest(TypedDict):
+    name: str | None
+    assertion: str | None
+    column: str | None
+    success: bool
+    severity: str | None
+    at: str
 
 
 class LatestRun(TypedDict):
@@ -168,6 +179,9 @@ class LatestRun(TypedDict):
     state: RunState
     startedAt: str | None
     endedAt: str | None
+    durationMs: int | None
+    failedChildren: int
+    abandoned: bool
 
 
 class AssetDetail(AssetRecord):
@@ -176,6 +190,7 @@ class AssetDetail(AssetRecord):
     aliases: list[AssetRecord]
     owners: list[Owner]
     tags: list[Tag]
+    tests: NotRequired[list[DataTest]]
     latestRun: NotRequired[LatestRun | None]
 
 
@@ -210,6 +225,9 @@ class NamespacePage(Page):
     namespaces: list[NamespaceRecord]
 
 
+# A transformation's description begins so when the producer did not name the mapping's source.
+INFERRED_SOURCE = "Source inferred"
+
 MappingRecord = TypedDict(
     "MappingRecord", {"from": str, "to": str | None, "transformations": list[dict[str, Any]]}
 )
@@ -226,6 +244,7 @@ RelationRecord = TypedDict(
         "lastSeen": str,
         "columns": NotRequired[list[MappingRecord]],
         "inferred": NotRequired[bool],
+        "lastRun": NotRequired[LatestRun | None],
     },
 )
 
@@ -246,6 +265,7 @@ class RunDataset(TypedDict):
     id: str
     namespace: str
     name: str
+    partition: NotRequired[str]
     inputFacets: NotRequired[dict[str, Any]]
     outputFacets: NotRequired[dict[str, Any]]
 
@@ -267,7 +287,17 @@ class RunPage(Page):
     runs: list[RunRecord]
 
 
+class AssetName(TypedDict):
+    id: str
+    namespace: str
+    name: str
+
+
+Gap = TypedDict("Gap", {"from": str, "to": str, "job": str | None})
+
+
 class GraphNode(AssetRecord):
+    names: NotRequired[list[AssetName]]
     depth: int
     owners: list[Owner]
     latestRun: NotRequired[LatestRun | None]
@@ -278,6 +308,7 @@ class Graph(TypedDict):
     nodes: list[GraphNode]
     edges: list[RelationRecord]
     truncated: bool
+    gaps: NotRequired[list[Gap]]
 
 
 class RebuildReport(TypedDict):
@@ -295,10 +326,14 @@ class Spelling(TypedDict):
 Respelling = TypedDict("Respelling", {"to": Spelling, "from": list[Spelling]})
 
 
+Cut = TypedDict("Cut", {"from": Spelling, "through": Spelling, "to": Spelling})
+
+
 class RulesPreview(TypedDict):
     """Each list holds the first 1,000."""
 
-    counts: dict[Literal["merges", "renames", "ignored"], int]
+    counts: dict[Literal["merges", "renames", "ignored", "cuts"], int]
     merges: list[Respelling]
     renames: list[Respelling]
     ignored: list[Spelling]
+    cuts: list[Cut]

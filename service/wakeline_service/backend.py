@@ -43,7 +43,7 @@ class Backend:
             store.leases, generations, store.events, self.folds, ingestor(strict=False)
         )
         self.converter = Converter(
-            store.conversion, generations, store.events, self.folds, self.rebuilder.ingestor
+            store.conversion, generations, store.events, self.folds, self.rebuilder.ingestor, self.rebuilder
         )
 
     async def open(self) -> None:

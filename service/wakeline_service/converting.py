@@ -1,5 +1,11 @@
-"""Brings the derived data of formats 1 and 2 to today's, by folding the stored events again in silence."""
+"""Brings the derived data of an older format to today's.
 
+Formats 1 and 2 first have their events folded again in silence, which lets what they had not folded be
+announced. A rebuild then derives everything by today's rules.
+"""
+
+import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
@@ -10,6 +16,8 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.times import event_of
 from wakeline_service.fold.runner import FoldRunner
 from wakeline_service.ingest.ingestor import Ingestor, Message
+from wakeline_service.rebuilding import Rebuilder
+from wakeline_service.upkeep.exclusive import LEASE_SECONDS, BusyError
 from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.conversion import Conversion
 from wakeline_store.graph.generation import Generation
@@ -20,6 +28,7 @@ from wakeline_store.mongo.compression import decompress
 log = structlog.get_logger()
 
 _EVENTS_PER_STEP = 5_000
+_WAIT_SECONDS = 0.5
 
 
 @dataclass
@@ -29,12 +38,22 @@ class Converter:
     events: EventReader
     folds: FoldRunner
     ingestor: Ingestor
+    rebuilder: Rebuilder
 
     async def convert(self) -> None:
         """Does nothing when nothing is left to convert, and goes on where another process stopped."""
         if await self.conversion.progress() is not None:
             log.info("converting the database to the new format")
             await self.folds.with_lock(self._convert)
+        while await self.conversion.is_rebuild_owed():
+            with suppress(BusyError):  # an earlier rebuild's lease has yet to lapse
+                async with self.rebuilder.leases.hold("conversion", LEASE_SECONDS) as lease:
+                    if lease and await self.conversion.is_rebuild_owed():
+                        log.info("deriving lineage again for the new format")
+                        await self.rebuilder.rebuild(lambda _count: None)
+                        await self.conversion.note_rebuilt()
+                        return
+            await asyncio.sleep(_WAIT_SECONDS)
 
     async def _convert(self, lock: FoldLock) -> None:
         if (progress := await self.conversion.progress()) is None:

@@ -81,7 +81,9 @@ class Store:
         await self.subscriptions.create_indexes()
         await self.deliveries.outcomes.create_indexes()
         await self.replays.create_indexes()
-        await self.generations.get(state.generation).create_indexes()
+        await self.generations.create_indexes(state.generation)
+        if state.building is not None:  # an older release may have begun it
+            await self.generations.get(state.building).history.create_indexes()
         self.is_open = True
 
     async def open_when_reachable(self, stopping: asyncio.Event) -> bool:
@@ -102,7 +104,7 @@ class Store:
             return "its disk is full" if self._is_disk_full else "not connected yet"
         try:
             await asyncio.wait_for(self.meta.read(), _PROBE_SECONDS)
-            if await asyncio.wait_for(self.conversion.progress(), _PROBE_SECONDS) is not None:
+            if await asyncio.wait_for(self.conversion.is_rebuild_owed(), _PROBE_SECONDS):
                 return "its data is being converted to a new format"
         except (DatabaseError, TimeoutError) as error:
             return "its disk is full" if is_disk_full(error) else "does not answer"

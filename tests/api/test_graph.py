@@ -57,7 +57,7 @@ def pipeline(catalog):
         ("sheet", {"view": "datasets", "depth": 2}, {"mart": 1, "clean": 2, "rates": 2}),
         ("mart", {"view": "columns"}, {"clean": 1, "raw": 2}),
         ("summing", {"depth": 1}, {"clean": 1, "rates": 1, "mart": 1, "cleaning": 1, "export": 1, "dag": 1}),
-        ("dag", {"depth": 1}, {"cleaning": 1, "summing": 1}),
+        ("dag", {"depth": 1}, {"cleaning": 1, "summing": 1, "raw": 1, "clean": 1, "rates": 1, "mart": 1}),
     ],
     ids=str,
 )
@@ -74,7 +74,8 @@ def test_the_jobs_view_joins_datasets_through_their_jobs(catalog, walk):
         "cleaning -writes-> clean",
         "dag -parent-> cleaning",
     }
-    assert all(catalog.get(f"relations/{edge['id']}") == edge for edge in graph.edges.values())
+    for edge in graph.edges.values():
+        assert catalog.get(f"relations/{edge['id']}").items() <= edge.items()
     assert graph.nodes["cleaning"]["latestRun"]["runId"] == CLEANING_RUN
 
 

@@ -10,6 +10,7 @@ import pytest
 from tests.support import events
 from tests.support.deployment import Deployment
 from tests.support.events import at, column_lineage_facet, facet, run_event, symlinks_facet
+from wakeline.drawing.picture import Picture
 from wakeline.drawing.tree import tree_lines
 from wakeline.main import main
 
@@ -21,6 +22,10 @@ class Result(NamedTuple):
     code: int
     out: str
     err: str
+
+
+def ageless(text):
+    return re.sub(r" \d+[dy] ago", "", text)
 
 
 def table(name, namespace="pg", **facets):
@@ -36,6 +41,8 @@ def job(name, inputs, outputs, state="COMPLETE", second=0):
 def stack(services, tmp_path_factory):
     total = column_lineage_facet(total=[(table("orders"), "amount")], day=[(table("orders"), "placed")])
     dropped = facet(lifecycleStateChange="DROP")
+    pipeline = {"namespace": events.JOB_NAMESPACE, "name": "nightly"}
+    in_pipeline = {"parent": facet("ParentRun", run={"runId": events.new_run_id()}, job=pipeline)}
     history = [
         job("load", ["orders", "rates"], ["orders"], "FAIL"),
         job("report", ["orders", "rates"], [table("revenue", columnLineage=total)]),
@@ -45,6 +52,7 @@ def stack(services, tmp_path_factory):
         job("land", [], [table("/lake/clicks", "s3", symlinks=symlinks_facet(table("web.clicks")))]),
         job("twin", [], ["twin", table("twin", "mysql"), "orders_archive"]),
         job("split", [], [f"shard_{number}" for number in range(25)]),
+        run_event("nightly.step", inputs=[table("inbox")], outputs=[table("outbox")], run_facets=in_pipeline),
         job("odd", [HOSTILE], ["odd_output"]),
     ]
     with Deployment(services, tmp_path_factory.mktemp("lineage"), False, kafka_bootstrap=None) as deployment:
@@ -66,7 +74,7 @@ def lineage(stack, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["wakeline", "lineage", *args])
         with pytest.raises(SystemExit) as ended:
             main()
-        return Result(ended.value.code, *capsys.readouterr())
+        return Result(ended.value.code, *map(ageless, capsys.readouterr()))
 
     return run
 
@@ -74,7 +82,7 @@ def lineage(stack, monkeypatch, capsys):
 def test_a_tree_shows_both_directions_with_states_cycles_and_repeats(stack):
     result = stack.cli("lineage", "revenue")
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.splitlines() == [
+    assert ageless(result.stdout).splitlines() == [
         "revenue  (pg)",
         "",
         "Upstream",
@@ -102,10 +110,15 @@ def test_a_traced_column_shows_only_its_own_mappings(lineage):
         "revenue  (pg)  column total",
         "",
         "Upstream",
-        "└── orders  (pg)  amount → total",
+        "├── orders  (pg)  amount → total",
+        "│   ├── orders  (pg)  [gap: no column lineage from load]",
+        "│   └── rates  (pg)  [gap: no column lineage from load]",
+        "└── rates  (pg)  [gap: no column lineage from report]",
     ]
     assert "placed → day" in lineage("revenue", "--view", "columns").out
-    assert "No column lineage was found for 'totl'" in lineage("revenue", "--column", "totl").err
+    assert (
+        "No column lineage was found for 'totl'" in lineage("revenue", "--downstream", "--column", "totl").err
+    )
 
 
 def test_a_view_without_jobs_can_start_from_a_job(lineage):
@@ -117,10 +130,38 @@ def test_a_view_without_jobs_can_start_from_a_job(lineage):
 
 
 def test_an_alias_is_crossed_and_is_no_cycle(lineage):
-    assert lineage("web.clicks", "--upstream").out.splitlines()[3:] == [
+    assert lineage("web.clicks", "--upstream", "--no-merge").out.splitlines()[3:] == [
         "└── /lake/clicks  (s3)  [alias]",
         "    └── land  (shop)  [job, COMPLETE]",
     ]
+
+
+def test_the_same_data_is_one_node_under_any_of_its_names(lineage):
+    for name in ("web.clicks", "/lake/clicks", "clicks"):
+        assert lineage(name, "--upstream").out.splitlines() == [
+            *("web.clicks  (pg)  also /lake/clicks (s3)", ""),
+            *("Upstream", "└── land  (shop)  [job, COMPLETE]"),
+        ]
+    counts = [
+        len(json.loads(lineage("web.clicks", "--json", *more).out)["nodes"]) for more in ([], ["--merge"])
+    ]
+    assert counts == [3, 2]
+
+
+def test_a_step_is_shown_without_its_pipeline_or_as_it(lineage):
+    for options, shown in (([], "nightly.step"), (["--group"], "nightly")):
+        lines = lineage("outbox", "--upstream", *options).out.splitlines()[3:]
+        assert [line.split()[1] for line in lines] == [shown, "inbox"]
+
+
+def test_a_trace_shows_a_gap_in_place_of_none(lineage):
+    result = lineage("inbox", "--downstream", "--column", "amount")
+    assert result.out.splitlines()[2:] == [
+        "Downstream",
+        "└── outbox  (pg)  [gap: no column lineage from nightly.step]",
+    ]
+    assert result.err.startswith("The trace has gaps")
+    assert "No column lineage was found" not in result.err
 
 
 def test_the_past_is_shown_on_request_and_marked(lineage):
@@ -188,7 +229,7 @@ def test_diagrams_point_the_way_the_data_flows(lineage):
         '  n1(["copy<br/>shop<br/>job, COMPLETE"])',
     ]
     mermaid = lineage("mirror", "--scope", "all", "--format", "mermaid").out.splitlines()
-    assert {"  n1 --> n0", "  n2 --> n1", '  n3 -.->|"not current"| n1'} <= set(mermaid)
+    assert {'  n1 -->|"COMPLETE"| n0', "  n2 --> n1", '  n3 -.->|"not current"| n1'} <= set(mermaid)
     dot = lineage("revenue", "--column", "total", "--format", "dot").out
     ids = {name: key for key, name in re.findall(r'"(asset-\w+)" \[label="(\w+)\\n', dot)}
     assert f'"{ids["orders"]}" -> "{ids["revenue"]}" [label="amount → total"];' in dot
@@ -216,5 +257,5 @@ def test_a_chain_longer_than_the_call_stack_is_drawn():
     same = {"type": "dataset", "namespace": "pg", "deleted": False, "retired": False}
     nodes = [{"id": str(number), "name": str(number), **same} for number in range(1500)]
     edges = [{"type": "alias", "from": str(n), "to": str(n + 1), "current": True} for n in range(1499)]
-    lines = list(tree_lines(nodes[0], {"nodes": nodes, "edges": edges}, upstream=True, with_columns=False))
+    lines = list(tree_lines(Picture(nodes[0], {node["id"]: node for node in nodes}, edges, 0), upstream=True))
     assert len(lines) == 1499

@@ -69,7 +69,9 @@ def test_a_spark_column_walks_back_to_its_source_columns(loaded):
 def test_airflow_tasks_hang_under_their_dag(loaded, dag, tasks):
     names = [f"{dag}.{task}" for task in tasks]
     graph = Catalog(loaded).graph(dag, direction="downstream", depth=1)
-    assert graph.edges.keys() == {f"{dag} -parent-> {name}" for name in names}
+    assert {edge for edge in graph.edges if "-parent->" in edge} == {
+        f"{dag} -parent-> {name}" for name in names
+    }
     children = loaded.all("runs", parentRunId=graph.nodes[dag]["latestRun"]["runId"])
     assert sorted(run["jobName"] for run in children) == names
 

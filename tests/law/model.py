@@ -1,6 +1,7 @@
 """The rules of lineage, worked out from the whole set of events at once, with no regard for cost."""
 
 from collections import defaultdict
+from datetime import timedelta
 
 from tests.law.reading import Event
 
@@ -22,6 +23,25 @@ def columns_of(fields, prefix=""):
         yield from columns_of(field.get("fields", []), f"{prefix}{field['name']}.")
 
 
+def schema_history(asset, events):
+    """Each reporter's changes. What another reporter has told already is not listed again."""
+    versions, held, told = [], {}, {}
+    for event in events:
+        for reporter, schema in event.schemas[asset].items():
+            columns = tuple(columns_of(schema["fields"]))
+            before = held[reporter]["columns"] if reporter in held else None
+            if columns != before:
+                version = told.get((before, columns))
+                if version is None or reporter in version["reporters"]:
+                    version = {"columns": columns, "first": event.time, "reporters": set()}
+                    told[before, columns] = told[None, columns] = version
+                    versions.append(version)
+                version["reporters"].add(reporter)
+                held[reporter] = version
+            held[reporter]["last"] = event.time
+    return [(version["columns"], version["first"], version["last"]) for version in versions]
+
+
 class Run:
     """The events of one run, oldest first. A JobEvent or a DatasetEvent is a COMPLETE run of its own."""
 
@@ -29,6 +49,7 @@ class Run:
         self.events, self.first, self.last = events, events[0], events[-1]
         self.job, self.run_id = self.first.job, self.first.run_id
         endings = [e for e in events if e.type in ENDINGS]
+        endings = [e for e in endings if e.type == "FAIL" and e.is_from_spark] or endings
         self.ending = max(endings, key=lambda e: (e.time, ENDINGS.index(e.type), e.id), default=None)
         has_begun = any(e.type in ("START", "RUNNING") for e in events)
         self.state = self.ending.type if self.ending else "RUNNING" if has_begun else "UNKNOWN"
@@ -75,12 +96,14 @@ def current_runs(runs):
     if not writing and not reading:
         return runs
     baseline = max(writing or reading, key=lambda run: (run.first if run.is_streaming else run.ending).order)
+    is_shared = baseline.job[1].startswith("spark_shell.")
     return [
         run
         for run in runs
         if run is baseline
         or (run.parent and run.parent == baseline.parent)
         or run.last.time > baseline.first.time
+        or (is_shared and run.last.time >= baseline.first.time - timedelta(days=7))
     ]
 
 
@@ -105,10 +128,6 @@ class Model:
     def _asset(self, asset):
         naming = [e for e in self.events if asset in e.facets]
         facets = merged(e.facets[asset] for e in naming)
-        schemas = defaultdict(list)
-        for event in naming:
-            if schema := event.schemas.get(asset):
-                schemas[tuple(columns_of(schema["fields"]))].append(event.time)
         runs = [run for run in self.all_runs if run.job == asset and run.run_id]
         links = [(a, b) for kind, a, b in self.relations() if kind == "alias"]
         return {
@@ -117,7 +136,7 @@ class Model:
             "lastSeen": naming[-1].time,
             "facets": facets,
             "columns": list(columns_of(facets.get("schema", {}).get("fields", []))),
-            "schemas": [(columns, times[0], times[-1]) for columns, times in schemas.items()],
+            "schemas": schema_history(asset, naming),
             "aliases": {b for a, b in links if a == asset} | {a for a, b in links if b == asset},
             "latestRun": max(runs, key=lambda run: run.last.order).summary() if runs else None,
         }

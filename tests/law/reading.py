@@ -36,21 +36,23 @@ class Event:
         self.relations = defaultdict(set)  # (type, from, to): column mappings
         self.renames, self.dropped = set(), set()
         self.declared, self.column_sources = {}, {}  # the sources of a dataset, by facet
-        self.schemas = {}
+        self.schemas = defaultdict(dict)  # of a dataset, by reporter
         self.parent = self.streaming = None
+        job_type = facet(raw.get("job", {}), "jobType")
+        self.is_from_spark = "spark" in (job_type["integration"] if job_type else raw["producer"]).lower()
 
         for each in raw.get("inputs", []):
-            self._relate("reads", self._describe(each), self.job)
+            self._relate("reads", self._describe(each, "reads"), self.job)
             for source, _ in _column_sources(facet(each, "columnLineage") or {}):
                 self.facets.setdefault(dataset(source), {})
         for each in raw.get("outputs", []):
-            self._relate("writes", self.job, self._describe(each))
+            self._relate("writes", self.job, self._describe(each, "writes"))
             self._read_sources(each)
         if self.job:
             self._read_job(raw["job"])
             self._read_run(raw.get("run", {}))
         else:
-            self._describe(raw["dataset"])
+            self._describe(raw["dataset"], "declares")
             self._read_sources(raw["dataset"])
 
     def _relate(self, kind, source, target, *mappings):
@@ -58,11 +60,11 @@ class Event:
         self.facets.setdefault(target, {})
         self.relations[kind, source, target].update(mappings)
 
-    def _describe(self, named):
+    def _describe(self, named, side):
         asset = dataset(named)
         self.facets[asset] |= named.get("facets", {})
         if schema := facet(named, "schema"):
-            self.schemas[asset] = schema
+            self.schemas[asset][self.job, side] = schema
         for link in (facet(named, "symlinks") or {}).get("identifiers", []):
             if dataset(link) != asset:
                 self._relate("alias", asset, dataset(link))
@@ -115,7 +117,7 @@ class Event:
     def _read_job(self, named):
         self.facets[self.job] |= named.get("facets", {})
         if kind := facet(named, "jobType"):
-            self.streaming = kind["processingType"] == "STREAMING"
+            self.streaming = kind["processingType"] in ("STREAMING", "SERVICE")
         for entry in (facet(named, "lineage") or {}).get("entries", []):
             self._read_entry(self._entity(entry), entry)
 

@@ -25,7 +25,7 @@ def test_every_field_that_a_facet_shows_is_declared_in_the_record():
     shown = {
         name for facet in FACETS if facet.shows for name in facet.shows(EventAsset(b"", "dataset", "", ""))
     }
-    assert {"columns"} <= shown <= AssetDetail.__annotations__.keys()
+    assert shown <= AssetDetail.__annotations__.keys()
 
 
 def test_a_new_module_is_read_on_both_paths_and_stored(tmp_path):

@@ -4,9 +4,11 @@ import pytest
 
 from tests.support.events import at, dataset, dataset_event, encode, facet, job_event, parent_facet, run_event
 from tests.support.parsing import NOW, code_of, parsed_event_of, paths_of, structure_of
+from wakeline_lineage.names.rewriter import NameRewriter
 from wakeline_lineage.parse.messages import split_message
 from wakeline_lineage.parse.parser import EventParser
 from wakeline_schemas.jsontext import BOM
+from wakeline_schemas.rules import Rules
 
 
 def without(key):
@@ -111,16 +113,17 @@ def test_the_kind_comes_from_the_keys_and_not_from_the_schema_url():
 
 
 def test_a_bug_while_deriving_costs_only_its_event_and_quotes_nothing():
-    def rename(_type, namespace, name):
-        if name == "poison":
-            raise KeyError(name)
-        return namespace, name
+    class Buggy(NameRewriter):
+        def identify(self, asset_type, namespace, name, owner):
+            if name == "poison":
+                raise KeyError(name)
+            return super().identify(asset_type, namespace, name, owner)
 
-    parser = EventParser(rename=rename)
+    parser = EventParser(rename=Buggy(Rules()))
     bad, good = (parser.parse(encode(run_event(name)), NOW) for name in ("poison", "fine"))
     assert (bad.failure.code, bad.header.job_name, good.failure) == ("INTERNAL", "poison", None)
     assert "poison" not in bad.failure.message
-    assert "rename" in bad.trace
+    assert "identify" in bad.trace
 
 
 def test_a_parsed_event_does_not_depend_on_what_was_parsed_before():

@@ -9,6 +9,7 @@ import bson
 
 class FrozenDatabase:
     def __init__(self, version):
+        self.version = version
         self._dump = Path(__file__).with_name(f"format{version}.bson.gz")
         self._answers = Path(__file__).with_name(f"format{version}.answers.json.gz")
 

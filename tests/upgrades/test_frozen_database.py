@@ -33,14 +33,33 @@ def known_part(reply, answer):
     return reply
 
 
-def assert_frozen_answers(deployment, answers):
+def without_corrections(deployment, path, reply):
+    """Formats before 4 showed a column's tags as the dataset's, and no datasets on a parent's run."""
+    if path.startswith("assets/"):
+        tags = {
+            (tag["key"], tag["value"]) for each in (reply, *reply["columns"]) for tag in each.get("tags", ())
+        }
+        return reply | {"tags": [{"key": key, "value": value} for key, value in sorted(tags)]}
+    if path.startswith("runs/") and deployment.get("runs", parentRunId=reply["runId"])["total"]:
+        return reply | {"inputs": [], "outputs": []}
+    return reply
+
+
+def assert_frozen_answers(deployment, frozen, answers):
     assert answers
     for path, answer in answers.items():
-        assert known_part(deployment.get(path), answer) == known_part(answer, answer), path
+        reply = deployment.get(path)
+        if frozen.version < 4:
+            reply = without_corrections(deployment, path, reply)
+        assert known_part(reply, answer) == known_part(answer, answer), path
 
 
 def test_it_gives_the_answers_that_it_gave_when_it_was_frozen(frozen, thawed):
-    assert_frozen_answers(thawed, frozen.answers)
+    assert_frozen_answers(thawed, frozen, frozen.answers)
+
+
+def test_the_presets_are_on_only_where_they_were(frozen, thawed):
+    assert bool(thawed.get("rules")["presets"]) == (frozen.version >= 4)
 
 
 def test_it_still_knows_its_duplicates_and_what_was_erased(thawed):
@@ -52,4 +71,6 @@ def test_it_still_knows_its_duplicates_and_what_was_erased(thawed):
 
 def test_its_events_and_rules_rebuild_into_the_same_graph(frozen, thawed):
     assert printed(thawed.cli("rebuild", "--json"))["skipped"] == []
-    assert_frozen_answers(thawed, {path: answer for path, answer in frozen.answers.items() if "?" in path})
+    assert_frozen_answers(
+        thawed, frozen, {path: answer for path, answer in frozen.answers.items() if "?" in path}
+    )

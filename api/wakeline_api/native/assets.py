@@ -1,15 +1,19 @@
 """Datasets and jobs."""
 
+from operator import attrgetter
+
 from aiohttp import web
 
 from wakeline_api.errors import or_not_found
 from wakeline_api.native.paths import PREFIX, key_in
 from wakeline_api.native.rendering import asset_record, owner_records, page_of, run_summary_record
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
+from wakeline_lineage.rules.state import DataTestResult
 from wakeline_schemas.queries import AssetQuery, Paging
 from wakeline_schemas.records import (
     AssetDetail,
     AssetPage,
+    DataTest,
     NamespacePage,
     NamespaceRecord,
     SchemaPage,
@@ -17,13 +21,18 @@ from wakeline_schemas.records import (
 )
 from wakeline_schemas.times import format_time, time_of
 from wakeline_service.queries import assets as asset_queries
+from wakeline_service.queries.lookup import through_rules
+from wakeline_service.queries.run_status import statuses_of
+from wakeline_service.queries.schema_history import schema_history
 
 
 @Route("GET", f"{PREFIX}/assets", "read", AssetPage)
 async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
     """Datasets and jobs, by namespace and name."""
     generation = await request.app[FOLDS].folded()
-    total, found = await generation.assets.search(query, generation.namespaces)
+    total, found = await generation.assets.search(
+        await through_rules(request.app[STORE].naming, generation, query), generation.namespaces
+    )
     records = [asset_record(asset) for asset in found]
     return json_reply(AssetPage(**page_of(query, total), assets=records))
 
@@ -42,16 +51,22 @@ async def get_asset(request: web.Request) -> web.Response:
         "owners": owner_records(asset),
         "tags": [{"key": key, "value": value} for key, value in asset.tags],
     }
-    if asset.type == "job":
-        detail["latestRun"] = run_summary_record(asset.latest_run) if asset.latest_run else None
+    if asset.type == "dataset":
+        detail["tests"] = [_test_record(each) for each in sorted(asset.tests, key=attrgetter("identity"))]
+    else:
+        detail["latestRun"] = (
+            run_summary_record(run, (await statuses_of(generation, [run]))[run.run])
+            if (run := asset.latest_run)
+            else None
+        )
     return json_reply(detail)
 
 
 @Route("GET", f"{PREFIX}/assets/{{id}}/schemas", "read", SchemaPage)
 async def list_schemas(request: web.Request, query: Paging) -> web.Response:
-    """Each distinct schema of a dataset, oldest first, with what it changed."""
+    """The schemas that a dataset has had, oldest first, each with what its reporter saw change."""
     generation = await request.app[FOLDS].folded()
-    versions = or_not_found(await asset_queries.schema_history(generation, key_in(request, "asset")), "asset")
+    versions = or_not_found(await schema_history(generation, key_in(request, "asset")), "asset")
     records: list[SchemaRecord] = [
         {
             "columns": [column.as_record() for column in version.columns],
@@ -75,3 +90,14 @@ async def list_namespaces(request: web.Request, query: Paging) -> web.Response:
         for namespace, datasets, jobs, last in rows
     ]
     return json_reply(NamespacePage(**page_of(query, total), namespaces=records))
+
+
+def _test_record(result: DataTestResult) -> DataTest:
+    return {
+        "name": result.name,
+        "assertion": result.assertion,
+        "column": result.column,
+        "success": result.success,
+        "severity": result.severity,
+        "at": format_time(time_of(result.order)),
+    }

@@ -8,12 +8,14 @@ from wakeline_api.native.rendering import asset_record, owner_records, relation_
 from wakeline_api.native.runs import find_run
 from wakeline_api.routing import GRAPH_CACHE, Route
 from wakeline_api.streaming import reply_with_relations
-from wakeline_lineage.rules.run import Run
-from wakeline_schemas.ids import Key, parse_public_id
+from wakeline_lineage.rules.run import Run, RunSummary
+from wakeline_lineage.walk.gaps import Gap
+from wakeline_schemas.ids import Key, parse_public_id, public_id
 from wakeline_schemas.queries import GraphQuery
-from wakeline_schemas.records import Graph, RelationRecord
-from wakeline_service.queries.graph import GraphNode, walk_graph
-from wakeline_service.queries.relations import Edge
+from wakeline_schemas.records import Graph, LatestRun, RelationRecord
+from wakeline_service.queries.graph import walk_graph
+from wakeline_service.queries.graph_result import GraphEdge, GraphNode, GraphResult
+from wakeline_service.queries.run_status import RunStatus
 from wakeline_store.graph.generation import Generation
 
 
@@ -22,10 +24,12 @@ async def get_graph(request: web.Request, query: GraphQuery) -> web.StreamRespon
     """Walk the lineage of an asset or a run."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()
     graph = or_not_found(await walk_graph(generation, cache, query, await _start(generation, query)), "asset")
-    nodes, edges = [_node(node, query) for node in graph.nodes], [_edge(edge) for edge in graph.edges]
-    return await reply_with_relations(
-        request, {"nodes": nodes, "edges": edges, "truncated": graph.is_truncated}, edges
-    )
+    nodes = [_node(node, graph, query) for node in graph.nodes]
+    edges = [_edge(edge, graph) for edge in graph.edges]
+    body = {"nodes": nodes, "edges": edges, "truncated": graph.is_truncated}
+    if query.column is not None:
+        body["gaps"] = [_gap(gap) for gap in sorted(graph.gaps, key=lambda gap: (*gap[:2], gap.job or b""))]
+    return await reply_with_relations(request, body, edges)
 
 
 async def _start(generation: Generation, query: GraphQuery) -> Key | Run:
@@ -34,18 +38,34 @@ async def _start(generation: Generation, query: GraphQuery) -> Key | Run:
     return await find_run(generation, query.run, "run")
 
 
-def _node(node: GraphNode, query: GraphQuery) -> dict[str, object]:
+def _node(node: GraphNode, graph: GraphResult, query: GraphQuery) -> dict[str, object]:
     asset = node.asset
     record: dict[str, object] = {**asset_record(asset), "depth": node.depth, "owners": owner_records(asset)}
     if asset.type == "job":
-        record["latestRun"] = run_summary_record(asset.latest_run) if asset.latest_run else None
+        record["latestRun"] = _run(asset.latest_run, graph)
+    if query.merge:
+        record["names"] = [
+            {"id": public_id("asset", each.key), "namespace": each.namespace, "name": each.name}
+            for each in node.names
+        ]
     if query.column is not None:
         record["tracedColumns"] = node.columns
     return record
 
 
-def _edge(edge: Edge) -> RelationRecord:
+def _edge(edge: GraphEdge, graph: GraphResult) -> RelationRecord:
     record = relation_record(edge.relation, edge.is_current, edge.mappings)
     if edge.is_inferred:
         record["inferred"] = True
+    if edge.relation.type == "writes":
+        record["lastRun"] = _run(edge.last_run, graph)
     return record
+
+
+def _run(run: RunSummary | None, graph: GraphResult) -> LatestRun | None:
+    return run_summary_record(run, graph.statuses.get(run.run, RunStatus())) if run else None
+
+
+def _gap(gap: Gap) -> dict[str, str | None]:
+    job = None if gap.job is None else public_id("asset", gap.job)
+    return {"from": public_id("asset", gap.source), "to": public_id("asset", gap.target), "job": job}

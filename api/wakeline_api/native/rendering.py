@@ -7,6 +7,7 @@ from wakeline_schemas.ids import public_id
 from wakeline_schemas.queries import Paging
 from wakeline_schemas.records import AssetRecord, LatestRun, Owner, Page, RelationRecord
 from wakeline_schemas.times import format_optional_time, format_time, time_of
+from wakeline_service.queries.run_status import RunStatus
 
 
 def page_of(query: Paging, total: int) -> Page:
@@ -14,7 +15,7 @@ def page_of(query: Paging, total: int) -> Page:
 
 
 def asset_record(asset: AssetState) -> AssetRecord:
-    return {
+    record: AssetRecord = {
         "id": public_id("asset", asset.key),
         "type": asset.type,
         "namespace": asset.namespace,
@@ -24,19 +25,26 @@ def asset_record(asset: AssetState) -> AssetRecord:
         "firstSeen": format_time(time_of(asset.first)),
         "lastSeen": format_time(time_of(asset.last)),
     }
+    if asset.is_temporary:
+        record["temporary"] = True
+    return record
 
 
 def owner_records(asset: AssetState) -> list[Owner]:
     return [{"name": name, "type": kind} for name, kind in asset.owners]
 
 
-def run_summary_record(run: RunSummary) -> LatestRun:
+def run_summary_record(run: RunSummary, status: RunStatus) -> LatestRun:
+    started = run.started if status.started is None else status.started
     return {
         "id": public_id("run", run.run),
         "runId": run.run_id,
         "state": run.state,
-        "startedAt": format_optional_time(run.started),
+        "startedAt": format_optional_time(started),
         "endedAt": format_optional_time(run.ended),
+        "durationMs": None if started is None or run.ended is None else max(0, run.ended - started) // 1_000,
+        "failedChildren": status.failed_children,
+        "abandoned": status.is_abandoned,
     }
 
 

@@ -77,10 +77,13 @@ async def put_rules(request: web.Request, query: RulesOptions) -> web.Response:
     """Replace the naming rules. They apply to new events at once, and to old ones by a rebuild."""
     store = request.app[STORE]
     if not request.can_read_body:
-        raise ApiError(400, "The body must hold the rules. Send {} to remove them all.")
-    rules = await read_model(request, Rules)
+        raise ApiError(400, "The body must hold the rules. Send {} to remove all but the presets.")
+    given = await read_model(request, Rules)
+    _, stored = await store.naming.read()
+    rules = given.replacing(stored)
     if query.dry_run:
-        return json_reply(_preview_reply(await previews.preview(await request.app[FOLDS].folded(), rules)))
+        generation = await request.app[FOLDS].folded()
+        return json_reply(_preview_reply(await previews.preview(generation, rules, _PREVIEW_ITEMS)))
     await store.naming.write(rules)
     return json_reply(rules.as_json())
 
@@ -112,8 +115,17 @@ def _preview_reply(preview: previews.Preview) -> RulesPreview:
     merges = [change for change in preview.changes.items() if len(change[1]) > 1]
     renames = [change for change in preview.changes.items() if len(change[1]) == 1]
     return {
-        "counts": {"merges": len(merges), "renames": len(renames), "ignored": len(preview.ignored)},
+        "counts": {
+            "merges": len(merges),
+            "renames": len(renames),
+            "ignored": len(preview.ignored),
+            "cuts": preview.cut_count,
+        },
         "merges": respellings(merges),
         "renames": respellings(renames),
         "ignored": [spelling(parts) for parts in preview.ignored[:_PREVIEW_ITEMS]],
+        "cuts": [
+            {"from": spelling(source), "through": spelling(through), "to": spelling(target)}
+            for source, through, target in preview.cuts
+        ],
     }

@@ -1,5 +1,6 @@
 """`wakeline lineage`."""
 
+import time
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +11,8 @@ from wakeline.output import JsonFlag, print_json, print_line
 from wakeline_tools.terminal import print_note
 
 if TYPE_CHECKING:
-    from wakeline_schemas.records import AssetRecord, Graph
+    from wakeline.drawing.picture import Picture
+    from wakeline_schemas.records import Graph
 
 
 class Format(StrEnum):
@@ -60,6 +62,11 @@ async def lineage(
     scope: Annotated[
         Scope, typer.Option(case_sensitive=False, help="`all` adds what is no longer current.")
     ] = Scope.CURRENT,
+    merge: Annotated[
+        bool | None,
+        typer.Option("--merge/--no-merge", help="One node for the same data. Default: on, except in JSON."),
+    ] = None,
+    group: Annotated[bool, typer.Option("--group", help="One node for each pipeline.")] = False,
     form: Annotated[
         Format | None, typer.Option("--format", case_sensitive=False, help="Default: tree.")
     ] = None,
@@ -67,15 +74,19 @@ async def lineage(
 ) -> None:
     """Show where a dataset or job comes from and what depends on it."""
     from wakeline.client import NATIVE, open_client
-    from wakeline.resolving import resolve_asset
+    from wakeline.drawing.picture import picture_of
+    from wakeline.resolving import assets_beyond_gaps, resolve_asset
 
     if as_json and form not in (None, Format.JSON):
         raise typer.BadParameter(f"use either --json or --format {form}.")
     if column is not None and view not in (None, View.COLUMNS):
         raise typer.BadParameter(f"--column cannot be combined with --view {view}.")
+    now = time.time_ns() // 1000
     if as_of is not None:
-        time_of("--as-of", as_of)
+        now = min(now, time_of("--as-of", as_of))
     form = form or (Format.JSON if as_json else Format.TREE)
+    if merge is None:
+        merge = form is not Format.JSON
     if upstream != downstream:
         directions = ["upstream" if upstream else "downstream"]
     else:
@@ -83,40 +94,46 @@ async def lineage(
         directions = ["upstream", "downstream"] if form is Format.TREE else ["both"]
     query: dict[str, Any] = {"column": column, "view": view, "depth": depth, "maxNodes": max_nodes}
     query |= {"asOf": as_of, "scope": scope}
+    query |= {"merge": "true" if merge else None, "group": "parents" if group else None}
     async with open_client() as client:
-        start = await resolve_asset(client, name, namespace=namespace, asset_type=asset_type)
+        start = await resolve_asset(client, name, namespace=namespace, asset_type=asset_type, merge=merge)
         graphs: list[Graph] = [
             await client.get(f"{NATIVE}/graph", query | {"asset": start["id"], "direction": direction})
             for direction in directions
         ]
+        beyond = {} if form is Format.JSON else await assets_beyond_gaps(client, graphs)
 
     with_columns = column is not None or view is View.COLUMNS
-    if form is Format.TREE:
-        _print_trees(start, dict(zip(directions, graphs, strict=True)), column, with_columns)
-    elif form is Format.JSON:
+    if form is Format.JSON:
         print_json(graphs[0])
     else:
-        from wakeline.drawing.diagrams import dot_lines, mermaid_lines
-
-        draw = dot_lines if form is Format.DOT else mermaid_lines
-        for line in draw(graphs[0], start["id"], with_columns=with_columns):
-            print_line(line)
+        pictures = [picture_of(graph, start, beyond, now=now, with_columns=with_columns) for graph in graphs]
+        _draw(form, dict(zip(directions, pictures, strict=True)), column)
+    has_gaps = any(graph.get("gaps") for graph in graphs)
+    if has_gaps:
+        print_note(
+            "The trace has gaps: the column may go on beyond them. --view datasets shows what is there."
+        )
     if any(graph["truncated"] for graph in graphs):
         print_note("Truncated: only the nearest assets are shown. Raise --max-nodes or lower --depth.")
     elif as_of is not None and not any(graph["nodes"] for graph in graphs):
         print_note(f"No lineage of '{start['name']}' was known by {as_of}.")
-    elif column is not None and depth and not any(graph["edges"] for graph in graphs):
+    elif column is not None and depth and not has_gaps and not any(graph["edges"] for graph in graphs):
         print_note(f"No column lineage was found for '{column}'. Check its spelling, or try --view columns.")
 
 
-def _print_trees(
-    start: "AssetRecord", graphs: dict[str, "Graph"], column: str | None, with_columns: bool
-) -> None:
+def _draw(form: Format, pictures: dict[str, "Picture"], column: str | None) -> None:
+    from wakeline.drawing.diagrams import dot_lines, mermaid_lines
     from wakeline.drawing.tree import heading, tree_lines
 
-    print_line(heading(start, next(iter(graphs.values())), column))
-    for direction, graph in graphs.items():
-        lines = list(tree_lines(start, graph, upstream=direction == "upstream", with_columns=with_columns))
-        remark = " (truncated)" if graph["truncated"] else "" if lines else ": none"
-        for line in ("", direction.capitalize() + remark, *lines):
-            print_line(line)
+    first = next(iter(pictures.values()))
+    if form is Format.TREE:
+        lines = [heading(first, column)]
+        for direction, picture in pictures.items():
+            tree = list(tree_lines(picture, upstream=direction == "upstream"))
+            remark = " (truncated)" if picture.is_truncated else "" if tree else ": none"
+            lines += ["", direction.capitalize() + remark, *tree]
+    else:
+        lines = list(dot_lines(first) if form is Format.DOT else mermaid_lines(first))
+    for line in lines:
+        print_line(line)

@@ -36,9 +36,18 @@ async def status(
         print_json({**stats, "lagSource": "kafka" if lag else "workers"})
     else:
         _print_summary(stats, "asked of Kafka" if lag else "as workers reported it")
+        await _print_presets_hint()
         print_set_aside(stats["setAside"])
         _print_partitions(stats["lag"])
         _print_details(stats)
+
+
+async def _print_presets_hint() -> None:
+    if not (await fetch("/rules", {})).get("presets"):
+        print_line("")
+        print_line("The naming presets are off, so each partition and each dated job is an asset of its own.")
+        print_line("Preview them with `wakeline rules --presets all --dry-run`.")
+        print_line("Turn them on with `wakeline rules --presets all`, then `wakeline rebuild`.")
 
 
 async def _ask_kafka(settings: "Settings") -> "Lag | None":

@@ -92,6 +92,10 @@ class RunReader(Reader):
     job = ("", "")
     parent: Parent | None = None
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.of_run: Json = {}  # by facet, the part that does repeat, and so belongs to the structure
+
 
 def check_length(text: str, path: Path) -> None:
     if len(text) > MAX_NAME_CHARS:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from wakeline_lineage.structure import EventAsset
+from wakeline_lineage.structure import EventAsset, columns_in
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.naming import quote
 
@@ -23,9 +23,14 @@ def texts_of(event_assets: Iterable[EventAsset]) -> set[str]:
     texts: set[str | None] = set()
     for event_asset in event_assets:
         texts |= {event_asset.namespace, event_asset.name, event_asset.description}
-        for first, second in (*(event_asset.owners or ()), *(event_asset.tags or ())):
+        values = event_asset.values
+        labels = [*(event_asset.owners or ()), *(event_asset.tags or ()), *values.get("modelTags", ())]
+        for name, key, value in values.get("columnTags", ()):
+            texts |= {name, *name.split(".")}
+            labels.append((key, value))
+        for first, second in labels:
             texts |= {first, second, f"{first}.{second}"}
-        for column in event_asset.columns():
+        for column in (*event_asset.columns(), *columns_in(values.get("readSchema"))):
             texts |= {column.name, *column.name.split("."), column.type, column.description}
     return {text for text in texts if text}
 
@@ -58,13 +63,14 @@ class Blanker:
         return jsontext.dumps(event)
 
     def _blank_field(self, change: dict[str, Any]) -> None:
+        aspect = change["name"].rpartition(".")[2]  # of a column, its description or its tags
         for key in change.keys() - {"name"}:
-            if change["name"] in _LIST_FIELDS:
+            if aspect in _LIST_FIELDS:
                 change[key] = jsontext.dumps(self._walk(jsontext.loads(change[key]))).decode()
             else:
                 change[key] = self._walk(change[key])
         if change["name"] not in _FIELDS and self._holds_text(change["name"]):
-            change["name"] = f"columns.{BLANK}.description"
+            change["name"] = f"columns.{BLANK}.{aspect}"
 
     def _walk(self, value: Any) -> Any:
         if isinstance(value, dict):

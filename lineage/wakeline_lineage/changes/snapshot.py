@@ -18,11 +18,19 @@ class AssetSnapshot(msgspec.Struct, array_like=True, gc=False):
     description: str | None = None
     owners: list[tuple[str, str | None]] = []
     tags: list[tuple[str, str | None]] = []
+    column_tags: list[tuple[str, str, str | None]] = []  # the column, the key and the value
 
     @property
     def weight(self) -> int:
         labels = sum(30 + len(name) + len(detail or "") for name, detail in (*self.owners, *self.tags))
+        labels += sum(30 + len(column + key + (value or "")) for column, key, value in self.column_tags)
         return 500 + len(self.schema_text or "") + len(self.description or "") + labels
+
+    def tags_by_column(self) -> dict[str, list[str]]:
+        tags: dict[str, list[tuple[str, str | None]]] = {}
+        for column, key, value in self.column_tags:
+            tags.setdefault(column, []).append((key, value))
+        return {column: _tag_names(own) for column, own in tags.items()}
 
     def as_json(self, *, is_table: bool) -> Json:
         fields: Json = {"deleted": self.is_deleted}
@@ -31,7 +39,7 @@ class AssetSnapshot(msgspec.Struct, array_like=True, gc=False):
         fields["owners"] = [_owner(owner) for owner in self.owners]
         fields["tags"] = [_tag(name) for name in _tag_names(self.tags)]
         if is_table:
-            fields["columns"] = _column_tree(self.schema_text)
+            fields["columns"] = _column_tree(self.schema_text, self.tags_by_column())
         return fields
 
 
@@ -78,6 +86,9 @@ def compare(old: AssetSnapshot, new: AssetSnapshot) -> Difference:
         difference.is_breaking = bool(before.keys() - after.keys())
         for column in (column for column in after if column in before):
             difference.of_text(f"columns.{quote(column[0])}.description", before[column], after[column])
+    was, now = old.tags_by_column(), new.tags_by_column()
+    for name in sorted(was | now):
+        difference.of_sets(f"columns.{quote(name)}.tags", was.get(name, ()), now.get(name, ()), _tag)
     difference.of_text("description", old.description, new.description)
     difference.of_sets("owners", old.owners, new.owners, _owner)
     difference.of_sets("tags", _tag_names(old.tags), _tag_names(new.tags), _tag)
@@ -88,7 +99,7 @@ def _rows(schema_text: str | None) -> list[Any]:
     return list(jsontext.loads(schema_text)) if schema_text else []
 
 
-def _column_tree(schema_text: str | None) -> list[Json]:
+def _column_tree(schema_text: str | None, tags: dict[str, list[str]]) -> list[Json]:
     columns: list[Json] = []
     parents: list[tuple[str, Json]] = []
     for name, column_type, description, depth in _rows(schema_text):
@@ -98,6 +109,8 @@ def _column_tree(schema_text: str | None) -> list[Json]:
             parent_name, parent = parents[depth - 1]
             column = _column(name[len(parent_name) + 1 :], column_type, description)
             parent.setdefault("children", []).append(column)
+        if name in tags:
+            column["tags"] = [_tag(each) for each in tags[name]]
         parents[depth:] = [(name, column)]
     return columns
 

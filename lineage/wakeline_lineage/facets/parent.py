@@ -13,6 +13,15 @@ def read(reader: RunReader, facet: Any, path: Path) -> bool:
     return reader.parent is not None
 
 
+def read_of_job(reader: RunReader, facets: Any, *, has_run: bool) -> None:
+    """Some producers put it among the job's facets. One on the run comes first."""
+    facet = facets.get("parent") if type(facets) is dict else None
+    if reader.parent is None and type(facet) is dict and facet.get("_deleted") is not True:
+        # It need not name a run here, and a job's own facet of that name may mean something else.
+        parent = _read_parent(facet, reader.job, Reader(), ("job", "facets", "parent"))
+        reader.parent = parent if has_run or not parent else Parent(parent.job, None, parent.root_job)
+
+
 def _read_parent(facet: Any, job: tuple[str, str], reader: Reader, path: Path) -> Parent | None:
     if reader.object(facet, path) is None:
         return None

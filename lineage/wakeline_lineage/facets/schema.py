@@ -13,6 +13,8 @@ from wakeline_schemas.limits import MAX_EVENT_BYTES
 from wakeline_schemas.masking import may_hold_credentials
 from wakeline_schemas.problems import LimitExceededError, Path
 
+_SIDES: dict[object, str] = {"outputs": "writes", "dataset": "declares"}
+
 
 class _PlainField(msgspec.Struct, gc=False):
     name: str
@@ -26,9 +28,18 @@ class _PlainSchema(msgspec.Struct, gc=False):
 
 
 def read_schema(builder: StructureBuilder, dataset: EventAsset, facet: Json, path: Path) -> bool:
-    if (plain := _plain_schema_text(facet)) is not None:
-        dataset.schema_text = plain
-        return True
+    if (text := _plain_schema_text(facet) or _schema_text(builder, facet, path)) is None:
+        return False
+    if side := _SIDES.get(path[0]):
+        # Inputs are read first. A job may give one table two schemas, as it reads it and as it writes it.
+        if dataset.schema_text is not None and "schemaSide" not in dataset.values:
+            dataset.values["readSchema"] = dataset.schema_text
+        dataset.values["schemaSide"] = side
+    dataset.schema_text = text
+    return True
+
+
+def _schema_text(builder: StructureBuilder, facet: Json, path: Path) -> str | None:
     flaws_before, rows, name_chars = builder.flaws, [], 0
     for row in _columns(builder, facet, path, "", 0):
         # Each nested name repeats its parents, so a small event could otherwise fill the memory.
@@ -37,9 +48,8 @@ def read_schema(builder: StructureBuilder, dataset: EventAsset, facet: Json, pat
             raise LimitExceededError(path, f"has over {MAX_EVENT_BYTES} characters of column names")
         rows.append(row)
     if not rows and builder.flaws > flaws_before:
-        return False
-    dataset.schema_text = jsontext.dumps(rows).decode()
-    return True
+        return None
+    return jsontext.dumps(rows).decode()
 
 
 def _columns(
@@ -63,8 +73,4 @@ def _plain_schema_text(facet: Json) -> str | None:
     return None if may_hold_credentials(text) else text
 
 
-def _shown(dataset: EventAsset) -> Json:
-    return {"columns": [column.as_record() for column in dataset.columns()]}
-
-
-FACETS = [Facet("schema", DATASETS, read_schema, "schema_text", _shown)]
+FACETS = [Facet("schema", DATASETS, read_schema, "schema_text")]

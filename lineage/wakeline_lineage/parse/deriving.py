@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from wakeline_lineage.building.builder import Rename, StructureBuilder
+from wakeline_lineage.building.builder import Rename, StructureBuilder, without_credentials
 from wakeline_lineage.building.facet import FacetReader
+from wakeline_lineage.building.fields import Entry, LineageFields
+from wakeline_lineage.building.producer import Producer
 from wakeline_lineage.facets import READERS
-from wakeline_lineage.parse.lineage_fields import RETIRED_FACET, Entry, LineageFields, is_deleted
+from wakeline_lineage.parse.lineage_fields import RETIRED_FACET, is_deleted
+from wakeline_lineage.producers import PRODUCERS
 from wakeline_lineage.structure import DELETED_FACET, EventAsset, EventStructure, encode_structure
 from wakeline_schemas.limits import MAX_LABEL_CHARS
 from wakeline_schemas.problems import Path, Problem
@@ -24,7 +27,9 @@ class Derived:
 
 
 def derive(fields: LineageFields, rename: Rename | None = None) -> Derived:
-    builder = StructureBuilder(rename)
+    producer = PRODUCERS.get(fields.producer or "", Producer(""))
+    fields = producer.prepare(fields, rename.presets if rename else frozenset())
+    builder = StructureBuilder(rename, fields.root_job or fields.parent_job)
     run_facets: list[str] = []
     if fields.job is None:
         main_asset = _add_dataset(builder, fields.datasets[0], 0)
@@ -33,14 +38,20 @@ def derive(fields: LineageFields, rename: Rename | None = None) -> Derived:
         if main_asset is not None:
             _read_facets(builder, main_asset, fields.job, 0, ("job",))
             run_facets = _add_run(builder, main_asset, fields)
+            job = without_credentials((fields.job.namespace, fields.job.name))
+            if rename and rename.is_shared(job, fields.parent_job):
+                builder.values["shared"] = True
             for position, entry in enumerate(fields.datasets):
                 _add_dataset(builder, entry, position)
+    if main_asset is not None:
+        producer.finish(builder, fields)
     builder.attach_mappings()
+    builder.keep_partitioned_tables()
     if main_asset is not None and fields.kind != "run":
         main_asset.is_retired = main_asset.facets.pop(RETIRED_FACET, DELETED_FACET) != DELETED_FACET
     main_key = None if main_asset is None else main_asset.key
     structure = EventStructure(
-        fields.kind, main_key, builder.assets, builder.edges, run_facets, builder.is_streaming
+        fields.kind, main_key, builder.assets, builder.edges, run_facets, builder.is_streaming, builder.values
     )
     encoded = encode_structure(structure)
     structure.seal(encoded)

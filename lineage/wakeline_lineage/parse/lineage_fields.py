@@ -1,53 +1,20 @@
-"""The part of an event that its structure depends on.
-
-Derivation sees only these fields, so events that agree in them can share one derived structure.
-"""
+"""Picks from an event the fields that its structure depends on."""
 
 from collections.abc import Container
 from typing import Any
 
-import msgspec
-from msgspec.structs import astuple
-
-from wakeline_lineage.building.reading import Parent, RunReader
+from wakeline_lineage.building.fields import Entry, LineageFields, Name
+from wakeline_lineage.building.reading import RunReader
 from wakeline_lineage.facets import PER_RUN_FACETS, READERS
-from wakeline_lineage.structure import EventKind
-from wakeline_schemas import jsontext
-from wakeline_schemas.ids import Key, content_key
-from wakeline_schemas.openlineage import Dataset, DatasetEvent, Event, RunEvent
+from wakeline_lineage.facets.data_tests import ASSERTIONS, INPUT_ASSERTIONS
+from wakeline_lineage.facets.parent import read_of_job
+from wakeline_lineage.producers import PRODUCERS, producer_of
+from wakeline_schemas.openlineage import Dataset, DatasetEvent, Event, JobEvent, RunEvent
 
 RETIRED_FACET = "wakeline_retired"
 
 _PRESENT: dict[str, bool] = {}
 _DELETED = {"_deleted": True}
-
-Name = tuple[str, str]
-
-
-class Entry(msgspec.Struct, gc=False):
-    """A job or dataset as the event lists it."""
-
-    role: str  # the event's key that holds it: job, dataset, inputs or outputs
-    position: int | None  # within inputs or outputs
-    namespace: str
-    name: str
-    facets: Any
-    io_facets: Any
-
-
-class LineageFields(msgspec.Struct, gc=False):
-    kind: EventKind
-    job: Entry | None
-    datasets: list[Entry]
-    run_facets: Any
-    parent_job: Name | None
-    root_job: Name | None
-
-    def fingerprint(self) -> Key:
-        entries = [astuple(entry) for entry in (self.job, *self.datasets) if entry is not None]
-        return content_key(
-            jsontext.dumps_distinctly((self.kind, entries, self.run_facets, self.parent_job, self.root_job))
-        )
 
 
 def sorted_datasets(event: Event) -> list[tuple[str, int | None, Dataset]]:
@@ -63,6 +30,9 @@ def sorted_datasets(event: Event) -> list[tuple[str, int | None, Dataset]]:
 def read_run_facets(facets: Any, job: Name, reader: RunReader) -> list[str]:
     """Reads those that differ in every run. Returns the names of the wholly unreadable ones."""
     reader.job = job
+    for name, producer in PRODUCERS.items() if type(facets) is dict else ():
+        if name in facets and (part := producer.repeating_part(facets[name])):
+            reader.of_run[name] = part
     return [
         name
         for name, read in (PER_RUN_FACETS if type(facets) is dict else ())
@@ -70,14 +40,30 @@ def read_run_facets(facets: Any, job: Name, reader: RunReader) -> list[str]:
     ]
 
 
-def lineage_fields_of(event: Event, parent: Parent | None, unreadable_run_facets: list[str]) -> LineageFields:
+def lineage_fields_of(event: Event, reader: RunReader) -> LineageFields:
+    """Leaves what differs from run to run in `reader`."""
+    unreadable = []
+    if isinstance(event, JobEvent):
+        reader.job = (event.job.namespace, event.job.name)
+        if isinstance(event, RunEvent):
+            unreadable = read_run_facets(event.run.facets, reader.job, reader)
+        read_of_job(reader, event.job.facets, has_run=isinstance(event, RunEvent))
+    fields = _fields_of(event, unreadable)
+    if reader.parent is not None:
+        fields.parent_job, fields.root_job = reader.parent.job, reader.parent.root_job
+    fields.of_run = reader.of_run
+    fields.producer = producer_of(fields.job, event.producer)
+    return fields
+
+
+def _fields_of(event: Event, unreadable_run_facets: list[str]) -> LineageFields:
     datasets = [
         Entry(
             role,
             position,
             dataset.namespace,
             dataset.name,
-            _slim(dataset.facets, READERS[role]),
+            _facets_to_read(role, dataset),
             _slim(io_facets_of(role, dataset), ()),
         )
         for role, position, dataset in sorted_datasets(event)
@@ -92,9 +78,15 @@ def lineage_fields_of(event: Event, parent: Parent | None, unreadable_run_facets
     run_facets = _slim(event.run.facets, READERS["run"])
     for name in unreadable_run_facets:
         del run_facets[name]
-    if parent is None:
-        return LineageFields("run", job, datasets, run_facets, None, None)
-    return LineageFields("run", job, datasets, run_facets, parent.job, parent.root_job)
+    return LineageFields("run", job, datasets, run_facets, None, None)
+
+
+def _facets_to_read(role: str, dataset: Dataset) -> Any:
+    facets, of_input = _slim(dataset.facets, READERS[role]), dataset.input_facets
+    results = of_input.get(ASSERTIONS) if role == "inputs" and type(of_input) is dict else None
+    if type(results) is dict and not is_deleted(results) and (facets is None or type(facets) is dict):
+        return (facets or {}) | {INPUT_ASSERTIONS: results}
+    return facets
 
 
 def io_facets_of(role: str, dataset: Dataset) -> Any:

@@ -8,12 +8,14 @@ from cachetools import LRUCache, cachedmethod
 from pydantic import ValidationError
 
 from wakeline_lineage.building.builder import Rename
+from wakeline_lineage.building.fields import LineageFields
 from wakeline_lineage.building.reading import Reader, RunReader, check_length
 from wakeline_lineage.parse.deriving import Derived, derive
 from wakeline_lineage.parse.header import Header, read_header, skim_header
-from wakeline_lineage.parse.lineage_fields import LineageFields, lineage_fields_of, read_run_facets
+from wakeline_lineage.parse.lineage_fields import lineage_fields_of
 from wakeline_lineage.parse.messages import is_overlong_array
 from wakeline_lineage.parse.parsed import ParsedEvent, PayloadForm
+from wakeline_lineage.parse.placeholder import PLACEHOLDER, is_placeholder
 from wakeline_lineage.parse.template import EventTemplate, parse_by_template
 from wakeline_lineage.parse.unread import failure_of_note
 from wakeline_schemas import ids, jsontext
@@ -74,22 +76,20 @@ class EventParser:
         event: Event = kind.model_validate(value)
         reader = RunReader()
         _warn_of_envelope(event, parsed.form, reader)
-        unreadable = []
-        if isinstance(event, RunEvent):
-            unreadable = read_run_facets(event.run.facets, (event.job.namespace, event.job.name), reader)
-        parent = reader.parent
-        derived = self._derive(lineage_fields_of(event, parent, unreadable))
+        derived = self._derive(lineage_fields_of(event, reader))
         warnings = [*reader.warnings, *derived.warnings]
         if self._strict and warnings:
             parsed.failure = failure_of("INVALID_EVENT", warnings)
             return
         if event.event_time.micros > now + DAY:
             warnings.append(_AHEAD_OF_CLOCK)
-        parsed.warnings, parsed.derived, parsed.parent = capped(warnings), derived, parent
+        parsed.warnings, parsed.derived, parsed.parent = capped(warnings), derived, reader.parent
         parsed.rename = self._rename
 
     @cachedmethod(attrgetter("_derived"), key=lambda _self, fields: fields.fingerprint())
     def _derive(self, fields: LineageFields) -> Derived:
+        if is_placeholder(fields, self._rename):
+            return PLACEHOLDER
         return derive(fields, self._rename)
 
 

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from wakeline_lineage.building.reading import Parent, RunReader
 from wakeline_lineage.facets import READERS
+from wakeline_lineage.facets.data_tests import ASSERTIONS
 from wakeline_lineage.parse.header import Header
 from wakeline_lineage.parse.lineage_fields import read_run_facets
 from wakeline_lineage.parse.parsed import ParsedEvent
@@ -77,6 +78,7 @@ class _Split(msgspec.Struct, gc=False):
     event_type: str
     run_id: str
     parent: Parent | None
+    of_run: bytes  # lies among the values, but is part of the structure
 
 
 class EventTemplate(msgspec.Struct, gc=False):
@@ -96,7 +98,7 @@ def parse_by_template(
     """Gives just what `parse_in_full` gives, and calls it for anything new or unusual."""
     if (split := _split(raw, now)) is None:
         return parse_in_full(raw, now)
-    key = content_key(split.template)
+    key = content_key(split.template + split.of_run)
     if (template := templates.get(key)) and _jobs_of(template.first.parent) == _jobs_of(split.parent):
         with suppress(ValueError):  # a repeated key hides more levels than the stack has room for now
             return _filled(template, split, raw)
@@ -121,6 +123,8 @@ def _split(raw: bytes, now: int) -> _Split | None:
         if not raw.isascii():
             raw.decode()  # the decoder does not look at what a repeated key hides
         event = _decode_event(raw)
+        if "parent" in (event.job.facets or ()):
+            return None
         texts, run_facets = _take_values(event)
         parsed = jsontext.parse(_OPEN + b",".join(texts) + _CLOSE)
         canonical = _split_array(parsed.canonical[len(_OPEN) - 1 : 1 - len(_CLOSE)])
@@ -136,7 +140,8 @@ def _split(raw: bytes, now: int) -> _Split | None:
     time = parse_event_time(time_text) if type(time_text) is str else None
     if not time or time.flaw or time.micros > now + DAY:
         return None
-    return _Split(_encode(event), canonical, time.micros, event_type, run_id, reader.parent)
+    of_run = ascii(reader.of_run).encode() if reader.of_run else b""
+    return _Split(_encode(event), canonical, time.micros, event_type, run_id, reader.parent, of_run)
 
 
 def _take_values(event: _Event) -> tuple[list[Raw], list[str]]:
@@ -150,7 +155,7 @@ def _take_values(event: _Event) -> tuple[list[Raw], list[str]]:
             if dataset.facets and not dataset.facets.keys() <= read.keys():
                 _take_facets(dataset.facets, read, values)
             if dataset.input_facets:
-                _take_facets(dataset.input_facets, (), values)
+                _take_facets(dataset.input_facets, (ASSERTIONS,), values)
             if dataset.output_facets:
                 _take_facets(dataset.output_facets, (), values)
     return values, run_facets

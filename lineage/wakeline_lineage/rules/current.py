@@ -7,10 +7,12 @@ import msgspec
 
 from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key, content_key
-from wakeline_schemas.times import EARLIEST, EventOrder, start_of, time_of
+from wakeline_schemas.times import DAY, EARLIEST, EventOrder, start_of, time_of
 
 # Raise it with a change that gives the same events other current runs. A rebuild is then due.
-RULES_VERSION = 1
+RULES_VERSION = 3
+# Under a shared name, a program that ran this long before the baseline is taken to be still in use.
+_SHARED_FOR = 7 * DAY
 
 
 class Baseline(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -84,4 +86,5 @@ def as_baseline(run: Run) -> Baseline | None:
     else:
         return None
     rank = bytes([run.level]) + order
-    return Baseline(rank, run.key, time_of(run.first), run.parent_run_id) if run.level else None
+    began = max(EARLIEST, time_of(run.first) - _SHARED_FOR - 1) if run.is_shared else time_of(run.first)
+    return Baseline(rank, run.key, began, run.parent_run_id) if run.level else None

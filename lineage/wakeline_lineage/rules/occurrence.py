@@ -4,10 +4,15 @@ import msgspec
 
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key, run_key
-from wakeline_schemas.times import EventOrder, event_of
+from wakeline_schemas.times import DAY, EventOrder, event_of
 
 # An event, and the run it belongs to.
 RunAction = tuple[EventOrder, Key]
+
+
+def is_misdated(event_time: int, received: int) -> bool:
+    """Such an event is ordered by its first receipt, or it would stay the latest until its date came."""
+    return event_time > received + DAY
 
 
 class Occurrence(msgspec.Struct, frozen=True, array_like=True, gc=False):

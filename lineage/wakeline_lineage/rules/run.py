@@ -4,6 +4,7 @@ from zlib import crc32
 
 import msgspec
 
+from wakeline_lineage.building.producer import FINAL_FAIL, MAP_INDEX
 from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_lineage.rules.run_lineage import lineage_key
 from wakeline_lineage.structure import EventStructure, LineageLevel
@@ -18,6 +19,8 @@ _ENDINGS: dict[int, RunState] = {1: "COMPLETE", 2: "ABORT", 3: "FAIL"}
 # A run with more is long: it would else grow with every heartbeat, and so would all that refers to it.
 MOST_STRUCTURES = 16
 _MOST_KINDS = 16
+# The values of a structure that bear on its run's state.
+_OF_RUNS = (FINAL_FAIL, MAP_INDEX, "shared")
 
 
 class SeenInRun(msgspec.Struct, array_like=True, gc=False):
@@ -32,6 +35,7 @@ class Ending(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False)
     time: int
     severity: int
     order: EventOrder
+    is_final: bool = False  # no ordinary ending replaces it, however late
 
 
 class ParentRun(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -65,6 +69,9 @@ class Run(msgspec.Struct, gc=False):
     # Of a long run, only those in hand. The store keeps a row for each.
     structures: dict[Key, SeenInRun] = {}
     is_long: bool = False
+    is_shared: bool = False  # unrelated programs run under its job's name
+    has_failed: bool = False  # at some time, whatever came after
+    map_index: int | None = None  # which of a mapped task's instances it is
     # The first and last event of each kind, which give the run's state at any earlier time.
     # None once there are too many kinds.
     kinds: dict[int, tuple[EventOrder, EventOrder]] | None = {}
@@ -76,8 +83,10 @@ class Run(msgspec.Struct, gc=False):
         elif order < self.first:
             self.first = order
         if severity := _SEVERITY.get(event_type):
-            ending = Ending(time_of(order), severity, order)
-            if self.ending is None or ending > self.ending:
+            is_failure = event_type == "FAIL"
+            self.has_failed |= is_failure
+            ending = Ending(time_of(order), severity, order, is_failure and FINAL_FAIL in structure.values)
+            if self.ending is None or (ending.is_final, ending) > (self.ending.is_final, self.ending):
                 self.ending = ending
             self.endings_had |= 1 << self.ending.severity
         elif event_type in ("START", "RUNNING"):
@@ -93,6 +102,9 @@ class Run(msgspec.Struct, gc=False):
         if structure.level > self.level:
             # A dataset's declarations compete by time alone.
             self.level = int(LineageLevel.READS if structure.kind == "dataset" else structure.level)
+        self.is_shared |= "shared" in structure.values
+        if (index := structure.values.get(MAP_INDEX)) is not None:
+            self.map_index = index if self.map_index is None else max(index, self.map_index)
         self._note(order, structure, kind_of(occurrence, structure))
 
     def _note(self, order: EventOrder, structure: EventStructure, kind: int) -> None:
@@ -147,7 +159,8 @@ class Run(msgspec.Struct, gc=False):
 def kind_of(occurrence: Occurrence, structure: EventStructure) -> int:
     """Events of one kind differ only in time, as far as the state of their run goes."""
     facts = (occurrence.event_type, occurrence.parent_run_id, occurrence.root_run_id, int(structure.level))
-    return crc32(ascii((*facts, structure.is_streaming)).encode())
+    habits = [(name, structure.values[name]) for name in _OF_RUNS if name in structure.values]
+    return crc32(ascii((*facts, structure.is_streaming, *habits)).encode())
 
 
 def absorb_into_runs(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wakeline_lineage.rules.state import RelationState
 from wakeline_lineage.structure import EventEdge, Mapping
+from wakeline_lineage.walk.columns import matching
 from wakeline_lineage.walk.source import FollowedLineage
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import RelationType
@@ -82,17 +83,32 @@ def _dataset_steps(node: Node, followed: FollowedLineage, upstream: bool) -> Ite
 
 
 def _column_steps(node: Node, followed: FollowedLineage, upstream: bool) -> Iterator[Step]:
-    for edge in (followed.lineage.into if upstream else followed.lineage.out_of).get(node.key, ()):
-        if edge.type != "feeds" or not _reaches(followed, edge.target, upstream):
+    lineage = followed.lineage
+    edges = [
+        edge
+        for edge in (lineage.into if upstream else lineage.out_of).get(node.key, ())
+        if edge.type == "feeds"
+    ]
+    names = {
+        each.target if upstream else each.source for edge in edges for each in lineage.mappings_of(edge.key)
+    }
+    traced = matching(node.column, names, lambda: _declared_columns(node.key, followed))
+    for edge in edges:
+        if not _reaches(followed, edge.target, upstream):
             continue
         other = edge.source if upstream else edge.target
         by_column: dict[str | None, list[Mapping]] = {}
-        for mapping in followed.lineage.mappings_of(edge.key):
+        for mapping in lineage.mappings_of(edge.key):
             near, far = (mapping.target, mapping.source) if upstream else (mapping.source, mapping.target)
-            if _overlap(node.column, near):
+            if near in traced:
                 by_column.setdefault(None if node.column is None else far, []).append(mapping)
         for column, mappings in by_column.items():
             yield Step("feeds", edge.source, edge.target, Node(other, column), 2, followed, mappings)
+
+
+def _declared_columns(dataset: Key, followed: FollowedLineage) -> set[str]:
+    named = (each.assets[dataset] for each in followed.lineage.structures.values() if dataset in each.assets)
+    return {column.name for asset in named for column in asset.columns()}
 
 
 def _is_open(node: Node, followed: FollowedLineage, edge: EventEdge, upstream: bool) -> bool:
@@ -109,10 +125,3 @@ def _reaches(followed: FollowedLineage, target: Key, upstream: bool) -> bool:
     return followed.orphan_outputs is None or (
         target in followed.orphan_outputs and (upstream or not followed.orphan_outputs[target])
     )
-
-
-def _overlap(one: str | None, other: str | None) -> bool:
-    """A struct overlaps its fields, and the whole dataset overlaps every column."""
-    if one is None or other is None:
-        return True
-    return one == other or one.startswith(f"{other}.") or other.startswith(f"{one}.")

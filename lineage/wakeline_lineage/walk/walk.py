@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.structure import Mapping
+from wakeline_lineage.walk.gaps import Gap, gaps_at
 from wakeline_lineage.walk.source import EdgeSource, FollowedLineage
 from wakeline_lineage.walk.steps import Node, Step, lineage_steps, link_steps
 from wakeline_schemas.ids import Key
@@ -18,6 +19,11 @@ _SESSION_LOCAL = "default_catalog.default_database."
 
 # A node, and whether the walk is going upstream from it.
 Visit = tuple[Node, bool]
+
+
+def is_session_local(asset: AssetState) -> bool:
+    """Every Flink job has its own `default_catalog`, so crossing such a name would join strangers."""
+    return asset.name.startswith(_SESSION_LOCAL)
 
 
 @dataclass(slots=True)
@@ -51,6 +57,7 @@ class Walk:
         self._avoid = avoid
         self._queue: dict[int, list[Visit]] = defaultdict(list)
         self._visited: set[Visit] = set()
+        self._passed: set[tuple[Key, bool]] = set()  # those from which a whole step was within the depth
         self._followed: dict[tuple[Key, bool], list[FollowedLineage]] = {}
         self._links: dict[tuple[Key, bool], list[RelationState]] = {}
         self._session_local: dict[Key, bool] = {}
@@ -58,6 +65,13 @@ class Walk:
     def start_at(self, node: Node, upstream: bool, half_steps: int = 0) -> None:
         if half_steps <= self._farthest and (half_steps == 0 or node.key not in self._avoid):
             self._queue[half_steps].append((node, upstream))
+
+    def show(self, key: Key, half_steps: int) -> None:
+        """Add a node without going on from it."""
+        if key in self.half_steps or len(self.half_steps) < self._max_nodes:
+            self.half_steps.setdefault(key, half_steps)
+        else:
+            self.is_truncated = True
 
     def record(self, step: Step) -> bool:
         edge = (step.type, step.source, step.target)
@@ -83,6 +97,18 @@ class Walk:
             *self._followed.get((relation.source, False), ()),
         ]
         return any(followed.is_current and relation.key in followed.lineage.edges for followed in lineages)
+
+    def gaps(self) -> set[Gap]:
+        """Those that leave the nodes of a finished walk, short of its depth."""
+        found: set[Gap] = set()
+        for key, upstream in sorted(self._passed):
+            for gap in gaps_at(key, self._followed[key, upstream], upstream):
+                if len(found) >= MAX_EDGES:
+                    self.is_truncated = True
+                    return found
+                if self._avoid.isdisjoint((gap.source, gap.target)):
+                    found.add(gap)
+        return found
 
     async def run(self) -> None:
         is_cut = False
@@ -127,6 +153,8 @@ class Walk:
         return admitted
 
     def _expand(self, node: Node, upstream: bool, half_steps: int) -> None:
+        if half_steps + 2 <= self._farthest:
+            self._passed.add((node.key, upstream))
         for step in self._steps(node, upstream, is_last=half_steps == self._farthest):
             if half_steps + step.half_steps > self._farthest or step.to.key in self._avoid:
                 continue
@@ -164,12 +192,9 @@ class Walk:
         return found.is_cut
 
     async def _find_session_local(self, aliases: list[RelationState]) -> None:
-        """Every Flink job has its own `default_catalog`, so crossing such a name would join strangers."""
         unknown = list(
             {end for link in aliases for end in (link.source, link.target)} - self._session_local.keys()
         )
         if unknown:
             ends = await self._assets_of(unknown)
-            self._session_local |= {
-                key: key in ends and ends[key].name.startswith(_SESSION_LOCAL) for key in unknown
-            }
+            self._session_local |= {key: key in ends and is_session_local(ends[key]) for key in unknown}

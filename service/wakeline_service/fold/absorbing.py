@@ -108,12 +108,19 @@ def _next_piece(structure: EventStructure, task: Task, budget: Budget) -> _Piece
 async def _absorb_runs(batch: FoldBatch, occurrences: list[Occurrence]) -> None:
     keys = [each.run_key(batch.structures[each.structure]) for each in occurrences]
     await batch.runs.load(keys)
+    results = []
     for occurrence, key in zip(occurrences, keys, strict=True):
         run = absorb_into_runs(batch.runs.states, key, occurrence, batch.structures[occurrence.structure])
         if run and run.run_id and run.ending:
-            batch.results.append(
-                (run.main_asset, RunResult(run.run_id, run.state, run.ending.time, _cause(occurrence)))
+            results.append(
+                (run, RunResult(run.run_id, run.state, run.ending.time, _cause(occurrence)), run.state)
             )
+    # An ending that came in ahead of a final one was never true.
+    batch.results += [
+        (run.main_asset, result)
+        for run, result, state in results
+        if state == run.state or not (run.ending and run.ending.is_final)
+    ]
     batch.touched = {key: run.main_asset for key, run in batch.runs.states.items()}
     await _list_structures(batch, [run for run in batch.runs.states.values() if run.is_long])
     await batch.runs.save()  # the longest write, which runs beside all that follows

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from wakeline_lineage.changes.announcing import Cause, RunResult
+from wakeline_lineage.names.spellings import standard_keys
 from wakeline_lineage.rules.run_lineage import RunLineage
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
@@ -76,6 +77,9 @@ class FoldBatch:
         if self.retired_or_returned():
             return None
         keys = {*self.assets.states, *self.relations.states}
+        for key, asset in self.assets.states.items():
+            if asset.type == "dataset" and not self.assets.existed(key):
+                keys.update(standard_keys(asset.namespace, asset.name))
         for row in (
             *self.lineages.states.values(),
             *filter(None, map(self.lineages.before, self.lineages.gone())),

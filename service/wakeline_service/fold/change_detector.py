@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Literal
 
+from msgspec.structs import replace
+
 from wakeline_lineage.changes.announcing import (
     FIRST_VERSION,
     MOST_NEIGHBOURS,
@@ -21,12 +23,13 @@ from wakeline_lineage.structure import EventAsset
 from wakeline_schemas.changes.naming import qualified_name
 from wakeline_schemas.ids import Key
 from wakeline_service.fold.batch import Budget, FoldBatch
+from wakeline_service.fold.schema_changes import SchemaChanges
 from wakeline_store.changes.log import ChangeLog
 from wakeline_store.slicing import in_slices
 
 _EDGE_TYPES = ("reads", "writes")
 _MOST_EDGES = 100_000
-_ANNOUNCED_FACETS = ("schema", "documentation")
+_ANNOUNCED_FACETS = ("documentation", "tags")
 _END_AT: dict[str, Literal["from", "to"]] = {"upstream": "to", "downstream": "from"}
 
 # Each asset's neighbours, by "upstream" and "downstream".
@@ -46,10 +49,10 @@ async def announce(batch: FoldBatch, log: ChangeLog, rejections: list[Rejection]
     session = await batch.transaction.session()
     writer = log.writer(await log.head(session))
     known = [diff.key for diff in diffs if not diff.is_new]
-    versions, raised = await log.versions(known, session) if known else {}, {}
+    versions, raised = await log.versions(known, session) if known else {}, dict[Key, int]()
     async for diff in in_slices(diffs):
-        version = versions.get(diff.key, FIRST_VERSION)
-        planned = announcements_of(diff, detector.cause_of(diff.key), results[diff.key], version)
+        version = raised.get(diff.key) or versions.get(diff.key, FIRST_VERSION)
+        planned = announcements_of(diff, detector.cause_of(diff.key), results.pop(diff.key, []), version)
         writer.add(diff, planned)
         if planned and planned[-1].version != version:
             raised[diff.key] = planned[-1].version
@@ -65,9 +68,7 @@ class ChangeDetector:
         self._batch = batch
         self._gained: Sides = defaultdict(list)
         self._lost: Sides = defaultdict(list)
-        self._names: dict[Key, Name] = {
-            key: (a.type, a.namespace, a.name) for key, a in batch.assets.states.items()
-        }
+        self._names: dict[Key, Name] = {}
         for key, relation in batch.relations.states.items():
             if relation.type in _EDGE_TYPES and relation.is_current != batch.relations.was(key, "current"):
                 sides = self._gained if relation.is_current else self._lost
@@ -77,26 +78,36 @@ class ChangeDetector:
     async def diffs(self, with_results: set[Key]) -> list[AssetDiff]:
         """Tables first, each kind by name."""
         batch, certain = self._batch, with_results | {key for key, _ in (*self._gained, *self._lost)}
+        schemas = SchemaChanges(batch)
+        reported = await schemas.find()
+        self._names = {key: (a.type, a.namespace, a.name) for key, a in batch.assets.states.items()}
         candidates = [
             (asset, before)
             async for key, asset in in_slices(batch.assets.states.items())
             if (before := batch.assets.before(key)) is None
             or key in certain
+            or key in reported
             or _origins(before) != _origins(asset)
         ]
         states = (state for pair in candidates for state in pair if state)
-        await batch.load_structures(
-            s.facets[name].structure for s in states for name in _ANNOUNCED_FACETS if name in s.facets
-        )
+        await batch.load_structures(key for state in states for key in _structures_of(state))
         diffs = []
         async for asset, before in in_slices(candidates):
-            old, new = self._snapshot(before) if before else None, self._snapshot(asset)
-            if old is None or asset.key in certain or _differ(old, new):
-                diff = AssetDiff(
-                    asset.key, self._names[asset.key], None if old == new else old, new, old is None
+            steps, new = schemas.steps(before, asset), self._snapshot(asset)
+            for number, (old_columns, columns) in enumerate(steps):
+                # The first also carries whatever else changed.
+                old = (
+                    replace(new if number else self._snapshot(before), schema_text=old_columns)
+                    if before
+                    else None
                 )
-                diff.last_result = _last_result(asset) if before else None
-                diffs.append(diff)
+                new = replace(new, schema_text=columns)
+                if old is None or (asset.key in certain and not number) or _differ(old, new):
+                    diff = AssetDiff(
+                        asset.key, self._names[asset.key], None if old == new else old, new, old is None
+                    )
+                    diff.last_result = _last_result(asset) if before else None
+                    diffs.append(diff)
         await self._add_neighbours(diffs)
         return sorted(diffs, key=lambda diff: (diff.name[0] != "dataset", qualified_name(*diff.name[1:])))
 
@@ -121,13 +132,14 @@ class ChangeDetector:
             self._names |= await self._batch.generation.assets.names(
                 unnamed, await self._batch.transaction.session()
             )
+        told: set[Key] = set()
         for diff in diffs:
             diff.neighbours = self._named(self._gained if diff.is_new else stored, diff.key)
             if not diff.is_new:
-                diff.gained, diff.lost = (
-                    self._named(self._gained, diff.key),
-                    self._named(self._lost, diff.key),
-                )
+                if diff.key not in told:
+                    diff.gained = self._named(self._gained, diff.key)
+                    diff.lost = self._named(self._lost, diff.key)
+                told.add(diff.key)
                 asset = self._batch.assets.states[diff.key]
                 diff.is_truncated = (
                     sum(map(len, diff.neighbours.values())) < asset.upstream + asset.downstream
@@ -160,13 +172,15 @@ class ChangeDetector:
         }
 
     def _snapshot(self, asset: AssetState) -> AssetSnapshot:
-        schema, documentation = (self._event_asset(asset, name) for name in _ANNOUNCED_FACETS)
+        """Without its columns."""
+        documentation, tags = (self._event_asset(asset, name) for name in _ANNOUNCED_FACETS)
         return AssetSnapshot(
             asset.is_deleted,
-            schema.schema_text if schema else None,
+            None,
             documentation.description if documentation else None,
             asset.owners,
             asset.tags,
+            [tuple(row) for row in tags.values.get("columnTags", ())] if tags else [],
         )
 
     def _event_asset(self, asset: AssetState, facet: str) -> EventAsset | None:
@@ -178,7 +192,13 @@ class ChangeDetector:
 def _origins(asset: AssetState) -> tuple[object, ...]:
     """While these stay the same, so does its snapshot."""
     sources = (source and source.structure for source in map(asset.facets.get, _ANNOUNCED_FACETS))
-    return asset.is_deleted, asset.owners, asset.tags, *sources
+    digests = [each.digest for each in asset.schema_sources()]
+    return asset.is_deleted, asset.owners, asset.tags, digests, *sources
+
+
+def _structures_of(asset: AssetState) -> list[Key]:
+    facets = (asset.facets[name].structure for name in _ANNOUNCED_FACETS if name in asset.facets)
+    return [*facets, *(each.structure for each in asset.schema_sources())]
 
 
 def _differ(old: AssetSnapshot, new: AssetSnapshot) -> bool:

@@ -1,17 +1,19 @@
 """One asset in full."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from wakeline_lineage.facets import FACETS
 from wakeline_lineage.parse.lineage_fields import sorted_datasets
+from wakeline_lineage.rules.schemas import columns_from, loosely
 from wakeline_lineage.rules.state import AssetState
-from wakeline_lineage.structure import Column, EventAsset
+from wakeline_lineage.structure import EventAsset
 from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import mask_facet
 from wakeline_schemas.openlineage import JobEvent
-from wakeline_schemas.times import EventOrder, event_of
+from wakeline_schemas.records import ColumnRecord
+from wakeline_schemas.times import event_of
 from wakeline_service.queries.payloads import facet_in, reopen
 from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.generation import Generation
@@ -23,16 +25,6 @@ class Description:
     shown: dict[str, Any]  # the fields that facets yield
     facets: dict[str, Any]
     aliases: list[AssetState]
-
-
-@dataclass(slots=True)
-class SchemaVersion:
-    columns: list[Column]
-    first: EventOrder
-    last: EventOrder
-    added: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    retyped: list[tuple[str, str | None, str | None]] = field(default_factory=list)
 
 
 async def describe(events: EventReader, generation: Generation, key: Key) -> Description | None:
@@ -48,31 +40,6 @@ async def describe(events: EventReader, generation: Generation, key: Key) -> Des
     )
 
 
-async def schema_history(generation: Generation, key: Key) -> list[SchemaVersion] | None:
-    seen_ranges = await generation.history.seen_ranges(await generation.structures.naming([key]))
-    if not seen_ranges:
-        return None
-    by_text: dict[str, SchemaVersion] = {}
-    for structure in (await generation.structures.load(seen_ranges)).values():
-        event_asset, seen = structure.assets[key], seen_ranges[structure.key]
-        if event_asset.schema_text is not None:
-            if event_asset.schema_text not in by_text:
-                by_text[event_asset.schema_text] = SchemaVersion(event_asset.columns(), seen.first, seen.last)
-            version = by_text[event_asset.schema_text]
-            version.first, version.last = min(version.first, seen.first), max(version.last, seen.last)
-    versions = sorted(by_text.values(), key=lambda version: version.first)
-    old: dict[str, str | None] = {}
-    for version in versions:
-        new = {column.name: column.type for column in version.columns}
-        version.added = [name for name in new if name not in old]
-        version.removed = [name for name in old if name not in new]
-        version.retyped = [
-            (name, old[name], new[name]) for name in new if name in old and old[name] != new[name]
-        ]
-        old = new
-    return versions
-
-
 async def _shown(generation: Generation, asset: AssetState) -> dict[str, Any]:
     showing = {facet.name: facet.shows for facet in FACETS if facet.shows}
     sources = {name: source.structure for name, source in asset.live_facets().items() if name in showing}
@@ -80,7 +47,22 @@ async def _shown(generation: Generation, asset: AssetState) -> dict[str, Any]:
     for name, show in showing.items():
         structure = structures.get(sources.get(name, b""))
         shown |= show(structure.assets[asset.key] if structure else EventAsset(asset.key, asset.type, "", ""))
-    return shown
+    return shown | {"columns": await columns_of(generation, asset)}
+
+
+async def columns_of(generation: Generation, asset: AssetState) -> list[ColumnRecord]:
+    """Of its latest full schema and its partial ones, each with its tags."""
+    tagged = [asset.facets["tags"].structure] if asset.column_tags else []
+    structures = await generation.structures.load([*tagged, *(s.structure for s in asset.schema_sources())])
+    records = [
+        c.as_record() for c in columns_from(asset.key, asset.schema, asset.live_partials(), structures)
+    ]
+    by_name = {loosely(each["name"]): each for each in records} | {each["name"]: each for each in records}
+    for structure in filter(None, map(structures.get, tagged)):
+        for column, key, value in structure.assets[asset.key].values.get("columnTags", ()):
+            if record := by_name.get(column) or by_name.get(loosely(column)):
+                record.setdefault("tags", []).append({"key": key, "value": value})
+    return records
 
 
 async def _merged_facets(events: EventReader, generation: Generation, asset: AssetState) -> dict[str, Any]:

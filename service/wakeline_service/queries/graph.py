@@ -1,38 +1,32 @@
 """From a graph query to its nodes and edges."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
+from itertools import product
 
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.run_lineage import RunLineage, merge_mappings, merged_mappings
 from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.structure import Mapping
 from wakeline_lineage.walk.source import EdgeSource, FollowedLineage
-from wakeline_lineage.walk.steps import Node, lineage_steps
+from wakeline_lineage.walk.steps import Node, Step, lineage_steps
 from wakeline_lineage.walk.walk import EdgeOrigin, Walk
 from wakeline_schemas.ids import Key, relation_key
 from wakeline_schemas.queries import GraphQuery
 from wakeline_service.queries import current_graph, past, past_runs
 from wakeline_service.queries.current_graph import CurrentGraph
 from wakeline_service.queries.graph_cache import CacheView
+from wakeline_service.queries.graph_merging import merge_same_data
+from wakeline_service.queries.graph_pipelines import group_by_root, links_to_descendants, with_descendants
+from wakeline_service.queries.graph_result import GraphEdge, GraphNode, GraphResult
+from wakeline_service.queries.graph_runs import add_runs
+from wakeline_service.queries.graph_temporary import leave_out_temporary
 from wakeline_service.queries.historical_graph import HistoricalGraph
-from wakeline_service.queries.relations import Edge, is_current_without
+from wakeline_service.queries.relations import is_current_without
+from wakeline_service.queries.spelled_graph import SpelledGraph
 from wakeline_store.graph.generation import Generation
-
-
-@dataclass(slots=True)
-class GraphNode:
-    asset: AssetState
-    depth: int
-    columns: list[str]
-
-
-@dataclass(slots=True)
-class GraphResult:
-    nodes: list[GraphNode]
-    edges: list[Edge]
-    is_truncated: bool
+from wakeline_store.mongo.window import Window
 
 
 async def walk_graph(
@@ -59,45 +53,97 @@ async def walk_graph(
         partial(current_graph.summaries_of, generation, cache),
         retired if query.wants_current else set(),
     )
-    walk = Walk(source, assets_of, query.chosen_view, query.depth, query.max_nodes, avoid)
+    known = past.known_by(query)
+    spelled = SpelledGraph(source, generation, cache, Window(end=past.asked_about(query).end), avoid)
+    walk = Walk(spelled, assets_of, query.chosen_view, query.depth, query.max_nodes, avoid)
     directions = {"upstream": [True], "downstream": [False], "both": [True, False]}[query.direction]
+    is_cut = False
     if isinstance(start, Run):
-        _start_from_lineages(
-            walk, query, start_key, await _lineages_of_run(generation, query, start, retired), directions
-        )
-    elif found[start].type == "job" and query.chosen_view != "jobs":
-        around = await source.around([start], [start], source.highest_limit)
-        _start_from_lineages(walk, query, start, around.lineages, directions)
+        is_cut = await _start_from_run(generation, walk, query, start, retired, directions)
+    elif found[start].type == "job":
+        is_cut = await _start_from_job(generation, source, walk, query, start, avoid, directions)
     else:
         for upstream in directions:
             walk.start_at(Node(start, query.column), upstream)
     await walk.run()
-    return await _result(generation, cache, query, walk, retired)
+    graph = await _result(generation, cache, query, walk, retired, spelled.inferred)
+    graph.is_truncated |= is_cut
+    if query.merge:
+        await merge_same_data(generation, graph, known)
+        leave_out_temporary(graph, start_key, query.depth)
+    if query.group:
+
+        async def jobs_of(keys: set[Key]) -> dict[Key, AssetState]:
+            return (await _states(generation, cache, query, keys, ()))[0]
+
+        await group_by_root(generation, graph, past.asked_about(query).end, avoid, jobs_of)
+    await add_runs(generation, cache, graph, known)
+    graph.nodes.sort(key=lambda n: (n.half_steps, n.asset.namespace, n.asset.name, n.asset.type))
+    graph.edges.sort(key=lambda edge: edge.relation.key)
+    return graph
 
 
-async def _lineages_of_run(
-    generation: Generation, query: GraphQuery, run: Run, retired: set[Key]
-) -> list[FollowedLineage]:
+async def _start_from_job(
+    generation: Generation,
+    source: EdgeSource,
+    walk: Walk,
+    query: GraphQuery,
+    job: Key,
+    avoid: set[Key],
+    directions: list[bool],
+) -> bool:
+    """A job reads and writes what its descendants do. True if there were too many of them."""
+    links, is_cut = (
+        await links_to_descendants(generation, job, past.asked_about(query).end, avoid, query.max_nodes)
+        if query.depth
+        else ([], False)
+    )
+    jobs = {job, *(link.target for link in links)}
+    if query.chosen_view != "jobs":
+        around = await source.around(list(jobs), list(jobs), source.highest_limit)
+        _start_from_lineages(walk, query, jobs, around.lineages, directions)
+        return is_cut or around.is_cut
+    for link in links:
+        walk.record(Step("parent", link.source, link.target, Node(link.target), 1))
+    for key in jobs:
+        for upstream in directions:
+            walk.start_at(Node(key), upstream, 0 if key == job else 1)
+    return is_cut
+
+
+async def _start_from_run(
+    generation: Generation, walk: Walk, query: GraphQuery, run: Run, retired: set[Key], directions: list[bool]
+) -> bool:
+    """True if it has too many descendants."""
     known = past.known_by(query)
-    current = await past_runs.current_structures(generation, {run.main_asset}, known, retired)
-    runs = await past_runs.cut_to(generation, [run], known, whole=True)
+    runs, is_cut = await with_descendants(generation, run, known, query.max_nodes)
+    jobs = {run.main_asset, *(each.main_asset for each in runs)}
+    current = await past_runs.current_structures(generation, jobs, known, retired)
     lineages = await past_runs.lineages_of(generation, runs)
-    return [
-        FollowedLineage(lineages[key], current.issuperset(each.data_flow))
+    followed = {
+        key: FollowedLineage(lineages[key], current.issuperset(each.data_flow))
         for each in runs
         if (key := each.lineage)
-    ]
+    }
+    if query.chosen_view == "jobs":
+        walk.show(run.main_asset, 0)
+        job_of = {each.run_id: each.main_asset for each in runs}
+        for each in runs if query.depth else ():
+            walk.show(each.main_asset, 1)
+            if parent := job_of.get(each.parent_run_id):
+                walk.record(Step("parent", parent, each.main_asset, Node(each.main_asset), 1))
+    _start_from_lineages(walk, query, jobs, list(followed.values()), directions)
+    return is_cut
 
 
 def _start_from_lineages(
-    walk: Walk, query: GraphQuery, job: Key, lineages: list[FollowedLineage], directions: list[bool]
+    walk: Walk, query: GraphQuery, jobs: set[Key], lineages: list[FollowedLineage], directions: list[bool]
 ) -> None:
     """Begin with a job's inputs and outputs: those of one run, or in a view that hides the job."""
     view = query.chosen_view
-    if view == "jobs":
-        walk.half_steps[job] = 0
     for followed in lineages:
-        for upstream in directions:
+        own = jobs.intersection([*followed.lineage.into, *followed.lineage.out_of])
+        for job, upstream in product(own, directions):
             for step in lineage_steps("jobs", Node(job), followed, upstream):
                 walk.start_at(Node(step.to.key, query.column), upstream, 1)
                 if view == "jobs":
@@ -107,8 +153,27 @@ def _start_from_lineages(
                 all(map(walk.record, lineage_steps(view, Node(output, query.column), followed, True)))
 
 
+async def _states(
+    generation: Generation,
+    cache: CacheView,
+    query: GraphQuery,
+    assets: Iterable[Key],
+    relations: Iterable[Key],
+) -> tuple[dict[Key, AssetState], dict[Key, RelationState]]:
+    if query.as_of is None:
+        return await current_graph.states_of(generation, cache, assets, relations)
+    states, stored = await past.states_at(generation, assets, relations, past.known_by(query))
+    await past_runs.add_latest_runs(generation, states, past.known_by(query))
+    return states, stored
+
+
 async def _result(
-    generation: Generation, cache: CacheView, query: GraphQuery, walk: Walk, retired: set[Key]
+    generation: Generation,
+    cache: CacheView,
+    query: GraphQuery,
+    walk: Walk,
+    retired: set[Key],
+    spelled: set[Key],
 ) -> GraphResult:
     origins = {
         relation_key(*edge): (edge, origin)
@@ -121,16 +186,18 @@ async def _result(
         for key, (edge, origin) in origins.items()
         if not origin.is_link and not any(key in followed.lineage.edges for followed in origin.lineages)
     }
-    needed = (origins.keys() - basis.keys()).union(*basis.values())
-    if query.as_of is None:
-        states, stored = await current_graph.states_of(generation, cache, walk.half_steps, needed)
-    else:
-        states, stored = await past.states_at(generation, walk.half_steps, needed, past.known_by(query))
-        await past_runs.add_latest_runs(generation, states, past.known_by(query))
+    needed = (origins.keys() - basis.keys() - spelled).union(*basis.values())
+    states, stored = await _states(generation, cache, query, walk.half_steps, needed)
 
     edges = []
     for key, ((relation_type, source, target), origin) in sorted(origins.items()):
-        if key in basis and (known := [stored[each] for each in basis[key] if each in stored]):
+        if source not in states or target not in states:
+            continue
+        if key in spelled:
+            first = max(states[source].first, states[target].first)
+            last = max(first, min(states[source].last, states[target].last))
+            relation, is_current = RelationState(key, relation_type, source, target, first, last), True
+        elif key in basis and (known := [stored[each] for each in basis[key] if each in stored]):
             first, last = max(r.first for r in known), min(r.last for r in known)
             relation = RelationState(key, relation_type, source, target, first, max(first, last))
             is_current = any(followed.is_current for followed in origin.lineages)
@@ -143,16 +210,15 @@ async def _result(
             )
         else:
             continue
-        if source in states and target in states:
-            is_current = is_current_without(relation, is_current, retired)
-            mappings = _mappings(key, origin) if relation_type == "feeds" else []
-            edges.append(Edge(relation, is_current, mappings, key in basis))
+        is_current = is_current_without(relation, is_current, retired)
+        mappings = _mappings(key, origin) if relation_type == "feeds" else []
+        writes = ((source, target),) if relation_type == "writes" else ()
+        edges.append(GraphEdge(relation, is_current, mappings, key in basis or key in spelled, writes=writes))
     nodes = [
-        GraphNode(a, (walk.half_steps[key] + 1) // 2, sorted(walk.columns.get(key, ())))
-        for key, a in states.items()
+        GraphNode(a, walk.half_steps[key], sorted(walk.columns.get(key, ()))) for key, a in states.items()
     ]
-    nodes.sort(key=lambda n: (walk.half_steps[n.asset.key], n.asset.namespace, n.asset.name, n.asset.type))
-    return GraphResult(nodes, edges, walk.is_truncated)
+    gaps = set() if query.column is None else walk.gaps()
+    return GraphResult(nodes, edges, walk.is_truncated, gaps)
 
 
 def _basis(source: Key, target: Key, lineages: list[RunLineage]) -> list[Key]:

@@ -25,6 +25,9 @@ Topic = Literal[
     "links out of",
     "aliases",
     "retired",
+    "spellings",
+    "last run",
+    "run status",
 ]
 
 _TOPICS = get_args(Topic)
@@ -79,6 +82,14 @@ class CacheView:
             return {}
         get = self._cache.facts.get
         return {key: fact[0] for key in keys if (fact := get((topic, key))) is not None}
+
+    def known_since_last_fold(self, topic: Topic, keys: Iterable[Key]) -> dict[Key, Any]:
+        facts = self.known(topic, keys)
+        return {key: fact for key, (revision, fact) in facts.items() if revision == self._revision}
+
+    def keep_until_next_fold(self, topic: Topic, key: Key, fact: object, weight: int) -> None:
+        """For what depends on runs, whose changes a fold does not list."""
+        self.keep(topic, key, (self._revision, fact), weight)
 
     def keep(self, topic: Topic, key: Key, fact: object, weight: int) -> None:
         if self._cache is not None and self._cache.revision == self._revision:

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from wakeline_lineage.rules.run import RunSummary
 from wakeline_lineage.rules.run_lineage import merged_mappings
 from wakeline_lineage.rules.state import RelationState
 from wakeline_lineage.structure import EventEdge, EventStructure, Mapping
 from wakeline_schemas.ids import Key, parse_public_id
 from wakeline_schemas.queries import Period, RelationQuery
 from wakeline_service.queries import past, past_runs
+from wakeline_service.queries.run_status import RunStatus, last_runs, statuses_of
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import Window
 
@@ -19,6 +21,17 @@ class Edge:
     is_current: bool
     mappings: list[Mapping]
     is_inferred: bool = False
+
+
+async def last_runs_of(
+    generation: Generation, edges: list[Edge], period: Period
+) -> dict[Key, tuple[RunSummary, RunStatus]]:
+    """By relation, for the `writes` edges that a run has named."""
+    known = past.known_by(period)
+    writes = {(r.source, r.target): r.key for r in (edge.relation for edge in edges) if r.type == "writes"}
+    runs = await last_runs(generation, writes, known)
+    statuses = await statuses_of(generation, runs.values(), known)
+    return {writes[write]: (run, statuses[run.run]) for write, run in runs.items()}
 
 
 async def search(generation: Generation, query: RelationQuery) -> tuple[int, list[Edge]]:

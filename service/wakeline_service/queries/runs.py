@@ -10,7 +10,7 @@ from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_lineage.structure import EventAsset, EventStructure
 from wakeline_schemas.ids import Key, parse_public_id
-from wakeline_schemas.masking import mask_facet
+from wakeline_schemas.masking import mask_facet, mask_text
 from wakeline_schemas.openlineage import Event, RunEvent
 from wakeline_schemas.queries import RunQuery
 from wakeline_schemas.times import event_of, time_of
@@ -18,11 +18,15 @@ from wakeline_service.queries.payloads import facet_in, reopen
 from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.generation import Generation
 
+_MOST_DESCENDANTS = 10_000
+_MOST_LEVELS = 100
+
 
 @dataclass(slots=True)
 class UsedDataset:
     event_asset: EventAsset
     facets: dict[str, Any] = field(default_factory=dict)
+    partition: str | None = None  # the exact name, where the naming rules shortened it
 
 
 @dataclass(slots=True)
@@ -63,7 +67,26 @@ async def describe(events: EventReader, generation: Generation, run: Run) -> Run
     for structure in (each for each in oldest_first if each.key in needed):
         if isinstance(event := await _reopen_latest(events, generation, run, structure.key), RunEvent):
             _add_facets(description, structure, event)
+    descendants = await _descendants(generation, run.run_id)
+    await generation.run_structures.fill(descendants)
+    theirs = await generation.structures.load({key for each in descendants for key in each.data_flow})
+    for structure in theirs.values():
+        _add_datasets(description, structure)
     return description
+
+
+async def _descendants(generation: Generation, run_id: str) -> list[Run]:
+    """Nearest first. Runs can name each other as parents."""
+    found: list[Run] = []
+    seen, parents = {run_id}, {run_id}
+    for _ in range(_MOST_LEVELS):
+        if not parents or len(found) >= _MOST_DESCENDANTS:
+            break
+        children = await generation.runs.children_of(parents, _MOST_DESCENDANTS - len(found))
+        found += children
+        parents = {child.run_id for child in children if child.run_id} - seen
+        seen |= parents
+    return found
 
 
 def _facet_places(run: RunDescription, structure: EventStructure) -> Iterator[object]:
@@ -72,6 +95,8 @@ def _facet_places(run: RunDescription, structure: EventStructure) -> Iterator[ob
         # Only the payload tells on which side a facet stands.
         side = structure.key if key in run.inputs and key in run.outputs else None
         yield from ((key, side, name) for names in event_asset.listings.values() for name in names)
+        if event_asset.values.get("partitioned") and event_asset.listings:
+            yield key, side
 
 
 async def _reopen_latest(
@@ -104,6 +129,8 @@ def _add_facets(run: RunDescription, structure: EventStructure, event: RunEvent)
             role, _, dataset = listed[position]
             used = run.inputs if role == "inputs" else run.outputs
             _overwrite(used[key].facets, names, io_facets_of(role, dataset))
+            if event_asset.values.get("partitioned") and dataset.name != event_asset.name:
+                used[key].partition = mask_text(dataset.name)
 
 
 def _overwrite(merged: dict[str, Any], names: list[str], facets: Any) -> None:

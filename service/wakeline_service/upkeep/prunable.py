@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from wakeline_lineage.parse.placeholder import PLACEHOLDER
 from wakeline_lineage.rules.current import current_runs, group_of, rule_under
 from wakeline_lineage.rules.occurrence import Occurrence
 from wakeline_lineage.rules.run import Run
@@ -50,6 +51,9 @@ async def choose(generation: Generation, found: list[Occurrence], before: int, d
             events[key].append(occurrence)
 
     needed_runs, needed_events = await _needed(generation, structures, list(runs.values()))
+    needed_events |= await _starts_of_runs(
+        generation, [each for each in keys if each.structure == PLACEHOLDER.structure.key]
+    )
     result = Slice()
     for key, own in events.items():
         run = runs.get(key)
@@ -64,6 +68,15 @@ async def choose(generation: Generation, found: list[Occurrence], before: int, d
     return result
 
 
+async def _starts_of_runs(generation: Generation, placeholders: list[Occurrence]) -> set[EventOrder]:
+    """A run takes its start from these. They go in the pruning after the one that takes their run."""
+    run_ids = {each.run_id for each in placeholders if each.run_id}
+    stored = (
+        {run.run_id for run in await generation.runs.with_run_ids(run_ids, limit=0)} if run_ids else set()
+    )
+    return {each.order for each in placeholders if each.run_id in stored}
+
+
 async def _needed(
     generation: Generation, structures: dict[Key, EventStructure], runs: list[Run]
 ) -> tuple[set[Key], set[EventOrder]]:
@@ -74,14 +87,23 @@ async def _needed(
     permanent = {
         key for structure in structures.values() for key, a in structure.edges.items() if a.is_permanent
     }
-    links = await generation.relations.load(list(permanent))
+    reporting = {key for each in structures.values() for key, edge in each.edges.items() if edge.schema}
+    links = await generation.relations.load(list(permanent | reporting))
     orders = {link.last_permanent for link in links.values() if link.last_permanent}
+    # A current job's next schema is compared with its last.
+    orders.update(
+        link.reported_schemas()[-1].order for link in links.values() if link.schemas and link.is_current
+    )
     keys = await _holding_current_lineage(generation, runs, named) | await _long_last_writers(
         generation, named
     )
     for asset in named.values():
         keys.update(holder.run for holder in (asset.writer, asset.latest_run) if holder)
         orders.update(source.order for source in asset.facets.values())
+        orders.update(source.order for source in asset.schema_sources())
+        orders.update(source.order for source in asset.declared_schemas[-1:])
+        orders.update(result.order for result in asset.tests)
+        orders.update((asset.model_tagged, asset.tests_cleared))
         if asset.drop:
             # What brought it back must stay as long as the drop does.
             orders.update(order for order, _ in (asset.drop, *asset.writes) if order >= asset.drop[0])

@@ -14,6 +14,7 @@ from wakeline_store.events.removals import Removal
 from wakeline_store.mongo.leases import Leases
 
 _EVENTS_PER_REMOVAL = 10_000
+_MISDATED_PER_SLICE = 2_000
 
 
 @dataclass(slots=True)
@@ -62,7 +63,7 @@ class Pruner:
     async def _slices(self, before: int) -> AsyncIterator[tuple[int, Slice]]:
         """Oldest first, each chosen against the graph as it is by then."""
         decided: set[Key] = set()
-        async for keys, _ in self.events.keys_before("processed", before):
+        async for keys in self._processed_before(before):
             generation = await self.remover.folds.folded()
             yield (
                 len(keys),
@@ -70,3 +71,11 @@ class Pruner:
             )
         async for keys, resolved in self.events.keys_before("failed", before):
             yield len(keys), Slice(resolved)
+
+    async def _processed_before(self, before: int) -> AsyncIterator[list[Key]]:
+        """A misdated event is as old as its receipt."""
+        async for keys, _ in self.events.keys_before("processed", before):
+            yield keys
+        misdated = await (await self.remover.generations.active()).history.misdated_across(before)
+        for start in range(0, len(misdated), _MISDATED_PER_SLICE):
+            yield misdated[start : start + _MISDATED_PER_SLICE]

@@ -28,7 +28,11 @@ from wakeline_store.graph.run_structures import RunStructure
 from wakeline_store.mongo.window import ALWAYS
 
 _PER_TRANSACTION = 1_000
-_RESTATED = ("first", "last", "is_retired", "drop", "facets", "owners", "tags")
+_RESTATED = (
+    *("first", "last", "is_retired", "is_temporary", "drop", "facets", "owners", "tests", "tests_cleared"),
+    *("tags", "column_tags", "facet_tags", "model_tags", "model_tagged"),
+    *("schema", "partial_schemas", "declared_schemas"),
+)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from wakeline_schemas.times import SECOND
 from wakeline_store.clock import now
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.reading import EventReader
-from wakeline_store.events.rows import Arrival, new_row, outcome_fields
+from wakeline_store.events.rows import Arrival, new_row, outcome_fields, spread_receipts
 from wakeline_store.mongo.connection import Database, Document, insert_absent
 
 # A claim only spares work: if two workers take one event, both get the same result.
@@ -34,6 +34,7 @@ class PendingQueue:
                 if arrival.parsed.failure and fail_at_once:
                     row |= outcome_fields(arrival.parsed, [], moment)
                 rows.append(row)
+        spread_receipts(rows)
         await self._payloads.attach(rows, [firsts[row["_id"]].parsed.raw for row in rows])
         raced = await insert_absent(self._events, rows)
         statuses |= {row["_id"]: row["status"] for row in rows}

@@ -8,6 +8,7 @@ from pymongo import IndexModel
 
 from wakeline_lineage.parse.header import Header
 from wakeline_lineage.parse.parsed import ParsedEvent, PayloadForm
+from wakeline_lineage.rules.occurrence import is_misdated
 from wakeline_schemas import jsontext
 from wakeline_schemas.event_filters import FILTERS
 from wakeline_schemas.ids import Key, short_key
@@ -111,10 +112,19 @@ def new_row(arrival: Arrival, now: int) -> Document:
     return row
 
 
-def outcome_fields(parsed: ParsedEvent, generations: list[int], now: int) -> Document:
+def spread_receipts(rows: list[Document]) -> None:
+    """Misdated events that come together are received a microsecond apart, and so keep their own order."""
+    misdated = [row for row in rows if is_misdated(row["time"], row["createdAt"])]
+    for place, row in enumerate(sorted(misdated, key=lambda row: (row["time"], row["_id"]))):
+        row["createdAt"] += place
+
+
+def outcome_fields(
+    parsed: ParsedEvent, generations: list[int], now: int, received: int | None = None
+) -> Document:
     if parsed.failure is not None:
         return {"status": "failed", "processedAt": now, "resolved": False, **error_fields(parsed.failure)}
-    fields = structure_link(parsed, generations)
+    fields = structure_link(parsed, generations, received)
     fields["status"], fields["processedAt"] = "processed", now
     if parsed.warnings:
         fields["warnings"] = jsontext.dumps([tuple(warning) for warning in parsed.warnings])

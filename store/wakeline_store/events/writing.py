@@ -7,8 +7,8 @@ from wakeline_schemas.ids import Key
 from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains
 from wakeline_store.events.payloads import Payloads
-from wakeline_store.events.rows import FAILURE_FIELDS, Arrival, new_row, outcome_fields
-from wakeline_store.graph.history import structure_field, structure_link
+from wakeline_store.events.rows import FAILURE_FIELDS, Arrival, new_row, outcome_fields, spread_receipts
+from wakeline_store.graph.history import receipt_field, structure_field, structure_link
 from wakeline_store.mongo.connection import Database, Document, insert_absent
 from wakeline_store.mongo.paging import BY_ID
 
@@ -19,10 +19,18 @@ class EventWriter:
         self._payloads = payloads
 
     async def look_up(self, keys: list[Key], generations: list[int]) -> dict[Key, Document]:
-        """The status and structures of those that are stored already."""
-        fields = ["status", "replayOf", "resolvedBy", "claimableAt", *map(structure_field, generations)]
+        """The status, receipt and structures of those that are stored already."""
+        fields = ["status", "replayOf", "resolvedBy", "claimableAt", "createdAt"]
+        fields += [*map(structure_field, generations), *map(receipt_field, generations)]
         rows = await self._events.find({"_id": {"$in": keys}}, fields, batch_size=len(keys) + 1).to_list(None)
         return {row["_id"]: row for row in rows}
+
+    async def record_receipt(self, arrivals: list[Arrival], moment: int) -> None:
+        """Store new events as pending. They are not queued, since their source repeats them after a crash."""
+        rows = [new_row(arrival, moment) | {"status": "pending"} for arrival in arrivals]
+        spread_receipts(rows)
+        await self._payloads.attach(rows, [arrival.parsed.raw for arrival in arrivals])
+        await insert_absent(self._events, rows)
 
     async def write_outcomes(
         self, arrivals: list[Arrival], known: dict[Key, Document], generations: list[int]
@@ -55,11 +63,11 @@ def _may_be_correction(row: Document) -> bool:
 
 def _raises(parsed: ParsedEvent, row: Document, generations: list[int], moment: int) -> list[UpdateOne]:
     """`row` is what was last seen of the event. It only spares writes; the filters decide."""
-    status = row.get("status")
+    status, received = row.get("status"), row.get("createdAt")
     lower = ["pending"] if parsed.failure else ["pending", "failed"]
     updates = []
     if status is None or status in lower:
-        change: Document = {"$set": outcome_fields(parsed, generations, moment)}
+        change: Document = {"$set": outcome_fields(parsed, generations, moment, received)}
         if parsed.failure is None:
             change["$unset"] = dict.fromkeys(FAILURE_FIELDS, "")
         elif "resolvedBy" in row:  # corrected while it was pending
@@ -69,7 +77,7 @@ def _raises(parsed: ParsedEvent, row: Document, generations: list[int], moment: 
         updates += [
             UpdateOne(
                 {"_id": parsed.key, "status": "processed", structure_field(generation): {"$exists": False}},
-                {"$set": structure_link(parsed, [generation])},
+                {"$set": structure_link(parsed, [generation], received)},
                 hint=BY_ID,
             )
             for generation in generations

@@ -3,11 +3,12 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from pymongo import IndexModel
 
 from wakeline_lineage.changes.announcing import Name
+from wakeline_lineage.names.spellings import standard_keys
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import clean_namespace, mask_text
@@ -16,7 +17,7 @@ from wakeline_store.graph.collection import StateCollection
 from wakeline_store.graph.namespaces import Namespaces
 from wakeline_store.mongo.codec import Codec, loaded, stored
 from wakeline_store.mongo.connection import Document, Session
-from wakeline_store.mongo.paging import sparse_index
+from wakeline_store.mongo.paging import Part, find_together, sparse_index
 
 # What a list or a graph shows.
 SUMMARY_FIELDS = [
@@ -26,6 +27,7 @@ SUMMARY_FIELDS = [
     "first",
     "last",
     "retired",
+    "temporary",
     "drop",
     "writes",
     "owners",
@@ -33,7 +35,12 @@ SUMMARY_FIELDS = [
 ]
 
 _CODEC = Codec(
-    AssetState, key="_id", is_retired="retired", attached_lineage="attachedTo", writer="lastWriter"
+    AssetState,
+    key="_id",
+    is_retired="retired",
+    is_temporary="temporary",
+    attached_lineage="attachedTo",
+    writer="lastWriter",
 )
 _MOST_TRIGRAMS = 200
 _ANY = ""  # stands for the trigrams of a name that has too many
@@ -43,21 +50,34 @@ _NAME_FIELDS = ["type", "namespace", "name"]
 _BY_NAME = [("namespace", 1), ("name", 1), ("type", 1)]
 
 
+class Spellings(NamedTuple):
+    """Of one key, which need not be an asset's."""
+
+    standard: list[Key]  # its standard spellings, unless it is one
+    others: list[Key]  # the datasets of which it is a standard spelling
+
+
 class Assets(StateCollection[AssetState]):
     INDEXES: ClassVar = [
         IndexModel(_BY_NAME),
         IndexModel("name"),
-        *map(sparse_index, ("tagTerms", "owners.name", "retired")),
+        *map(sparse_index, ("tagTerms", "owners.name", "retired", "spellings")),
         IndexModel("trigrams"),
     ]
-    FIXED = ("search", "trigrams")
+    FIXED = ("search", "trigrams", "spellings")
 
     def fixed_fields(self, asset: AssetState) -> Document:
         trigrams = _trigrams(search := _searchable(asset.name))
-        return {"search": search, "trigrams": sorted(trigrams) if len(trigrams) <= _MOST_TRIGRAMS else [_ANY]}
+        fields = {
+            "search": search,
+            "trigrams": sorted(trigrams) if len(trigrams) <= _MOST_TRIGRAMS else [_ANY],
+        }
+        standard = standard_keys(asset.namespace, asset.name) if asset.type == "dataset" else []
+        return {**fields, "spellings": standard} if standard else fields
 
     def to_document(self, asset: AssetState) -> Document:
-        terms = {key for key, _ in asset.tags} | {f"{key}={value}" for key, value in asset.tags if value}
+        tags = [*asset.tags, *asset.column_tags]
+        terms = {key for key, _ in tags} | {f"{key}={value}" for key, value in tags if value}
         special = {
             "facets": [(name, s.order, s.structure, s.position) for name, s in sorted(asset.facets.items())]
             or None,
@@ -73,6 +93,19 @@ class Assets(StateCollection[AssetState]):
 
     async def summaries(self, keys: Iterable[Key]) -> dict[Key, AssetState]:
         return await self.load(keys, SUMMARY_FIELDS)
+
+    async def spellings(self, keys: list[Key], limit: int) -> tuple[dict[Key, Spellings], bool]:
+        """Also whether they have more than `limit` other spellings."""
+        own = Part(self.collection, {"_id": {"$in": keys}, "spellings": {"$exists": True}}, ["spellings"])
+        others = Part(self.collection, {"spellings": {"$in": keys}}, ["spellings"])
+        own_rows, other_rows = await find_together([own, others], limit + len(keys))
+        found = {key: Spellings([], []) for key in keys}
+        for row in own_rows:
+            found[row["_id"]].standard.extend(row["spellings"])
+        for row in other_rows:
+            for key in filter(found.__contains__, row["spellings"]):
+                found[key].others.append(row["_id"])
+        return found, len(other_rows) == limit + len(keys)
 
     async def retired(self) -> set[Key]:
         return {document["_id"] for document in await self.documents({"retired": True}, projection=["_id"])}

@@ -36,6 +36,13 @@ class Conversion:
         )
         return progress
 
+    async def is_rebuild_owed(self) -> bool:
+        """Formats before 4 took every producer at its word, so all is derived again."""
+        return await self._meta.find_one({"_id": "format", "rebuildOwed": True}) is not None
+
+    async def note_rebuilt(self) -> None:
+        await self._meta.update_one({"_id": "format"}, {"$unset": {"rebuildOwed": ""}})
+
     async def save_progress(self, generation: Generation, after: Key) -> None:
         unfinished = {"_id": "format", "converted": {"$exists": True}}
         await self._meta.update_one(unfinished, {"$set": {f"converted.{generation.number}": after}})

@@ -10,6 +10,7 @@ from wakeline_store.graph.assets import SUMMARY_FIELDS, Assets
 from wakeline_store.graph.history import History, structure_field
 from wakeline_store.graph.lineages import Lineages
 from wakeline_store.graph.namespaces import Namespaces
+from wakeline_store.graph.naming import Naming
 from wakeline_store.graph.outbox import Outbox
 from wakeline_store.graph.relations import FIELDS, Relations
 from wakeline_store.graph.run_structures import RunStructures
@@ -49,6 +50,7 @@ class Generation:
         self.namespaces = Namespaces(database[f"namespaces{number}"], self.assets.collection)
         self.relations = Relations(database[f"relations{number}"])
         self.lineages = Lineages(database[f"lineages{number}"])
+        self.naming = Naming(database)
         self._events = database["events"]
 
     async def create_indexes(self) -> None:

@@ -13,16 +13,16 @@ from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.records import RebuildReport
 from wakeline_store.clock import now
 from wakeline_store.graph.generation import COLLECTIONS, Generation
-from wakeline_store.graph.history import structure_field, structure_link
+from wakeline_store.graph.history import receipt_field, structure_field, structure_link
 from wakeline_store.graph.structures import StructureCache
-from wakeline_store.mongo.connection import Database, Session
+from wakeline_store.mongo.connection import Database, Document, Session
 from wakeline_store.mongo.meta import Fence, Meta, State, build_inputs
 
 # A replaced generation stays this long for readers that began on it. A slower reader starts over.
 GRACE_SECONDS = 3
 
 _COLLECTION = re.compile(rf"(?:{'|'.join(COLLECTIONS)})(\d+)")
-_INDEX = re.compile(r"shape(\d+)")
+_INDEX = re.compile(r"(?:shape|receipt)(\d+)(?:_runId|_shape\d+)?")
 
 
 class Generations:
@@ -39,6 +39,10 @@ class Generations:
         if number not in self._known:
             self._known[number] = Generation(self._database, number, self._cache, self.is_sharded)
         return self._known[number]
+
+    async def create_indexes(self, number: int) -> None:
+        await self.get(number).create_indexes()
+        await self.get(number).history.create_indexes()
 
     async def active(self) -> Generation:
         """The generation in use. Its structures are up to date; the rest may lag by the outbox."""
@@ -68,12 +72,12 @@ class Generations:
         state = await self._meta.find_one({"_id": "state"}) or {}
         wanted = build_inputs(state.get("rules"))
         if state["building"] is not None and state["buildingWith"] == wanted:
-            await self.get(state["building"]).create_indexes()
+            await self.create_indexes(state["building"])
             return state["building"], state["checkpoint"]
         # A number is never used again, since a stale writer may still write to it.
         number = (state.get("lastGeneration") or state["generation"]) + 1
         await self._meta.update_one({"_id": "state"}, {"$set": {"lastGeneration": number}})
-        await self.get(number).create_indexes()
+        await self.create_indexes(number)
         begun = {"building": number, "buildingWith": wanted, "checkpoint": bytes(16)}
         await self._meta.update_one({"_id": "state"}, {"$set": begun, "$inc": {"epoch": 1}})
         return number, bytes(16)
@@ -96,13 +100,14 @@ class Generations:
                     break
         return passed, processed
 
-    async def link(self, parsed_events: list[ParsedEvent], state: State) -> None:
+    async def link(self, parsed_events: list[ParsedEvent], rows: dict[Key, Document], state: State) -> None:
         """Record each event's structure in the new generation, and forget those of dropped ones."""
         assert state.building is not None
         stale = {
-            structure_field(n): ""
+            field: ""
             for n in range(max(1, state.generation - 5), state.building)
             if n != state.generation
+            for field in (structure_field(n), receipt_field(n))
         }
         updates = [
             UpdateOne(
@@ -111,7 +116,8 @@ class Generations:
                     "status": "processed",
                     structure_field(state.building): {"$exists": False},
                 },
-                {"$set": structure_link(parsed, [state.building])} | ({"$unset": stale} if stale else {}),
+                {"$set": structure_link(parsed, [state.building], rows[parsed.key].get("createdAt"))}
+                | ({"$unset": stale} if stale else {}),
             )
             for parsed in parsed_events
             if parsed.derived is not None

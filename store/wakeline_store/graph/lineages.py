@@ -14,7 +14,7 @@ from wakeline_schemas.times import start_of
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.mongo.codec import Codec
 from wakeline_store.mongo.connection import Document, Session
-from wakeline_store.mongo.paging import Part, sparse_index
+from wakeline_store.mongo.paging import Part, find_together, sparse_index
 
 _CODEC = Codec(
     StoredLineage,
@@ -38,6 +38,8 @@ _WALKED_FIELDS = [
 _NEWEST_FIRST = {"rank": -1}
 _EITHER = {"$in": [False, True]}
 _CLAUSES_PER_QUERY = 500
+_PARTS_PER_QUERY = 150
+_LATEST_WRITERS = 8
 # MongoDB orders binary values by their length first, and a statement's rank is shorter than a run's.
 _OF_A_RUN = {"$gte": bytes(25)}
 _OF_LONG_RUNS = {"longRun": {"$exists": True}}
@@ -48,6 +50,7 @@ class Lineages(StateCollection[StoredLineage]):
         IndexModel(["sources", "open", "rank", "first"]),
         IndexModel(["targets", "current", "rank", "first"]),
         sparse_index("orphans"),
+        sparse_index("written", "subject", "last", "first"),
         IndexModel(["subject", "current", "group", "last"]),
         IndexModel(
             ["sources", "longRun", "open", "rank"],
@@ -128,6 +131,42 @@ class Lineages(StateCollection[StoredLineage]):
     async def current_of(self, main_assets: Iterable[Key]) -> list[StoredLineage]:
         """Of a long run, only its own row."""
         return await self._find({"subject": {"$in": list(main_assets)}, "current": True, "longRun": None})
+
+    async def written_by(self, lineages: Iterable[Key]) -> dict[Key, set[Key]]:
+        rows = await self.documents({"_id": {"$in": list(lineages)}}, projection=["written"])
+        return {row["_id"]: set(row.get("written", ())) for row in rows}
+
+    async def latest_writing(
+        self, writes: list[tuple[Key, Key]], before: int | None
+    ) -> dict[tuple[Key, Key], tuple[set[Key], set[Key]]]:
+        """For each job and dataset, where its latest run to write it may be.
+
+        That is among some runs, or among the earlier runs of some lineages that went on afterwards.
+        """
+        early: Document = {} if before is None else {"first": {"$lt": start_of(before)}}
+        ended: Document = {"$gte": bytes(24)} | ({} if before is None else {"$lt": start_of(before)})
+        kinds: list[tuple[Document, str, str]] = [
+            ({"last": ended}, "last", "lastRun"),
+            ({"last": None} | early, "first", "longRun"),
+        ]
+        if before is not None:
+            kinds.append(({"last": {"$gte": start_of(before)}} | early, "last", "_id"))
+        asked = [
+            (
+                write,
+                Part(self.collection, {"subject": write[0], "written": write[1]} | match, [field], {by: -1}),
+            )
+            for write in writes
+            for match, by, field in kinds
+        ]
+        found = {write: (set[Key](), set[Key]()) for write in writes}
+        for start in range(0, len(asked), _PARTS_PER_QUERY):
+            some = asked[start : start + _PARTS_PER_QUERY]
+            answers = await find_together([part for _, part in some], _LATEST_WRITERS)
+            for (write, part), rows in zip(some, answers, strict=True):
+                (field,), (runs, lineages) = part.fields, found[write]
+                (lineages if field == "_id" else runs).update(row[field] for row in rows if field in row)
+        return found
 
     async def last_writer(self, dataset: Key, session: Session) -> Writer | None:
         """Apart from long runs."""

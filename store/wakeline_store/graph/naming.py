@@ -1,9 +1,9 @@
 """The stored naming rules."""
 
 from wakeline_schemas import jsontext
-from wakeline_schemas.ids import content_key
-from wakeline_schemas.rules import Rules
+from wakeline_schemas.rules import STORED, Rules
 from wakeline_store.mongo.connection import Database
+from wakeline_store.mongo.stored_rules import stored_form
 
 
 class Naming:
@@ -14,11 +14,11 @@ class Naming:
     async def read(self) -> tuple[bytes | None, Rules]:
         """The rules, after the digest by which `State` names them."""
         state = await self._meta.find_one({"_id": "state"}, ["rules", "rulesText"]) or {}
-        return state.get("rules"), Rules.model_validate(jsontext.loads(state.get("rulesText") or "{}"))
+        sections = jsontext.loads(state.get("rulesText") or "{}")
+        return state.get("rules"), Rules.model_validate(sections, context=STORED)
 
     async def write(self, rules: Rules) -> None:
-        text = jsontext.dumps(rules.as_json())
-        digest = None if rules == Rules() else content_key(text)
+        digest, text = stored_form(rules)
         change: dict[str, object] = {"rules": digest, "rulesText": text}
         if await self._events.find_one({}, ["_id"]) is None:
             change["builtWith.rules"] = digest  # nothing was derived under other rules

@@ -1,16 +1,16 @@
 """The `relations` collection."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pymongo import IndexModel
 
 from wakeline_lineage.rules.state import RelationState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import RelationQuery
-from wakeline_schemas.times import start_of
-from wakeline_store.graph.collection import StateCollection
+from wakeline_schemas.times import EventOrder, start_of
+from wakeline_store.graph.collection import DOCUMENTS_PER_BATCH, StateCollection
 from wakeline_store.mongo.codec import Codec
-from wakeline_store.mongo.connection import Document, Session
+from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document, Session
 from wakeline_store.mongo.paging import Part
 
 FIELDS = ["type", "from", "to", "first", "last", "lastPermanent", "assertedBy"]
@@ -53,9 +53,27 @@ class Relations(StateCollection[RelationState]):
             ("from", into, ["alias"]),
             ("to", out_of, ["alias"]),
         )
-        early = {} if before is None else {"first": {"$lt": start_of(before)}}
-        clauses = [_links_at(end, keys, types) | early for end, keys, types in ends if keys]
+        clauses = [_links_at(end, keys, types) | _early(before) for end, keys, types in ends if keys]
         return Part(self.collection, {"$or": clauses}, FIELDS, {"first": 1})
+
+    async def children(self, jobs: list[Key], before: int | None, limit: int) -> list[RelationState]:
+        match = _links_at("from", jobs, ["parent"]) | _early(before)
+        return await self._find(match, sort=[("first", 1)], limit=limit)
+
+    async def newest_parents(self, jobs: list[Key], before: int | None, avoid: set[Key]) -> dict[Key, Key]:
+        """For each job, the parent that it gained last."""
+        match = _links_at("to", jobs, ["parent"]) | _early(before) | {"from": {"$nin": list(avoid)}}
+        newest = await self._highest_into(match, {"first": "$first", "from": "$from"})
+        return {job: link["from"] for job, link in newest.items()}
+
+    async def last_written(self, datasets: list[Key]) -> dict[Key, EventOrder]:
+        match = {"to": {"$in": datasets}, "permanent": None, "current": {"$in": [False, True]}}
+        return await self._highest_into(match | {"type": "writes"}, "$last")
+
+    async def _highest_into(self, match: Document, value: object) -> dict[Key, Any]:
+        stages: list[Document] = [{"$match": match}, {"$group": {"_id": "$to", "highest": {"$max": value}}}]
+        cursor = self.collection.aggregate(stages, batchSize=DOCUMENTS_PER_BATCH, maxTimeMS=QUERY_TIMEOUT_MS)
+        return {row["_id"]: row["highest"] for row in await cursor.to_list(None)}
 
     async def current_ends(
         self, end: Literal["from", "to"], assets: list[Key], limit: int, session: Session
@@ -70,6 +88,10 @@ class Relations(StateCollection[RelationState]):
         }
         rows = await self.documents(match, projection=[end, other], limit=limit, session=session)
         return [(row[end], row[other]) for row in rows]
+
+
+def _early(before: int | None) -> Document:
+    return {} if before is None else {"first": {"$lt": start_of(before)}}
 
 
 def _links_at(end: str, assets: list[Key], types: list[str]) -> Document:

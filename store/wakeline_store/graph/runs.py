@@ -21,6 +21,7 @@ from wakeline_store.mongo.window import ALWAYS, Window
 _CODEC = Codec(Run, key="_id", main_asset="subject", is_active="active", level="tier", is_long="long")
 _Seen = tuple[dict[Key, SeenInRun], dict[int, tuple[EventOrder, EventOrder]] | None]
 _encode_seen, _decode_seen = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(_Seen).decode
+_BY_PARENT = [("parentRunId", 1), ("subject", 1), ("lineage", 1)]
 _HAS_LINEAGE = {"tier": {"$gt": 0}}
 
 
@@ -30,6 +31,8 @@ class Runs(StateCollection[Run]):
         IndexModel(["state", "first"]),
         IndexModel("runId"),
         sparse_index("parentRunId", "subject", "lineage"),
+        sparse_index("rootRunId", "first"),
+        IndexModel(["parentRunId", "first"], name="failures", partialFilterExpression={"hasFailed": True}),
         sparse_index("lineage", "last"),
         sparse_index("lineage", "rank"),
         IndexModel(["subject", "baselineRank"], partialFilterExpression={"baselineRank": {"$exists": True}}),
@@ -41,6 +44,7 @@ class Runs(StateCollection[Run]):
             "state": run.run_id and run.state,
             "parent": run.parent and [run.parent.order, run.parent.root_run_id],
             "parentRunId": run.parent_run_id,
+            "rootRunId": run.parent and run.parent.root_run_id,
             "seen": _encode_seen(
                 ({} if run.is_long else _sorted(run.structures), run.kinds and _sorted(run.kinds))
             ),
@@ -108,6 +112,30 @@ class Runs(StateCollection[Run]):
             match["last"] = {"$lt": start_of(before)}
         return await self._top_of_each(match, "subject", "last", session)
 
+    async def latest_of_lineages(self, lineages: list[Key], before: int) -> list[Run]:
+        match = {"lineage": {"$in": lineages}, "last": {"$lt": start_of(before)}}
+        return await self._top_of_each(match, "lineage", "last", None)
+
+    async def with_run_ids(self, run_ids: set[str], limit: int) -> list[Run]:
+        return await self._find({"runId": {"$in": stored(run_ids)}}, limit=limit)
+
+    async def children_of(self, run_ids: set[str], limit: int) -> list[Run]:
+        return await self._find({"parentRunId": {"$in": stored(run_ids)}}, limit=limit, hint=_BY_PARENT)
+
+    async def failures_under(self, parents: set[str], known: Window, limit: int) -> list[Run]:
+        """The children that had a FAIL event, whatever their state."""
+        return await self._find(_failures(parents, known), limit=limit, hint="failures")
+
+    async def count_failures_under(self, parent: str, known: Window, limit: int) -> int:
+        return await self.collection.count_documents(
+            _failures({parent}, known), limit=limit, hint="failures", maxTimeMS=QUERY_TIMEOUT_MS
+        )
+
+    async def of_job_under(self, job: Key, parent: str, since: int, limit: int) -> list[Run]:
+        """Those with an event from `since` on."""
+        match = {"parentRunId": stored(parent), "subject": job, "last": {"$gte": start_of(since)}}
+        return await self._find(match, limit=limit, hint=_BY_PARENT)
+
     async def _top_of_each(self, match: Document, each: str, by: str, session: Session | None) -> list[Run]:
         pipeline: list[Document] = [
             {"$match": match},
@@ -129,7 +157,8 @@ class Runs(StateCollection[Run]):
         """Newest first, by each run's first event. `using` are the lineages that read or write `asset`."""
         # Naming every state lets one index serve the list with and without this filter.
         clauses: list[Document] = [{"state": query.state or {"$in": get_args(RunState)}}]
-        for name, run_id in (("runId", query.run_id), ("parentRunId", query.parent_run_id)):
+        run_ids = {"runId": query.run_id, "parentRunId": query.parent_run_id, "rootRunId": query.root_run_id}
+        for name, run_id in run_ids.items():
             if run_id is not None:
                 clauses.append({name: comparable_run_id(run_id)})
         for operator, time in (("$gte", query.start), ("$lt", query.end)):
@@ -140,6 +169,10 @@ class Runs(StateCollection[Run]):
         if asset is not None:
             clauses.append({"$or": [{"subject": asset}, {"lineage": {"$in": using}}]})
         return await self._page({"$and": clauses}, [("first", -1)], query)
+
+
+def _failures(parents: set[str], known: Window) -> Document:
+    return {"parentRunId": {"$in": stored(parents)}, "hasFailed": True} | _overlapping(known)
 
 
 def _overlapping(window: Window) -> Document:

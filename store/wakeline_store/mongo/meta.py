@@ -9,8 +9,9 @@ from wakeline_lineage.facets import FACETS
 from wakeline_lineage.rules.current import RULES_VERSION
 from wakeline_schemas.errors import WakelineError
 from wakeline_store.mongo.connection import Collection, Database, Document, insert_absent
+from wakeline_store.mongo.stored_rules import rules_of_new_database, stored_form
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Formats 1 and 2 fold only with a token from this on, so none of their processes can fold any more.
 _BEYOND_OLD_TOKENS = 2**62
 # It rises when the same events would give another graph: `wakeline status` then asks for a rebuild.
@@ -50,16 +51,19 @@ class Meta:
     async def initialize(self) -> State:
         if stored_format := await self.collection.find_one({"_id": "format"}):
             _check_format(stored_format["version"])
-        initial = [
+        digest, text = stored_form(rules_of_new_database())
+        naming = {"rules": digest, "rulesText": text, "builtWith": build_inputs(digest)}
+        initial: list[Document] = [
             {"_id": "format", "version": FORMAT_VERSION},
-            {"_id": "state", "generation": 1, "building": None, "epoch": 0, "builtWith": build_inputs(None)},
+            {"_id": "state", "generation": 1, "building": None, "epoch": 0, **naming},
             {"_id": "changes", "offset": 0, "timestamp": 0},
             {"_id": "fence", "token": _BEYOND_OLD_TOKENS, "folds": 0},
             {"_id": "feed", "since": Timestamp(0, 0)},  # MongoDB fills in its own time
         ]
         await insert_absent(self.collection, initial)
-        older = {"_id": "format", "version": {"$lt": FORMAT_VERSION}}
-        await self.collection.update_one(older, {"$set": {"version": FORMAT_VERSION, "converted": {}}})
+        raised: Document = {"version": FORMAT_VERSION, "rebuildOwed": True}
+        for below, change in ((3, raised | {"converted": {}}), (FORMAT_VERSION, raised)):
+            await self.collection.update_one({"_id": "format", "version": {"$lt": below}}, {"$set": change})
         await self.collection.update_one(
             {"_id": "fence", "token": {"$lt": _BEYOND_OLD_TOKENS}}, {"$set": {"token": _BEYOND_OLD_TOKENS}}
         )

@@ -13,9 +13,9 @@ class Window:
     def holds(self, time: int) -> bool:
         return (self.start is None or time >= self.start) and (self.end is None or time < self.end)
 
-    def match(self) -> Document:
+    def match(self, field: str = "time") -> Document:
         bounds = {operator: t for operator, t in (("$gte", self.start), ("$lt", self.end)) if t is not None}
-        return {"time": bounds} if bounds else {}
+        return {field: bounds} if bounds else {}
 
 
 ALWAYS = Window()

@@ -24,6 +24,7 @@ ignore:
 
 
 def test_two_spellings_become_one_node_after_a_rule_and_a_rebuild(running, tmp_path):
+    assert running.cli("rules", "--presets", "none").returncode == 0
     running.produce(
         [
             run_event("write", inputs=["raw"], outputs=[dataset("orders", SPARK), "tmp_1"]),
@@ -36,7 +37,7 @@ def test_two_spellings_become_one_node_after_a_rule_and_a_rebuild(running, tmp_p
     (path := tmp_path / "rules.yaml").write_text(RULES)
 
     preview = json.loads(running.cli("rules", str(path), "--dry-run", "--json").stdout)
-    assert preview["counts"] == {"merges": 1, "renames": 1, "ignored": 2}
+    assert preview["counts"] == {"merges": 1, "renames": 1, "ignored": 2, "cuts": 0}
     assert [old["namespace"] for old in preview["merges"][0]["from"]] == [HIVE, SPARK]
     assert running.get("rules") == Rules().as_json()
 
@@ -127,6 +128,10 @@ def test_a_rule_covers_only_its_type_and_namespace():
         ("names: [{match: '(?=x)', replace: ''}]", "names.0.match is not an RE2 pattern"),
         ("names: [{match: '(.{900}){1}.{900}', replace: ''}]", "too large"),
         (r"names: [{match: a, replace: '\1'}]", r"not \\1"),
+        ("names: [{match: a, replace: '$1'}]", r"not \$1"),
+        ("names: [{match: a}]", "needs a match and a replace"),
+        ("presets: [partition]", "presets.0"),
+        ("linkSpellings: maybe", "linkSpellings"),
         ("ignores: [{match: a}]", "ignores is not a known key"),
         ("ignore: [{type: job}]", "needs a match or a namespace"),
         ("ignore: []\nignore: []", "line 2 .* repeated"),
@@ -144,8 +149,4 @@ def test_a_bad_rules_file_is_refused_with_its_cause(tmp_path, text, cause):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rules_file_from_windows_reads_like_a_clean_one(tmp_path, encoding):
     (path := tmp_path / "rules.yaml").write_bytes("namespaces:\r\n  no: 2024\r\nnames:\r\n".encode(encoding))
-    assert read_rules(path).as_json() == {
-        "namespaces": [{"from": "no", "to": "2024"}],
-        "names": [],
-        "ignore": [],
-    }
+    assert read_rules(path).as_json() == Rules().as_json() | {"namespaces": [{"from": "no", "to": "2024"}]}

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from uuid import NAMESPACE_URL, uuid5
 
+from wakeline_tools.sample import stock
 from wakeline_tools.sample.facets import facet, input_json, job_identity, job_json, output_json, producer_of
+from wakeline_tools.sample.habits import as_really_sent
 from wakeline_tools.sample.jobs import FAILING_TASK, FAILURE, LAKE_DAG, MARTS_DAG, SESSION_STREAM
 from wakeline_tools.sample.model import Job, Json
 
@@ -14,6 +16,11 @@ DAYS = 3
 
 _SCHEMA_URL = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
 _HANDOVER = timedelta(seconds=8)
+_LAST_NIGHTS_FAILURES = {
+    FAILING_TASK: FAILURE,
+    MARTS_DAG: f"Task {FAILING_TASK.name} failed.",
+    **stock.FAILURES,
+}
 
 
 @dataclass(frozen=True)
@@ -42,13 +49,15 @@ def sample_messages(today: date) -> list[bytes]:
     for day in range(DAYS):
         midnight = first_midnight + timedelta(days=day)
         events += _events_of(_Run(LAKE_DAG, day, midnight + timedelta(hours=1)))
+        events += _events_of(_Run(stock.STOCK_DAG, day, midnight + timedelta(hours=3)))
         events += _events_of(_Run(MARTS_DAG, day, midnight + timedelta(hours=4)))
         events.append(_event(stream, "RUNNING", midnight + timedelta(hours=12)))
     return [*map(_encoded, events), *_broken_messages(first_midnight + timedelta(days=DAYS - 1, hours=9))]
 
 
 def _events_of(run: _Run) -> Iterator[Json]:
-    yield _event(run, "START", run.started_at)
+    night = run.started_at.date()
+    yield from as_really_sent(run.job, _event(run, "START", run.started_at), night)
     clock = run.started_at + _HANDOVER
     for child in run.job.children:
         events = list(_events_of(_Run(child, run.day, clock, run)))
@@ -57,17 +66,17 @@ def _events_of(run: _Run) -> Iterator[Json]:
     if not run.job.children:
         # The run id gives each run a length of its own without randomness.
         clock += timedelta(minutes=run.job.minutes, seconds=int(run.run_id[:2], 16) // 2)
-    if run.day == DAYS - 1 and FAILING_TASK in (run.job, *run.job.children):
-        yield _failure(run, clock)
-    else:
-        yield _event(run, "COMPLETE", clock)
+    fails = run.day == DAYS - 1 and run.job in _LAST_NIGHTS_FAILURES
+    ending = _failure(run, clock) if fails else _event(run, "COMPLETE", clock)
+    yield from as_really_sent(run.job, ending, night)
 
 
 def _failure(run: _Run, at: datetime) -> Json:
     event = _event(run, "FAIL", at)
-    message = FAILURE if run.job == FAILING_TASK else f"Task {FAILING_TASK.name} failed."
+    message = _LAST_NIGHTS_FAILURES[run.job]
+    language = "java" if run.job.engine == "spark" else "python"
     event["run"]["facets"]["errorMessage"] = facet(
-        run.job.engine, "ErrorMessageRunFacet", message=message, programmingLanguage="python"
+        run.job.engine, "ErrorMessageRunFacet", message=message, programmingLanguage=language
     )
     return event
 

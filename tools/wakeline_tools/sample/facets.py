@@ -32,6 +32,11 @@ def facet(engine: Engine, schema: str, **fields: object) -> Json:
     return {"_producer": producer_of(engine), "_schemaURL": url, **fields}
 
 
+def custom_facet(engine: Engine, base: str, **fields: object) -> Json:
+    url = f"https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/{base}"
+    return {"_producer": producer_of(engine), "_schemaURL": url, **fields}
+
+
 def job_identity(job: Job) -> Json:
     return {"namespace": f"fernway-{job.engine}", "name": job.name}
 

@@ -4,9 +4,10 @@ import { empty, errorState, fill, h, loading } from "../lib/dom.js";
 import { navigate } from "../lib/router.js";
 import { canvasButtons, controls } from "./lineage/controls.js";
 import { Drawing } from "./lineage/drawing.js";
-import { loadGraph } from "./lineage/graph.js";
+import { loadGraph, nodeNamed } from "./lineage/graph.js";
 import { renderLanding } from "./lineage/landing.js";
 import { legend } from "./lineage/legend.js";
+import { tooltipOf } from "./lineage/names.js";
 import { noticesAbout } from "./lineage/notices.js";
 import { expandedIn, hashOf, placeFrom, startAt } from "./lineage/place.js";
 import { searchBox } from "./lineage/search.js";
@@ -68,7 +69,7 @@ class Explorer {
         this.#side.element,
       ),
     );
-    const titleOf = (id) => `${this.#graph.byId.get(id).name}\n${this.#graph.byId.get(id).namespace}`;
+    const titleOf = (id) => tooltipOf(this.#graph.byId.get(id));
     this.#drawing = new Drawing(this.#canvas, { onSelect: actions.select, onExpand: actions.expand, titleOf, signal });
     stage.append(canvasButtons(this.#drawing));
   }
@@ -111,8 +112,8 @@ class Explorer {
   }
 
   #showSelection() {
-    const { byId, nodes } = this.#graph;
-    const node = byId.get(this.#place.selected) ?? byId.get(this.#place.asset) ?? nodes[0];
+    const { byId, nodes, start } = this.#graph;
+    const node = nodeNamed(this.#place.selected, nodes) ?? byId.get(start) ?? nodes[0];
     if (!node) return this.#side.clear();
     this.#drawing.highlight(node.id);
     this.#side.describe(node, this.#graph, this.#place);

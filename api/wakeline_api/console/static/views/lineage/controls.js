@@ -12,7 +12,8 @@ export function controls(change) {
     direction: choice("direction", [["both", "Both"], ["upstream", "Upstream"], ["downstream", "Downstream"]]),
     depth: choice("depth", ["1", "2", "3", "4", "5", "10", [EVERY_LEVEL, "All"]]),
     view: choice("view", [["jobs", "Jobs and datasets"], ["datasets", "Datasets only"]]),
-    parents: choice("parents", [["", "Hidden"], ["shown", "Shown"]]),
+    parents: choice("parents", [["", "Hidden"], ["shown", "Shown"], ["grouped", "In place of their steps"]]),
+    names: choice("names", [["", "One node"], ["apart", "A node per name"]]),
   };
   const asOf = h("input", { type: "datetime-local", max: "9999-12-31T23:59", onchange: chooseTime });
   let pause;
@@ -44,6 +45,7 @@ export function controls(change) {
     field("Depth", choices.depth),
     field("Show", choices.view),
     field("Parent jobs", choices.parents),
+    field("Same data", choices.names),
     field("As of (UTC)", asOf),
   );
   return { element, show };

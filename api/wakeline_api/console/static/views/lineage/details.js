@@ -1,27 +1,26 @@
 // What is known about one node.
 
-import { get } from "../../lib/api.js";
 import { h, notice } from "../../lib/dom.js";
 import { href } from "../../lib/router.js";
 import { badge, counted, facts, time } from "../../lib/widgets.js";
 import { assetLine } from "./asset-line.js";
 import { iconOf, kindOfRun } from "./kinds.js";
+import { otherNames } from "./names.js";
 import { expandedIn } from "./place.js";
-
-const SHOWN_RUNS = 5;
-const SHOWN_SCHEMAS = 10;
+import { recordsOf } from "./records.js";
 
 const text = (value) => (typeof value === "string" ? value : "");
+const tagText = ({ key, value }) => (value ? `${key}=${value}` : key);
 const aside = (words) => h("p", { class: "muted small" }, words);
 const section = (title, ...children) => h("section", { "aria-label": title }, h("h3", null, title), children);
 
-export function detailsHead(node, place, { start, expand }) {
-  const isStart = node.id === place.asset;
+export function detailsHead(node, graph, place, { start, expand }) {
+  const isStart = node.id === graph.start;
   const isExpanded = expandedIn(place).includes(node.id);
   return h(
     "header",
     null,
-    h("div", { class: "row" }, badge(node.type), node.deleted && badge("deleted", "bad"), node.retired && badge("retired", "warn")),
+    h("div", { class: "row" }, badge(node.type), node.temporary && badge("temporary"), node.deleted && badge("deleted", "bad"), node.retired && badge("retired", "warn")),
     h("h2", null, node.name),
     aside(node.namespace),
     h(
@@ -35,49 +34,44 @@ export function detailsHead(node, place, { start, expand }) {
 }
 
 export async function detailsOf(node, graph, place, actions, signal) {
-  const path = `assets/${encodeURIComponent(node.id)}`;
   const isDataset = node.type === "dataset";
-  const hasFailed = node.latestRun?.state === "FAIL";
-  const [asset, runs, schemas, failedRun] = await Promise.all([
-    get(path, {}, { signal }),
-    get("runs", { asset: node.id, to: place.asOf, limit: SHOWN_RUNS }, { signal }),
-    isDataset && latestSchemas(`${path}/schemas`, signal),
-    hasFailed && get(`runs/${encodeURIComponent(node.latestRun.id)}`, {}, { signal }),
-  ]);
+  const { asset, runs, schemas, failures } = await recordsOf(node, graph, place, signal);
+  const failedTests = asset.tests.filter(({ success }) => !success).length;
+  const failedChildren = node.latestRun?.failedChildren;
   const [description, sql] = [text(asset.facets.documentation?.description), text(asset.facets.sql?.query)];
   return [
-    place.asOf && aside("Columns, schemas and the outcomes of runs are shown as they are now."),
-    hasFailed && notice("bad", failedRun.error?.message ?? "The last run failed."),
+    place.asOf && aside("Columns, schemas, tests and the outcomes of runs are shown as they are now."),
+    failures.map(({ jobName, error }) =>
+      isDataset
+        ? notice("bad", `The last write by ${jobName} failed. ${error?.message ?? ""}`)
+        : notice("bad", error?.message ?? "The last run failed."),
+    ),
+    failedChildren > 0 && notice("bad", `The last run has ${counted(failedChildren, "failed child run")}.`),
+    failedTests > 0 && notice("bad", `${counted(failedTests, "test")} failed.`),
     description && h("p", null, description),
     facts([
       ["Owners", node.owners.map(({ name }) => name).join(", ") || h("span", { class: "muted" }, "None reported")],
-      ["Tags", asset.tags.map(({ key, value }) => (value ? `${key}=${value}` : key)).join(", ")],
+      ["Tags", asset.tags.map(tagText).join(", ")],
       ["Last seen", time(node.lastSeen)],
     ]),
     place.column && sources(node, graph, actions),
+    place.column && gaps(node, graph, actions),
+    asset.tests.length > 0 && section("Tests", asset.tests.map(testLine)),
     isDataset && columns(node, asset, actions),
     !place.column && neighbours(node, graph, actions),
-    asset.aliases.length > 0 && aliases(asset, actions),
+    aliases(node, asset, actions),
     sql && section("SQL", h("pre", null, sql)),
     schemas.length > 0 && section("Schema history", h("ol", { class: "history" }, schemas.map(schemaChange))),
     section("Runs", runs.total ? runs.runs.map((run) => runLine(run, isDataset)) : aside("None reported.")),
-    runs.total > SHOWN_RUNS && aside(`The newest ${SHOWN_RUNS} of ${counted(runs.total, "run")}.`),
+    runs.total > runs.runs.length && aside(`The newest ${runs.runs.length} of ${runs.isExact ? "" : "at least "}${counted(runs.total, "run")}.`),
   ];
-}
-
-/** The API lists the oldest first. */
-async function latestSchemas(path, signal) {
-  const page = (offset) => get(path, { offset, limit: SHOWN_SCHEMAS }, { signal });
-  const first = await page(0);
-  const { schemas, offset } = first.total > SHOWN_SCHEMAS ? await page(first.total - SHOWN_SCHEMAS) : first;
-  return schemas.map((schema, index) => ({ ...schema, version: offset + index + 1 })).reverse();
 }
 
 function columns(node, asset, { start }) {
   const traced = node.tracedColumns ?? [];
   const undeclared = traced.filter((name) => !asset.columns.some((column) => column.name === name));
   const all = [...asset.columns, ...undeclared.map((name) => ({ name }))];
-  const line = ({ name, type, description }) =>
+  const line = ({ name, type, description, tags = [] }) =>
     h(
       "button",
       {
@@ -88,7 +82,7 @@ function columns(node, asset, { start }) {
         onclick: () => start(node.id, name),
       },
       h("code", null, name),
-      h("small", { class: "muted" }, type),
+      h("small", { class: "muted" }, [...tags.map(tagText), type].filter(Boolean).join(" · ")),
     );
   return section("Columns", aside(all.length ? "Choose one to trace it." : "No schema was reported."), all.map(line));
 }
@@ -111,16 +105,56 @@ function sources(node, graph, { visit }) {
 
 /** The node's edges as lines, so that they can be followed without seeing them. */
 function neighbours(node, graph, { visit }) {
-  const line = (id) => h("button", { class: "side-line", onclick: () => visit(id) }, assetLine(graph.byId.get(id)));
+  const line = ([id, run]) =>
+    h(
+      "button",
+      { class: "side-line", title: run && (run.endedAt ?? run.startedAt), onclick: () => visit(id) },
+      // A job is shown with the run that wrote this dataset.
+      assetLine(run ? { ...graph.byId.get(id), latestRun: run } : graph.byId.get(id)),
+      run && runBadge(run),
+    );
   return [["Upstream", "to", "from"], ["Downstream", "from", "to"]].map(([title, near, far]) => {
     const edges = graph.edges.filter((edge) => edge[near] === node.id && edge.type !== "alias");
-    return edges.length > 0 && section(title, [...new Set(edges.map((edge) => edge[far]))].map(line));
+    return edges.length > 0 && section(title, [...new Map(edges.map((edge) => [edge[far], edge.lastRun]))].map(line));
   });
 }
 
-function aliases(asset, { start }) {
-  const line = (alias) => h("button", { class: "side-line", onclick: () => start(alias.id) }, assetLine(alias));
-  return section("Also known as", asset.aliases.map(line));
+function aliases(node, asset, { start }) {
+  const merged = otherNames(node).map((name) => h("div", { class: "side-line" }, assetLine({ ...name, type: "dataset" })));
+  const apart = asset.aliases
+    .filter(({ id }) => !node.names?.some((name) => name.id === id))
+    .map((alias) => h("button", { class: "side-line", onclick: () => start(alias.id) }, assetLine(alias)));
+  return merged.length + apart.length > 0 && section("Also known as", merged, apart);
+}
+
+function gaps(node, graph, { visit }) {
+  const lines = graph.edges
+    .filter(({ type, from, to }) => type === "gap" && [from, to].includes(node.id))
+    .map(({ from, to, jobName }) => {
+      const other = from === node.id ? to : from;
+      return h(
+        "button",
+        { class: "side-line mapping", onclick: () => visit(other) },
+        `${from === node.id ? "To" : "From"} ${graph.byId.get(other).name}`,
+        h("small", { class: "muted" }, jobName ? `No column lineage from ${jobName}` : "No column lineage"),
+      );
+    });
+  return lines.length > 0 && section("Gaps", lines);
+}
+
+function testLine({ name, assertion, column, success, severity, at }) {
+  const about = [name && assertion, column, !success && severity].filter(Boolean).map((words) => `${words} · `);
+  return h(
+    "div",
+    { class: "side-line" },
+    h("span", null, name ?? assertion, h("br"), h("small", { class: "muted" }, about, time(at))),
+    success ? badge("passed", "ok") : badge("failed"),
+  );
+}
+
+function runBadge(run) {
+  if (kindOfRun(run) === "partial") return badge(`${run.state}, ${run.failedChildren} failed`, "bad");
+  return run.abandoned ? badge("ABANDONED", "warn") : badge(run.state);
 }
 
 function schemaChange({ version, columns: all, firstSeen, added, removed, retyped }) {
@@ -150,6 +184,6 @@ function runLine(run, namesJob) {
       iconOf(kindOfRun(run)),
       h("span", null, when, namesJob && h("small", { class: "muted" }, run.jobName)),
     ),
-    badge(run.state),
+    runBadge(run),
   );
 }

@@ -9,11 +9,15 @@ export const KINDS = {
   complete: { title: "Completed", icon: `${RING}M5.2 8.2l2 2l3.6-4` },
   running: { title: "Running", icon: `${RING}M6.7 5.6v4.8L10.6 8z` },
   fail: { title: "Failed", icon: `${RING}M5.7 5.7l4.6 4.6M10.3 5.7l-4.6 4.6` },
-  abort: { title: "Aborted", icon: `${RING}M5 8h6` },
+  partial: { title: "Child runs failed", icon: `${RING}M8 4.6v4M8 11v.3` },
+  abort: { title: "Aborted or abandoned", icon: `${RING}M5 8h6` },
   unknown: { title: "No known run", icon: RING },
 };
 
-export const kindOfRun = (run) => (run?.state ?? "unknown").toLowerCase();
+export function kindOfRun(run) {
+  if (run?.failedChildren && run.state !== "FAIL") return "partial";
+  return run?.abandoned ? "abort" : (run?.state ?? "unknown").toLowerCase();
+}
 
 export const kindOf = (node) => (node.type === "dataset" ? "dataset" : kindOfRun(node.latestRun));
 

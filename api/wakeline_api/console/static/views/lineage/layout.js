@@ -1,6 +1,6 @@
 // Turns the API's graph into placed Cytoscape elements.
 
-import { kindOf } from "./kinds.js";
+import { kindOf, kindOfRun } from "./kinds.js";
 import { FONT_SIZE, ICON_ROOM, LINE_HEIGHT } from "./look.js";
 import { labelLines } from "./names.js";
 
@@ -20,7 +20,7 @@ export async function placedElements(graph, fontFamily, signal) {
 
   const nodes = graph.nodes.map((node, index) => {
     const { x, y, width, height } = boxes.get(node.id);
-    const marks = { deleted: node.deleted, start: node.id === graph.start };
+    const marks = { deleted: node.deleted, beyond: node.isBeyondGap, start: node.id === graph.start };
     return {
       data: { id: node.id, label: labels[index].join("\n"), width, height, textShift: ICON_ROOM - width },
       position: { x, y },
@@ -33,7 +33,7 @@ export async function placedElements(graph, fontFamily, signal) {
     const isForward = source.x < target.x;
     return {
       data: { source: edge.from, target: edge.to, ...(isForward && curve(source, target, lanes[index])) },
-      classes: [edge.type, isForward ? "forward" : "backward", edge.current ? "current" : "lapsed"],
+      classes: [edge.type, isForward ? "forward" : "backward", edge.current ? "current" : "lapsed", `run-${kindOfRun(edge.lastRun)}`],
     };
   });
   return { nodes, edges };

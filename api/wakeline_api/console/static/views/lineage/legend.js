@@ -1,7 +1,13 @@
 import { h } from "../../lib/dom.js";
 import { iconOf, KINDS } from "./kinds.js";
 
-const STROKES = [["solid", "Current"], ["dashed", "Not current"], ["dotted", "Alias, parent or order"]];
+const STROKES = [
+  ["solid", "Current"],
+  ["dashed", "Not current"],
+  ["dotted", "Alias, parent or order"],
+  ["failed", "Write failed"],
+  ["gap", "Gap in a trace"],
+];
 
 export function legend() {
   const [dataset, ...jobs] = Object.entries(KINDS).map(([kind, { title }]) => h("span", null, iconOf(kind), title));

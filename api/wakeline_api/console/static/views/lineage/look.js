@@ -29,6 +29,13 @@ export function stylesheetFor(container) {
   const colour = (name) => paint(`var(--graph-${name})`);
   const tint = (name, share) => paint(`color-mix(in srgb, var(--graph-${name}) ${share}%, var(--graph-card))`);
   const line = (name) => ({ "line-color": colour(name), "target-arrow-color": colour(name) });
+  const edgeLabel = {
+    "font-family": getComputedStyle(container).fontFamily,
+    "font-size": FONT_SIZE - 3,
+    "text-background-color": colour("ground"),
+    "text-background-opacity": 1,
+    "text-margin-y": -8,
+  };
   const kinds = Object.keys(KINDS).map((kind) => [
     `node.${kind}`,
     {
@@ -63,7 +70,7 @@ export function stylesheetFor(container) {
     },
     "node.job": { "corner-radius": 22 },
     ...Object.fromEntries(kinds),
-    "node.deleted": { "border-style": "dashed", color: colour("muted"), "background-color": colour("ground") },
+    "node.deleted, node.beyond": { "border-style": "dashed", color: colour("muted"), "background-color": colour("ground") },
     "node.start": { "border-width": 2.5, "border-color": colour("accent") },
     "node.chosen": { "outline-width": 5, "outline-color": colour("accent"), "outline-opacity": 0.3 },
     edge: { width: 1.4, ...line("edge"), "target-arrow-shape": "triangle", "arrow-scale": 0.8, events: "no" },
@@ -79,8 +86,17 @@ export function stylesheetFor(container) {
     "edge:loop": { "curve-style": "bezier", "control-point-step-size": 60 },
     "edge.alias, edge.parent, edge.precedes": { "line-style": "dashed", "line-dash-pattern": [2, 3], width: 1.8 },
     "edge.alias": { "target-arrow-shape": "none" },
-    "edge.lapsed": { "line-style": "dashed", "line-dash-pattern": [7, 5] },
+    "edge.lapsed, edge.gap": { "line-style": "dashed", "line-dash-pattern": [7, 5] },
     "edge.near": { width: 2, ...line("accent"), "z-index": 1 },
+    // After "near", so that choosing a node does not hide them. A label, since colour is never the only sign.
+    ...Object.fromEntries(
+      [
+        ["edge.run-running", "running", "running"],
+        ["edge.run-abort", "abort", "stopped"],
+        ["edge.run-fail, edge.run-partial", "fail", "failed"],
+        ["edge.gap", "gap", "gap"],
+      ].map(([selector, name, label]) => [selector, { ...line(name), ...edgeLabel, color: colour(name), label }]),
+    ),
     core: { "active-bg-opacity": 0 },
   }).map(([selector, style]) => ({ selector, style }));
 }

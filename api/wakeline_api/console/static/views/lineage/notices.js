@@ -1,7 +1,7 @@
 // What to know about a graph before believing it.
 
 import { h, notice } from "../../lib/dom.js";
-import { number, time } from "../../lib/widgets.js";
+import { counted, number, time } from "../../lib/widgets.js";
 import { startAt } from "./place.js";
 
 const MOST_NODES = 2000;
@@ -21,6 +21,16 @@ export function noticesAbout(graph, place, change) {
         ],
         "Stop tracing",
         startAt(place, place.asset),
+      ),
+    graph.gaps > 0 &&
+      say(
+        "warn",
+        [
+          `The trace has ${counted(graph.gaps, "gap")}, where a job reports no column lineage. The column may go on beyond. `,
+          graph.drawnGaps < graph.gaps && `The first ${graph.drawnGaps} are drawn.`,
+        ],
+        "Show all datasets",
+        { ...startAt(place, place.asset), view: "datasets", depth: place.depth },
       ),
     isAlone && !place.column && say("info", "Nothing is linked to this asset here. Try another direction or view."),
     place.asOf && say("info", ["Lineage as it was at ", time(place.asOf), " UTC."], "Back to now", { asOf: "" }),

@@ -9,6 +9,7 @@ const DEFAULTS = {
   depth: "2",
   view: "jobs",
   parents: "",
+  names: "",
   asOf: "",
   maxNodes: "500",
   expand: "",

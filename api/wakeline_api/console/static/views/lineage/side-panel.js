@@ -40,7 +40,7 @@ export class SidePanel {
     const signal = AbortSignal.any([this.#signal, this.#loading.signal]);
     const hadFocus = this.element.contains(document.activeElement);
     const rest = h("div", { class: "stack" }, loading());
-    fill(this.#details, detailsHead(node, place, this.#actions), rest);
+    fill(this.#details, detailsHead(node, graph, place, this.#actions), rest);
     this.#turnTo(this.#details);
     this.#details.scrollTop = 0;
     if (hadFocus) this.#details.focus();

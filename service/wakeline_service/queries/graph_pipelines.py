@@ -1,0 +1,105 @@
+"""Jobs with children: their descendants, and a graph with each root job in place of them."""
+
+from collections.abc import Awaitable, Callable
+
+from wakeline_lineage.rules.run import Run
+from wakeline_lineage.rules.state import AssetState, RelationState
+from wakeline_schemas.ids import Key
+from wakeline_schemas.times import time_of
+from wakeline_service.queries.graph_result import GraphNode, GraphResult
+from wakeline_service.queries.past_runs import cut_to
+from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.window import Window
+
+_MOST_LEVELS = 100
+
+
+async def links_to_descendants(
+    generation: Generation, job: Key, before: int | None, avoid: set[Key], limit: int
+) -> tuple[list[RelationState], bool]:
+    """The `parent` relations below a job, nearest first, and whether there are more than the limit."""
+    links: list[RelationState] = []
+    seen, level = {job}, [job]
+    for _ in range(_MOST_LEVELS):
+        found = await generation.relations.children(level, before, limit + 1 - len(links))
+        is_cut = len(links) + len(found) > limit
+        links += [link for link in found if link.target not in avoid]
+        level = list({link.target for link in found} - seen - avoid)
+        seen.update(level)
+        if is_cut or not level:
+            return links, is_cut
+    return links, True
+
+
+async def with_descendants(
+    generation: Generation, run: Run, known: Window, limit: int
+) -> tuple[list[Run], bool]:
+    """The run and those below it as they were known, and whether there are more than the limit."""
+    runs = await cut_to(generation, [run], known, whole=True)
+    seen, level = {run.run_id}, {run.run_id or ""}
+    for _ in range(_MOST_LEVELS):
+        found = await generation.runs.children_of(level, limit + 1)
+        limit -= len(found)
+        begun = [each for each in found if known.holds(time_of(each.first))]
+        children = [
+            each for each in await cut_to(generation, begun, known, whole=True) if each.parent_run_id in level
+        ]
+        runs += children
+        level = {each.run_id for each in children if each.run_id and each.run_id not in seen}
+        seen |= level
+        if limit < 0 or not level:
+            return runs, limit < 0
+    return runs, True
+
+
+async def group_by_root(
+    generation: Generation,
+    graph: GraphResult,
+    before: int | None,
+    avoid: set[Key],
+    assets_of: Callable[[set[Key]], Awaitable[dict[Key, AssetState]]],
+) -> None:
+    jobs = {node.asset.key for node in graph.nodes if node.asset.type == "job"}
+    roots = await _roots(generation, jobs | {gap.job for gap in graph.gaps if gap.job}, before, avoid)
+    states = await assets_of({roots[job] for job in jobs})
+    roots = {job: root for job, root in roots.items() if root in states or job not in jobs}
+    nodes: dict[Key, GraphNode] = {}
+    for node in sorted(graph.nodes, key=lambda node: node.half_steps):
+        if root := roots.get(node.asset.key):
+            names = [states[root]] if node.names else []
+            nodes.setdefault(root, GraphNode(states[root], node.half_steps, [], names))
+        else:
+            nodes[node.asset.key] = node
+    graph.nodes = list(nodes.values())
+    graph.redirect(roots)
+    graph.edges = [
+        edge
+        for edge in graph.edges
+        if edge.relation.type not in ("parent", "precedes") or edge.relation.source != edge.relation.target
+    ]
+
+
+async def _roots(
+    generation: Generation, jobs: set[Key], before: int | None, avoid: set[Key]
+) -> dict[Key, Key]:
+    parents: dict[Key, Key] = {}
+    asked, level = set(jobs), jobs
+    for _ in range(_MOST_LEVELS):
+        if not level:
+            break
+        found = await generation.relations.newest_parents(list(level), before, avoid)
+        parents |= found
+        level = set(found.values()) - asked
+        asked |= level
+    return {job: _root(job, parents) for job in jobs}
+
+
+def _root(job: Key, parents: dict[Key, Key]) -> Key:
+    """Jobs that are each other's ancestors agree on one of them."""
+    path: dict[Key, int] = {}
+    while job in parents:
+        if job in path:
+            return min(list(path)[path[job] :])
+        path[job] = len(path)
+        job = parents[job]
+    return job
