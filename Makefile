@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 BIN := .venv/bin
 NEW_VENV = $(or $(PYTHON),$(error Python 3.11 or newer is not on PATH. Install it, or set PYTHON)) -m venv
 
-.PHONY: help demo install check test test-fast chaos bench constraints
+.PHONY: help demo install check test test-fast chaos bench producers constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -32,6 +32,9 @@ chaos: .venv/.dev ## Stream EVENTS events under the faults that SEED places, and
 
 bench: .venv/.dev ## Measure speed, memory and disk; flags such as --peer go in ARGS
 	$(BIN)/python -m bench $(ARGS)
+
+producers: .venv/.runtime ## Run real Spark, dbt and Airflow, and check the answers; --http and --keep go in ARGS
+	$(BIN)/python -m examples.producers $(ARGS)
 
 constraints: ## Pin the newest versions that pyproject.toml allows
 	$(NEW_VENV) --clear .venv-constraints

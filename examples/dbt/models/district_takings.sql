@@ -1,0 +1,3 @@
+select district, sum(fare) as takings
+from {{ ref('charges') }}
+group by district

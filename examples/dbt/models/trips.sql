@@ -1,0 +1,3 @@
+-- A `select *` has no column lineage, so a column's trace has a gap here.
+{{ config(materialized='view') }}
+select * from {{ source('loaded', 'trips') }}

@@ -1,0 +1,11 @@
+bikes:
+  target: local
+  outputs:
+    local:
+      type: postgres
+      host: 127.0.0.1
+      port: "{{ env_var('PGPORT', '5432') | as_number }}"
+      user: bikes
+      password: ""
+      dbname: bikes
+      schema: marts
