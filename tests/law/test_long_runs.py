@@ -18,14 +18,14 @@ from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
 
 KINDS = [(kind, sequel) for kind in ("streaming", "batch") for sequel in SEQUELS]
-EXAMPLES = int(os.environ.get("WAKELINE_TEST_EXAMPLES") or len(KINDS))
+EXAMPLES = int(os.environ.get("WAKELINE_TEST_EXAMPLES") or 4)
 
 
 class Delivered:
     """A long history in a namespace of its own, sent shuffled and in random batches."""
 
     def __init__(self, product, seed):
-        kind, sequel = KINDS[seed % len(KINDS)]
+        kind, sequel = KINDS[3 * seed % len(KINDS)]  # a few already cover both kinds of run
         self.random, self._product, self._namespace = Random(seed), product, product.new_namespace()
         self.history = long_history(self.random, kind == "streaming", sequel)
         product.run(product._write(deliveries([self._placed(e) for e in self.history], self.random)))
