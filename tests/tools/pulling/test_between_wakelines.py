@@ -12,6 +12,8 @@ from tests.support.sources import AWS_KEY, AWS_SECRET, AWS_VARIABLES, DATAZONE_O
 from tests.support.waiting import eventually
 from wakeline_lineage.parse.parser import event_id_of
 
+SERVICES = ("matillion", "datazone")
+
 
 @pytest.fixture(scope="module")
 def source(services, tmp_path_factory):
@@ -32,6 +34,9 @@ def processed_ids(deployment):
 
 def graph_of(deployment):
     assets = {asset["id"]: asset for asset in deployment.all("assets")}
+    for asset in assets.values():
+        if asset["name"] in SERVICES:  # named by an event dated far ahead, which counts from its receipt
+            del asset["firstSeen"], asset["lastSeen"]
     relations = {relation["id"]: relation for relation in deployment.all("relations", scope="all")}
     return assets, relations
 
@@ -74,7 +79,7 @@ def copy_with_an_interruption(service, source, target, events):
     assert graph_of(target) == (assets, relations)
 
 
-@pytest.mark.parametrize("service", ["matillion", "datazone"])
+@pytest.mark.parametrize("service", SERVICES)
 def test_an_interrupted_pull_gives_the_same_ids_and_graph(source, target, service):
     def step(number):
         before, after = f"{service}_{number % 4}", f"{service}_{number % 4 + 1}"
