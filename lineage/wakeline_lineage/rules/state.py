@@ -12,7 +12,7 @@ from wakeline_lineage.rules.current import Baseline
 from wakeline_lineage.rules.occurrence import RunAction, SeenRange, latest_of_two_runs
 from wakeline_lineage.rules.run import RunSummary
 from wakeline_lineage.rules.schemas import MOST_PARTIAL, MOST_REPORTED, SchemaSource, with_source
-from wakeline_lineage.structure import DELETED_FACET, EventAsset, EventEdge, EventStructure
+from wakeline_lineage.structure import DELETED_FACET, EventAsset, EventEdge
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.kinds import AssetType, RelationType
 from wakeline_schemas.limits import MAX_FACETS_PER_ASSET, MAX_LABELS
@@ -204,16 +204,6 @@ class RelationState(msgspec.Struct, gc=False):
             self.schemas = [replace(each, order=b"") if each.order == self.last else each for each in schemas]
         if edge.is_permanent:
             self.last_permanent = max(self.last_permanent or b"", seen.last)
-
-
-def absorb_structure(
-    assets: dict[Key, AssetState],
-    relations: dict[Key, RelationState],
-    structure: EventStructure,
-    seen: SeenRange,
-) -> None:
-    absorb_assets(assets, structure.assets.values(), structure.key, seen)
-    absorb_edges(relations, structure.edges.values(), seen)
 
 
 def absorb_assets(

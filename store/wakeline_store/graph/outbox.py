@@ -155,9 +155,10 @@ class Outbox:
 
     async def forget(self, events: list[Key]) -> None:
         """So that none is folded and announced only to be removed. For the holder of the fold's lock."""
+        gone = set(events)
         async for document in self.collection.find(batch_size=50):
             with suppress(UnreadableEntryError):  # the next fold sets it aside
-                if (rest := (entry := decoded(document)).without(set(events))) != entry:
+                if (rest := (entry := decoded(document)).without(gone)) != entry:
                     await self.collection.update_one(document, {"$set": {"body": packed(rest)}})
 
     async def _end(self, side: int) -> ObjectId | None:
