@@ -8,20 +8,10 @@ from tests.support.observing import log_lines
 from tests.support.services import Services
 from tests.support.setting_aside import post, settled
 from tests.support.waiting import eventually
-from tests.worker.test_full_disk import OUT_OF_DISK_SPACE, Mongod
+from tests.worker.test_full_disk import OUT_OF_DISK_SPACE
 
 WRITE_CONFLICT = 112
 EXCEEDED_TIME_LIMIT = 262
-
-
-@pytest.fixture(scope="module")
-def mongod(own_servers, tmp_path_factory):
-    server = Mongod(tmp_path_factory.mktemp("outage"))
-    try:
-        server.start()
-        yield server
-    finally:
-        server.daemon.stop(timeout_seconds=1)
 
 
 @pytest.mark.parametrize(

@@ -6,42 +6,14 @@ from contextlib import closing
 import pytest
 import requests
 from confluent_kafka import Consumer, TopicPartition
-from pymongo import MongoClient
 
 from tests.support.deployment import PARTITIONS, Deployment
 from tests.support.events import run_event
 from tests.support.services import Services
 from tests.support.waiting import eventually
-from wakeline_tools.stack import mongodb
-from wakeline_tools.stack.ports import free_port
 
 FULL = "disk is full"
 OUT_OF_DISK_SPACE = 14031
-
-
-class Mongod:
-    def __init__(self, directory):
-        self._directory, self._port = directory, free_port()
-        self.url = mongodb.mongo_url(self._port)
-
-    def start(self):
-        options = ["--setParameter", "enableTestCommands=1"]
-        self.daemon = mongodb.start_mongod(self._directory, self._port, options=options)
-        mongodb.form_replica_set(self.daemon, [self._port])
-
-    def command(self, *words, **fields):
-        with MongoClient(self.url) as client:
-            client.admin.command(*words, **fields)
-
-
-@pytest.fixture(scope="module")
-def mongod(own_servers, tmp_path_factory):
-    server = Mongod(tmp_path_factory.mktemp("disk"))
-    try:
-        server.start()
-        yield server
-    finally:
-        server.daemon.stop(timeout_seconds=1)
 
 
 @pytest.fixture
