@@ -8,7 +8,7 @@ from wakeline_service.fold.runner import FoldRunner
 from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.events.rows import Arrival
 from wakeline_store.graph.generations import Generations
-from wakeline_store.graph.outbox import COST_PER_FOLD, OCCURRENCES_PER_FOLD
+from wakeline_store.graph.outbox import fills_a_fold
 from wakeline_worker import metrics
 from wakeline_worker.waiting import pause
 
@@ -61,8 +61,7 @@ class FoldLoop:
 
     def _has_gathered_a_fold(self) -> bool:
         return (
-            self._unfolded_events >= OCCURRENCES_PER_FOLD
-            or sum(self._unfolded_work.values()) >= COST_PER_FOLD
+            fills_a_fold(self._unfolded_events, self._unfolded_work)
             or time.monotonic() - self._gathering_since > _BACKLOG_SECONDS
         )
 

@@ -18,10 +18,12 @@ from wakeline_store.mongo.connection import Collection, Document, Session
 
 # These bound one fold, and so its transaction and its memory. A cost counts items and bytes.
 OCCURRENCES_PER_FOLD = 20_000
-COST_PER_FOLD = 24_000
+STRUCTURES_PER_FOLD = 3_000
+COST_PER_FOLD = 60_000
 COST_PER_ENTRY = 4_000
 _OCCURRENCES_PER_ENTRY = 500
 _ENTRIES_PER_FOLD = 500
+_SHARE_BESIDE_TASKS = 0.1
 
 TaskKind = Literal["structure", "rule", "statements", "long run", "lineage"]
 
@@ -124,7 +126,7 @@ class Outbox:
         """As much as one fold takes, or a share of that, and at least one entry. All or none are silent."""
         entries: dict[Any, Entry] = {}
         costs: dict[Key, int] = {}
-        events, is_silent = 0, None
+        events, is_silent, has_tasks = 0, None, False
         options: Document = {"sort": [("_id", 1)], "limit": _ENTRIES_PER_FOLD, "batch_size": 50}
         async with self.collection.find({}, session=session, **options) as cursor:
             async for document in cursor:
@@ -132,10 +134,11 @@ class Outbox:
                 if is_silent not in (None, entry.is_silent):
                     break
                 entries[document["_id"]], is_silent = entry, entry.is_silent
-                # Tasks have a budget of their own, but must get done faster than new ones come.
-                costs |= entry.costs | ({b"": int(share * COST_PER_FOLD * 0.75)} if entry.tasks else {})
+                costs |= entry.costs
                 events += len(entry.occurrences) + len(entry.rejections)
-                if events >= share * OCCURRENCES_PER_FOLD or sum(costs.values()) >= share * COST_PER_FOLD:
+                # Tasks have a budget of their own, but must get done faster than new ones come.
+                has_tasks |= bool(entry.tasks)
+                if fills_a_fold(events, costs, share, _SHARE_BESIDE_TASKS if has_tasks else 1):
                     break
         return entries
 
@@ -164,6 +167,15 @@ class Outbox:
     async def _end(self, side: int) -> ObjectId | None:
         entry = await self.collection.find_one({}, ["_id"], sort=[("_id", side)])
         return None if entry is None else ObjectId(entry["_id"])
+
+
+def fills_a_fold(events: int, costs: dict[Key, int], share: float = 1, of_structures: float = 1) -> bool:
+    """`costs` has each distinct structure once, since a repeat adds little to a fold."""
+    return (
+        events >= share * OCCURRENCES_PER_FOLD
+        or len(costs) >= share * STRUCTURES_PER_FOLD
+        or sum(costs.values()) >= share * of_structures * COST_PER_FOLD
+    )
 
 
 def decoded(document: Document) -> Entry:
