@@ -1,0 +1,1 @@
+"""The reasoning behind each answer, as pure functions over plain values."""

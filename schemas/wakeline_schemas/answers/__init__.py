@@ -1,0 +1,1 @@
+"""The parameters and replies of the routes that answer a question."""

@@ -1,0 +1,1 @@
+"""Fetches what each answer rests on."""
