@@ -13,6 +13,9 @@ class FrozenDatabase:
         self._dump = Path(__file__).with_name(f"format{version}.bson.gz")
         self._answers = Path(__file__).with_name(f"format{version}.answers.json.gz")
 
+    def exists(self):
+        return self._dump.exists()
+
     @property
     def answers(self):
         """Replies by the path that was asked for."""

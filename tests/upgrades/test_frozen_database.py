@@ -11,7 +11,10 @@ from wakeline_store.mongo.meta import FORMAT_VERSION
 
 @pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1))
 def frozen(request):
-    return FrozenDatabase(request.param)
+    database = FrozenDatabase(request.param)
+    if request.param == FORMAT_VERSION and not database.exists():
+        pytest.skip("The current format is not frozen yet. Run `python -m tests.upgrades.freeze`.")
+    return database
 
 
 @pytest.fixture(scope="module")

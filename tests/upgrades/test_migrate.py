@@ -7,7 +7,7 @@ def test_migrate_creates_just_the_indexes_that_are_missing(deployment):
     deployment.database.meta.update_one({"_id": "state"}, {"$set": {"builtWith.derivation": 0}})
     assert deployment.cli("migrate").stdout.splitlines() == [
         "Created the index chunks.event_1.",
-        "The database has format 4 and all its indexes.",
+        "The database has format 5 and all its indexes.",
         "A rebuild is due. Run `wakeline rebuild`.",
     ]
     assert printed(deployment.cli("migrate", "--json"))["createdIndexes"] == []

@@ -37,7 +37,7 @@ class Conversion:
         return progress
 
     async def is_rebuild_owed(self) -> bool:
-        """Formats before 4 took every producer at its word, so all is derived again."""
+        """An older format derived other things from the events, so all is derived again."""
         return await self._meta.find_one({"_id": "format", "rebuildOwed": True}) is not None
 
     async def note_rebuilt(self) -> None:

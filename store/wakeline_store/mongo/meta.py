@@ -11,7 +11,7 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_store.mongo.connection import Collection, Database, Document, insert_absent
 from wakeline_store.mongo.stored_rules import rules_of_new_database, stored_form
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # Formats 1 and 2 fold only with a token from this on, so none of their processes can fold any more.
 _BEYOND_OLD_TOKENS = 2**62
 # It rises when the same events would give another graph: `wakeline status` then asks for a rebuild.
@@ -107,8 +107,8 @@ class Meta:
 
 
 def build_inputs(rules: bytes | None) -> dict[str, object]:
-    """All that a generation depends on besides the events."""
-    return {"derivation": DERIVATION_VERSION, "rules": rules}
+    """All that a generation depends on besides the events. An older format's rebuild is not resumed."""
+    return {"format": FORMAT_VERSION, "derivation": DERIVATION_VERSION, "rules": rules}
 
 
 def _check_format(version: int) -> None:
