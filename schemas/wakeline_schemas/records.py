@@ -15,12 +15,21 @@ class ProblemRecord(TypedDict):
     message: str
 
 
+class Candidate(TypedDict):
+    id: str
+    type: AssetType
+    namespace: str
+    name: str
+
+
 class ErrorReply(TypedDict):
     statusCode: int
     code: str
     error: str
     message: str
     validationErrors: NotRequired[list[ProblemRecord]]
+    # For a name: the assets that have it (400), or those with the nearest names (404).
+    candidates: NotRequired[list[Candidate]]
     # On an event that was stored as failed.
     id: NotRequired[str]
     status: NotRequired[Literal["failed"]]
