@@ -199,7 +199,7 @@ async def test_the_sample_loads_with_three_failures_and_no_warning(running, caps
         ("INVALID_EVENT", ["/job/namespace"]),
         ("NOT_JSON", []),
     ]
-    assert [running.get("assets", type=kind)["total"] for kind in ("job", "dataset")] == [33, 41]
+    assert [running.get("assets", type=kind)["total"] for kind in ("job", "dataset")] == [34, 41]
 
     await load_sample(running.settings)
     running.drain()

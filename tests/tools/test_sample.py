@@ -24,6 +24,14 @@ def test_the_sample_is_the_same_all_day_and_lies_in_the_past():
     assert max(event["eventTime"] for event in GOOD) < TODAY.isoformat()
 
 
+def test_a_sample_of_the_next_day_gives_no_night_a_second_run():
+    def runs_of_last_night(events):
+        return {event["run"]["runId"] for event in events if event["eventTime"].startswith("2026-02-28T22")}
+
+    later = map(json.loads, sample_messages(date(2026, 3, 2))[:-3])
+    assert runs_of_last_night(later) == runs_of_last_night(GOOD) != set()
+
+
 def test_good_events_and_their_facets_pass_the_spec(shared):
     schemas = [json.loads(path.read_bytes()) for path in (shared / "spec").rglob("*.json")]
     registry = Registry().with_resources((each["$id"], Resource.from_contents(each)) for each in schemas)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from tests.support.deployment import Deployment
 from tests.support.replaying import ADD_NAMESPACE, id_of, replay, store
-from tests.support.sample import MENDABLE, SAMPLE
 from tests.support.services import provide_services
 from tests.support.subscriber import Subscriber
 from tests.support.subscribing import SUBSCRIPTIONS, Watch, webhook
+from tests.upgrades.events import MENDABLE, SAMPLE
 from tests.upgrades.frozen import FrozenDatabase
 from wakeline_service.backend import Backend
 from wakeline_service.ingest.ingestor import Message

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.deployment import Deployment
 from tests.support.replaying import id_of, printed
-from tests.support.sample import SAMPLE
+from tests.upgrades.events import SAMPLE
 from tests.upgrades.frozen import FrozenDatabase
 from wakeline_store.mongo.meta import FORMAT_VERSION
 

@@ -1,1 +1,1 @@
-"""Fernway, a made-up online plant shop, and three days of its pipelines."""
+"""Fernway, a made-up online plant shop, and its pipelines' last days."""

@@ -41,7 +41,7 @@ def job_identity(job: Job) -> Json:
     return {"namespace": f"fernway-{job.engine}", "name": job.name}
 
 
-def job_json(job: Job) -> Json:
+def job_json(job: Job, day: int) -> Json:
     engine = job.engine
     facets = {
         "jobType": facet(
@@ -55,7 +55,7 @@ def job_json(job: Job) -> Json:
         "ownership": facet(engine, "OwnershipJobFacet", owners=_owners(job.owner)),
     }
     if job.sql:
-        facets["sql"] = facet(engine, "SQLJobFacet", query=job.sql, dialect="trino")
+        facets["sql"] = facet(engine, "SQLJobFacet", query=job.sql_on(day), dialect="trino")
     return {**job_identity(job), "facets": facets}
 
 

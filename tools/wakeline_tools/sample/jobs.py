@@ -1,7 +1,9 @@
-"""The shop's jobs: two nightly Airflow DAGs with Spark and dbt under them, and one Flink stream."""
+"""The shop's jobs: three daily Airflow DAGs with Spark and dbt under them, and one Flink stream."""
+
+from dataclasses import replace
 
 from wakeline_tools.sample import tables
-from wakeline_tools.sample.model import Job, Table
+from wakeline_tools.sample.model import DAYS_OF_A_NEW_JOB, FIRST_DAY, Job, Table
 from wakeline_tools.sample.tables import ANALYTICS, FINANCE, GROWTH, LOGISTICS, PLATFORM
 
 
@@ -28,14 +30,16 @@ _SPARK_JOBS = (
     _spark("orders", "Drops repeats and test purchases.", tables.clean_orders, tables.clean_order_lines),
     _spark("customers", "Hashes personal data.", tables.clean_customers),
     _spark("products", "Converts costs to euros.", tables.clean_products),
-    _spark("sessions", "Drops visits by robots.", tables.clean_sessions),
+    replace(_spark("sessions", "Drops visits by robots.", tables.clean_sessions),
+            minutes=3, extra_minutes=(3, 4, 5, 6)),
     _spark("shipments", "Matches the carrier's scans to orders.", tables.clean_shipments),
 )
 
+_SALES = _model(tables.fct_sales,
+                "from clean.orders\njoin clean.order_lines using (order_id)\n"
+                "join clean.products using (product_id)")
 _DBT_MODELS = (
-    _model(tables.fct_sales,
-           "from clean.orders\njoin clean.order_lines using (order_id)\n"
-           "join clean.products using (product_id)"),
+    replace(_SALES, earlier_sql=_SALES.sql.replace("join clean.products", "left join clean.products")),
     _model(tables.dim_customers,
            "from clean.customers\nleft join clean.sessions using (customer_id)\ngroup by 1, 2, 3"),
     _model(tables.fct_deliveries, "from clean.orders\njoin clean.shipments using (order_id)"),
@@ -46,19 +50,26 @@ _DBT_MODELS = (
            "from core.fct_deliveries\njoin core.dim_customers using (customer_id)\ngroup by 1"),
 )
 
+# Paused for the last three nights, after more than a week: its table is late whatever the weekday.
+_UNTIL_PAUSED = range(FIRST_DAY, -3)
+CARRIER_DAG = Job("airflow", "carrier_daily", "DAG", LOGISTICS, "Asks the carrier for news.", children=(
+    replace(_task("carrier_daily.fetch_scans", LOGISTICS, "Fetches the carrier's report.",
+                  tables.raw_parcel_scans), days=_UNTIL_PAUSED),
+), days=_UNTIL_PAUSED)
+
 LAKE_DAG = Job("airflow", "lake_nightly", "DAG", PLATFORM, "Fills the lake from the sources.", children=(
     _task("lake_nightly.copy_orders", PLATFORM, "Copies the day's orders.",
           tables.raw_orders, tables.raw_order_items),
     _task("lake_nightly.copy_customers", PLATFORM, "Copies the accounts.", tables.raw_customers),
     _task("lake_nightly.copy_products", PLATFORM, "Copies the catalogue.", tables.raw_products),
-    _task("lake_nightly.fetch_scans", LOGISTICS, "Fetches the carrier's report.", tables.raw_parcel_scans),
     _task("lake_nightly.clean_lake", PLATFORM, "Submits the Spark jobs.", runs=_SPARK_JOBS),
 ))
 
 MARTS_DAG = Job("airflow", "marts_daily", "DAG", ANALYTICS, "Builds the marts and the reports.", children=(
     _task("marts_daily.dbt_build", ANALYTICS, "Builds and tests the dbt models.", runs=_DBT_MODELS),
     _task("marts_daily.export_audience", GROWTH, "Picks the best customers.", tables.loyal_audience),
-    _task("marts_daily.export_revenue", FINANCE, "Hands the takings to the ledger.", tables.revenue_report),
+    replace(_task("marts_daily.export_revenue", FINANCE, "Hands the takings to the ledger.",
+                  tables.revenue_report), days=DAYS_OF_A_NEW_JOB),
 ))
 
 SESSION_STREAM = Job("flink", "sessionize_page_views", "JOB", GROWTH,

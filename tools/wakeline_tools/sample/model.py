@@ -6,6 +6,12 @@ from typing import Any, Literal
 Engine = Literal["airflow", "spark", "dbt", "flink"]
 Json = dict[str, Any]
 
+# Days are counted from today, so -1 is yesterday.
+FIRST_DAY, LAST_DAY = -11, -1
+USUAL_DAYS = range(-8, 0)
+# A new job that fails last night leaves three writes, too few for its table to be late as well as failed.
+DAYS_OF_A_NEW_JOB = range(-4, 0)
+
 
 @dataclass(frozen=True)
 class Column:
@@ -17,7 +23,7 @@ class Column:
     aggregated: bool = False
     personal: bool = False
     fields: tuple["Column", ...] = ()
-    added_on_day: int = 0
+    added_on_day: int = FIRST_DAY
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,17 @@ class Job:
     children: tuple["Job", ...] = ()
     sql: str = ""
     minutes: int = 3
+    days: range = USUAL_DAYS
+    # Its SQL before the last night, if that was different.
+    earlier_sql: str = ""
+    # What its last runs took beyond `minutes`, oldest first.
+    extra_minutes: tuple[int, ...] = ()
+
+    def sql_on(self, day: int) -> str:
+        return self.earlier_sql if self.earlier_sql and day < LAST_DAY else self.sql
+
+    def minutes_on(self, day: int) -> int:
+        return self.minutes + (self.extra_minutes[day] if -day <= len(self.extra_minutes) else 0)
 
 
 def copied(table: Table, *paths: str) -> tuple[Column, ...]:

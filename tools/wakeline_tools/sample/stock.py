@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from wakeline_tools.sample import tables
-from wakeline_tools.sample.model import Job, Table, computed, copied
+from wakeline_tools.sample.model import DAYS_OF_A_NEW_JOB, Job, Table, computed, copied
 from wakeline_tools.sample.tables import LAKE, LOGISTICS, METASTORE, WAREHOUSE
 
 # fmt: off
@@ -62,7 +62,7 @@ STOCK_DAG = Job("airflow", "stock_nightly", "DAG", LOGISTICS, "Orders next week'
     _task("dbt_run", "Builds the dbt models.", runs=(SELECT_ALL, _PLAN)),
     _task("dbt_test", "Tests the dbt models.", runs=tuple(TESTS)),
     *SEND_ORDERS,
-))
+), days=DAYS_OF_A_NEW_JOB)
 # fmt: on
 
 TASK_ORDER = {

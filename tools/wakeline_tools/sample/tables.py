@@ -1,6 +1,6 @@
 """The shop's datasets, from its sources to its reports. Column lineage follows from how each is declared."""
 
-from wakeline_tools.sample.model import Column, Table, computed, copied, renamed
+from wakeline_tools.sample.model import LAST_DAY, Column, Table, computed, copied, renamed
 
 SHOP_DB = "postgres://shop-db.fernway.example:5432"
 STREAMS = "kafka://streams.fernway.example:9092"
@@ -29,7 +29,7 @@ orders = Table(SHOP_DB, "shop.public.orders", CHECKOUT, "One row per checkout.",
     Column("customer_id", "bigint"),
     Column("status", "varchar", "placed, paid, shipped or cancelled."),
     Column("placed_at", "timestamp"),
-    Column("gift_wrap", "boolean", "Offered since the latest checkout release.", added_on_day=2),
+    Column("gift_wrap", "boolean", "Offered since the latest checkout release.", added_on_day=LAST_DAY),
 ), "source")
 order_items = Table(SHOP_DB, "shop.public.order_items", CHECKOUT, "One row per product ordered.", 47_900, (
     Column("order_id", "bigint"),
