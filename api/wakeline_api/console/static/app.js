@@ -1,7 +1,9 @@
 // The shell: shows the view that the address names, once there is a token.
 
+import { confirmed } from "./lib/actions.js";
 import { currentUser, onSignedOut, resume, signIn, signOut } from "./lib/api.js";
 import { empty, errorState, fill, h, loading } from "./lib/dom.js";
+import { dropAllDrafts, hasDrafts } from "./lib/drafts.js";
 import { currentRoute, navigate, onNavigation } from "./lib/router.js";
 import { signInForm } from "./lib/sign-in.js";
 
@@ -30,11 +32,18 @@ function begin(view) {
     user && [
       h("span", { class: "muted subject" }, user.subject),
       h("span", { class: "badge" }, user.scopes.includes("admin") ? "admin" : "read only"),
-      h("button", { class: "quiet", onclick: () => signOut() }, "Sign out"),
+      h("button", { class: "quiet", onclick: leave }, "Sign out"),
     ],
   );
   document.title = `${VIEWS.get(view) ?? (user ? "Not found" : "Sign in")} · wakeline`;
   return showing.signal;
+}
+
+/** An expired token keeps the drafts. Signing out must leave nothing for the browser's next user. */
+async function leave() {
+  if (hasDrafts() && !(await confirmed("Sign out?", "The edits that you have not sent are discarded.", "Sign out"))) return;
+  dropAllDrafts();
+  signOut();
 }
 
 function showSignIn(reason) {
@@ -88,6 +97,9 @@ async function show() {
 }
 
 document.getElementById("skip").addEventListener("click", () => main.focus());
+// The navigation wraps on a narrow screen, and a view that fills the window needs its height.
+const topbar = document.querySelector(".topbar");
+new ResizeObserver(() => main.style.setProperty("--topbar", `${topbar.offsetHeight}px`)).observe(topbar);
 onSignedOut(showSignIn);
 onNavigation(show);
 show();

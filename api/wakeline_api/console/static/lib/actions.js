@@ -28,7 +28,7 @@ export function confirmed(question, consequence, label) {
   const content = [h("h2", null, question), h("p", { class: "muted" }, consequence), h("div", { class: "row" }, choices)];
   const dialog = h("dialog", { "aria-label": question }, h("div", { class: "stack" }, content));
   // Inside the view, so that it goes when the view does.
-  document.querySelector(".view").append(dialog);
+  (document.querySelector(".view") ?? document.getElementById("main")).append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {

@@ -9,13 +9,17 @@ let session = null;
 let signedOut = () => {};
 
 export class ApiError extends Error {
-  constructor(status, message, problems = []) {
-    super(message);
+  /** `isOutage` means that the same request may well succeed later. */
+  constructor(status, message, problems = [], isOutage = false) {
+    super([message, ...problems.map(problemText)].join("\n"));
+    this.isOutage = isOutage;
     this.status = status;
     this.problems = problems;
     this.isRefusal = status === 401 || status === 403;
   }
 }
+
+const problemText = ({ path, message }) => (path ? `${path}: ${message}` : message);
 
 export const currentUser = () => session?.user ?? null;
 export const may = (scope) => Boolean(session?.user.scopes.some((held) => held === scope || held === "admin"));
@@ -83,11 +87,13 @@ async function request(method, path, { token = session?.token, body, signal }) {
     response = await fetch(url, { method, headers, body, signal: AbortSignal.any(limits) });
   } catch (error) {
     if (signal?.aborted) throw error;
-    throw new ApiError(0, "The API does not answer. Check that it runs and that you are online.");
+    throw new ApiError(0, "The API does not answer. Check that it runs and that you are online.", [], true);
   }
   if (response.ok) return response;
   const reply = await response.json().catch(() => null);
   const message = reply?.message ?? `The API answered ${response.status}.`;
   if (response.status === 401 && token && token === session?.token) signOut(message);
-  throw new ApiError(response.status, message, reply?.validationErrors);
+  // A proxy in front of a stopped API answers in its own format. A query that is too slow has no Retry-After.
+  const isOutage = response.status >= 502 && (!reply?.message || response.headers.has("Retry-After"));
+  throw new ApiError(response.status, message, reply?.validationErrors, isOutage);
 }

@@ -1,6 +1,7 @@
 // Builds elements. Nothing here parses HTML, so whatever a producer sent stays text.
 
 const SVG = "http://www.w3.org/2000/svg";
+const RETRY_MS = 5_000;
 const LIVE_PROPERTIES = new Set(["value", "checked", "selected"]);
 
 /** Props are attributes, or listeners such as `onclick`. Null and false are left out, also as children. */
@@ -42,15 +43,20 @@ export function empty(title, ...advice) {
   return h("div", { class: "state" }, h("strong", null, title), h("p", null, advice));
 }
 
+/** In an outage it calls `retry` by itself, for as long as it is shown. */
 export function errorState(error, retry) {
   const isMissing = error.status === 404;
-  return h(
+  const willRetry = Boolean(retry && error.isOutage);
+  const state = h(
     "div",
     { class: "state error", role: "alert" },
     h("strong", null, isMissing ? "Not found" : "This could not be loaded"),
     h("p", null, error.message, isMissing && " Check the link: what it names may have been erased."),
+    willRetry && h("p", null, "This page keeps trying."),
     retry && h("button", { onclick: () => retry() }, "Try again"),
   );
+  if (willRetry) setTimeout(() => state.isConnected && retry(), RETRY_MS);
+  return state;
 }
 
 /** `tone` is ok, warn, bad or info. */

@@ -6,7 +6,7 @@ const TONES = new Map(
   Object.entries({
     ok: ["processed", "complete", "active", "done"],
     bad: ["failed", "fail"],
-    warn: ["pending", "abort", "queued"],
+    warn: ["pending", "abort", "queued", "cancelling", "cancelled"],
     info: ["running"],
   }).flatMap(([tone, words]) => words.map((word) => [word, tone])),
 );
@@ -52,12 +52,15 @@ export function select(props, options) {
   return h("select", props, pairs.map(([value, label]) => h("option", { value: String(value) }, label)));
 }
 
-/** A column is `[heading, row => content, class]`. */
+/** A column is `[heading, row => content, class]`. On a phone, a row of over three columns is shown as a list. */
 export function table(columns, rows) {
   const headings = columns.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));
-  const cells = (row) => columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row) ?? absent()));
+  const cells = (row) =>
+    columns.map(([heading, cell, kind]) =>
+      h("td", { class: kind, "data-label": typeof heading === "string" ? heading : heading?.textContent }, cell(row) ?? absent()),
+    );
   const body = h("tbody", null, rows.map((row) => h("tr", null, cells(row))));
-  return h("div", { class: "table-wrap" }, h("table", null, h("thead", null, h("tr", null, headings)), body));
+  return h("div", { class: "table-wrap" }, h("table", { class: columns.length > 3 && "wide" }, h("thead", null, h("tr", null, headings)), body));
 }
 
 /** Pairs of a label and a value; those with no value are left out. */

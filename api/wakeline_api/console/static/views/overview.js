@@ -1,8 +1,8 @@
 // How ingest is doing, and what needs attention.
 
-import { stillShown } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { empty, fill, h, loading, notice } from "../lib/dom.js";
+import { keepFresh, keepingPlace } from "../lib/refreshing.js";
 import { href, navigate } from "../lib/router.js";
 import { counted, number, pageHead, panel, select, table, time } from "../lib/widgets.js";
 import { causeLink } from "./failures/causes.js";
@@ -15,7 +15,6 @@ const PERIODS = [
   ["168", "Last 7 days"],
   ["720", "Last 30 days"],
 ];
-const REFRESH_MS = 15_000;
 const BEHIND_SECONDS = 60;
 const FAILED_RUNS = "Recently failed runs";
 
@@ -26,7 +25,7 @@ export async function render(root, { params, signal }) {
   const period = select({ id: "period", "aria-label": "Period", value: hours, onchange: choose }, periods);
   const updated = h("span");
   const trouble = h("div", { class: "slot" });
-  const content = h("div", { class: "stack" });
+  const content = h("div", { class: "stack" }, loading());
   const outcome = h("div", { class: "slot" });
   const runs = h("div", { class: "failed-runs" }, panel(FAILED_RUNS, loading()));
   let isReadingRuns = false;
@@ -36,7 +35,8 @@ export async function render(root, { params, signal }) {
     if (isReadingRuns) return;
     isReadingRuns = true;
     const unread = (error) => panel(FAILED_RUNS, empty("This could not be loaded", error.message));
-    fill(runs, await get("runs", { state: "FAIL", limit: 5 }, { signal }).then(failedRuns, unread));
+    const shown = await get("runs", { state: "FAIL", limit: 5 }, { signal }).then(failedRuns, unread);
+    keepingPlace(runs, () => fill(runs, shown));
     isReadingRuns = false;
   }
 
@@ -47,8 +47,11 @@ export async function render(root, { params, signal }) {
       get("failures", { limit: 5 }, { signal }),
     ]);
     fill(updated, "As of ", time(stats.time), ". All times are UTC.");
-    fill(trouble);
     fill(outcome);
+    keepingPlace(content, () => draw(stats, failures));
+  }
+
+  function draw(stats, failures) {
     fill(
       content,
       warnings(stats),
@@ -60,17 +63,8 @@ export async function render(root, { params, signal }) {
     );
   }
 
-  async function keepFresh() {
-    while (await stillShown(REFRESH_MS, signal)) {
-      // Redrawing would take the focus from someone who is on their way through by keyboard.
-      if (document.hidden || content.contains(document.activeElement)) continue;
-      await refresh().catch((error) => fill(trouble, notice("warn", `These figures are stale. ${error.message}`)));
-    }
-  }
-
-  await refresh();
   fill(root, pageHead("Overview", updated, period), trouble, outcome, content);
-  keepFresh();
+  await keepFresh(refresh, { banner: trouble, content, signal });
 }
 
 function warnings({ workers, lostOffsets, maintenance, setAside, outboxAgeSeconds }) {
