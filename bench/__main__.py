@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import queries, stalls
+from bench import answers, queries, stalls
 from bench.harness import Drain, Floor, Servers, Wakeline, real_servers
 from bench.peer import PACKAGE, Peer
 from bench.workload import Workload
@@ -160,6 +160,7 @@ def main() -> None:
         "cold": partial(ingest, cold=True),
         "live": live,
         "scale": scale,
+        "answers": partial(answers.measure, table=table, row=row),
         "stalls": partial(stalls.measure, table=table, row=row),
     }
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)

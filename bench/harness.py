@@ -205,6 +205,10 @@ class Wakeline(OnMongo):
         published = sum(self._watcher.get_watermark_offsets(partition)[1] for partition in partitions)
         return bool(published >= (self.database["meta"].find_one({"_id": "changes"}) or {})["offset"])
 
+    def empty_api_cache(self) -> None:
+        """The API takes a fold that lists no changes to have changed everything."""
+        self.database["meta"].update_one({"_id": "fence"}, {"$inc": {"folds": 1}})
+
     def check(self) -> None:
         processed = self.database["events"].count_documents({"status": "processed"})
         runs = self.database["runs1"].estimated_document_count()

@@ -47,14 +47,14 @@ class Walker(NamedTuple):
     def walk_from_each(self, depth: int) -> Iterator[tuple[float, requests.Response]]:
         for query in self.queries:
             self.before_each()
-            yield _timed(self.http, self.url, query | {"depth": depth})
+            yield timed(self.http, self.url, query | {"depth": depth})
 
 
 def percentile(values: list[float], share: float) -> float:
     return sorted(values)[min(len(values) - 1, int(share * len(values)))]
 
 
-def _timed(http: requests.Session, url: str, parameters: dict[str, Any]) -> tuple[float, requests.Response]:
+def timed(http: requests.Session, url: str, parameters: dict[str, Any]) -> tuple[float, requests.Response]:
     started = time.perf_counter()
     reply = http.get(url, params=parameters)
     elapsed = time.perf_counter() - started
@@ -71,7 +71,7 @@ def time_event_reads(wakeline: Wakeline) -> dict[str, Timing]:
     times: dict[str, list[float]] = {}
     counts: dict[str, bool] = {}
     for key in keys:
-        elapsed, reply = _timed(
+        elapsed, reply = timed(
             wakeline.http, f"{url}/evt-{key[:8]}-{key[8:12]}-{key[12:16]}-{key[16:20]}-{key[20:]}", {}
         )
         times.setdefault("get by id", []).append(elapsed)
@@ -83,9 +83,9 @@ def time_event_reads(wakeline: Wakeline) -> dict[str, Timing]:
                 )
                 counts[case] = not total.json()["events"]
             parameters["count"] = "true" if counts[case] else "false"
-            times.setdefault(name, []).append(_timed(wakeline.http, url, parameters)[0])
+            times.setdefault(name, []).append(timed(wakeline.http, url, parameters)[0])
     for name, parameters in (("no filter, with total", {}), ("status, with total", {"status": "processed"})):
-        times[name] = [_timed(wakeline.http, url, parameters)[0] for _ in range(_SAMPLES // 2)]
+        times[name] = [timed(wakeline.http, url, parameters)[0] for _ in range(_SAMPLES // 2)]
     return {name: Timing(statistics.median(each), percentile(each, 0.95)) for name, each in times.items()}
 
 
@@ -116,13 +116,11 @@ def walkers(wakeline: Wakeline, workload: Workload) -> dict[str, Walker]:
         {"asset": start, "direction": "upstream", "view": "datasets", "maxNodes": 20_000} for start in starts
     ]
     walker = Walker(wakeline.http, f"{wakeline.url}/graph", queries)
-
-    def change_everything() -> None:
-        wakeline.database["meta"].update_one({"_id": "fence"}, {"$inc": {"folds": 1}})
-
     return {
         f"wakeline, {wakeline.sent:,} events, remembered": walker,
-        f"wakeline, {wakeline.sent:,} events, all forgotten": walker._replace(before_each=change_everything),
+        f"wakeline, {wakeline.sent:,} events, all forgotten": walker._replace(
+            before_each=wakeline.empty_api_cache
+        ),
     }
 
 

@@ -17,7 +17,7 @@ WAREHOUSE = "postgres://warehouse.example:5432"
 
 _RUN_GAP_MS = 300  # half a million runs fit into the last two days
 _OVERLAP = 200  # so many runs start while one is running
-_WORDS = [
+WORDS = [
     "account",
     "amount",
     "basket",
@@ -120,8 +120,8 @@ class Workload:
         return job.parent, (self._templates[index][is_end] % values).encode()
 
     def _table(self, layer: int, number: int) -> Table:
-        names = {"_".join(self._random.sample(_WORDS, 2)) for _ in range(self._random.randint(5, 11))}
-        name = f"shop.layer{layer}.{'_'.join(self._random.sample(_WORDS, 2))}_{number}"
+        names = {"_".join(self._random.sample(WORDS, 2)) for _ in range(self._random.randint(5, 11))}
+        name = f"shop.layer{layer}.{'_'.join(self._random.sample(WORDS, 2))}_{number}"
         return Table(name, [(column, self._random.choice(_TYPES)) for column in sorted(names)])
 
     def _job(self, layer: int, number: int) -> Job:
