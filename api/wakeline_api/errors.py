@@ -11,6 +11,7 @@ from wakeline_api.auth import TokenRefused
 from wakeline_api.jwks import KeysUnavailable
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.problems import Problem
+from wakeline_schemas.records import Candidate
 from wakeline_store.mongo.connection import describe, is_disk_full, is_passing, is_slow_query, is_unreachable
 
 Found = TypeVar("Found")
@@ -27,12 +28,14 @@ class ApiError(Exception):
         message: str,
         problems: list[Problem] | None = None,
         headers: dict[str, str] | None = None,
+        candidates: list[Candidate] | None = None,
     ) -> None:
         super().__init__(message)
         self.status = HTTPStatus(status)
         self.message = message
         self.problems = problems or []
         self.headers = headers or {}
+        self.candidates = candidates
 
 
 def not_found(what: str) -> ApiError:

@@ -18,7 +18,9 @@ def assert_error(response, status, parameters=None):
     assert response.status_code == status, response.text
     assert response.headers["Content-Type"].startswith("application/json"), response.headers
     body = response.json()
-    assert body.keys() - {"validationErrors"} == {"statusCode", "code", "error", "message"}, body
+    assert body.keys() - {"validationErrors", "candidates"} == {"statusCode", "code", "error", "message"}, (
+        body
+    )
     assert (body["statusCode"], body["code"]) == (status, _CODES[status]), body
     assert body["error"] == HTTPStatus(status).phrase, body
     assert body["message"], body

@@ -19,6 +19,8 @@ def error_reply(error: ApiError) -> ErrorReply:
     )
     if error.problems:
         reply["validationErrors"] = [{"path": path, "message": message} for path, message in error.problems]
+    if error.candidates is not None:
+        reply["candidates"] = error.candidates
     return reply
 
 

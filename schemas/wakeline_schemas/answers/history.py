@@ -5,14 +5,14 @@ from typing import Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from wakeline_schemas.answers.common import AnswerAsset, AnswerRun, Caveat
+from wakeline_schemas.answers.common import AnswerAsset, AnswerRun, Caveat, NameFilter
 from wakeline_schemas.queries import Bound, Paging
 from wakeline_schemas.records import ColumnRecord, Owner, Page, Retyped
 
 ChangeKind = Literal["schemaChange", "codeChange", "inputsChange", "outputsChange", "ownersChange"]
 
 
-class HistoryQuery(Paging):
+class HistoryQuery(Paging, NameFilter):
     before: Bound | None = Field(None, description="Only what changed before this time.")
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from wakeline_schemas.ids import Key
 from wakeline_service.fold.batch import FoldBatch
+from wakeline_service.fold.column_terms import index_columns
 from wakeline_service.fold.current import refresh_current
 from wakeline_service.fold.edges import follow_lineages
 from wakeline_service.fold.jobs import refresh_jobs
@@ -26,6 +27,7 @@ async def finish(batch: FoldBatch) -> None:
     await batch.relations.save()
     await attach_orphans(batch)
     await batch.assets.save()
+    await index_columns(batch)
     for key in [key for key, row in batch.lineages.states.items() if row.is_obsolete]:
         del batch.lineages.states[key]
     await batch.lineages.save()

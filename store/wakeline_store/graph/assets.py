@@ -1,22 +1,24 @@
 """The `assets` collection."""
 
-import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable
-from typing import ClassVar, NamedTuple
+from functools import lru_cache
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pymongo import IndexModel
 
+from wakeline_lineage.answers.terms import owner_texts, plain_name, searchable, tag_texts, terms_of
 from wakeline_lineage.changes.announcing import Name
 from wakeline_lineage.names.spellings import standard_keys
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
+from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.masking import clean_namespace, mask_text
 from wakeline_schemas.queries import AssetQuery
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.graph.namespaces import Namespaces
 from wakeline_store.mongo.codec import Codec, loaded, stored
-from wakeline_store.mongo.connection import Document, Session
+from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document, Session
 from wakeline_store.mongo.paging import Part, find_together, sparse_index
 
 # What a list or a graph shows.
@@ -43,10 +45,11 @@ _CODEC = Codec(
     writer="lastWriter",
 )
 _MOST_TRIGRAMS = 200
-_ANY = ""  # stands for the trigrams of a name that has too many
+ANY_TRIGRAM = ""  # stands for the trigrams of a name that has too many
 _COMPARED_TRIGRAMS = 12
 _PROBED_KEYS = (50, 1_000)
 _NAME_FIELDS = ["type", "namespace", "name"]
+_BY_TRIGRAM = [("trigrams", 1), ("type", 1)]
 _BY_NAME = [("namespace", 1), ("name", 1), ("type", 1)]
 
 
@@ -62,15 +65,19 @@ class Assets(StateCollection[AssetState]):
         IndexModel(_BY_NAME),
         IndexModel("name"),
         *map(sparse_index, ("tagTerms", "owners.name", "retired", "spellings")),
-        IndexModel("trigrams"),
+        IndexModel(_BY_TRIGRAM),
+        IndexModel(["backwards", "type"]),
+        *(IndexModel(field, sparse=True) for field in ("columnTerms", "labelTerms")),
     ]
-    FIXED = ("search", "trigrams", "spellings")
+    # `columnTerms` is written apart, when a schema changes.
+    FIXED = ("search", "backwards", "trigrams", "spellings", "columnTerms")
 
     def fixed_fields(self, asset: AssetState) -> Document:
-        trigrams = _trigrams(search := _searchable(asset.name))
+        trigrams = trigrams_of(search := searchable(asset.name))
         fields = {
             "search": search,
-            "trigrams": sorted(trigrams) if len(trigrams) <= _MOST_TRIGRAMS else [_ANY],
+            "backwards": plain_name(asset.name)[::-1],  # so that an index finds a name by its last parts
+            "trigrams": sorted(trigrams) if len(trigrams) <= _MOST_TRIGRAMS else [ANY_TRIGRAM],
         }
         standard = standard_keys(asset.namespace, asset.name) if asset.type == "dataset" else []
         return {**fields, "spellings": standard} if standard else fields
@@ -83,6 +90,7 @@ class Assets(StateCollection[AssetState]):
             or None,
             "owners": [{"name": name, "type": kind} for name, kind in asset.owners] or None,
             "tagTerms": terms or None,
+            "labelTerms": _label_terms(asset),
         }
         return _CODEC.document(asset, special)
 
@@ -130,10 +138,10 @@ class Assets(StateCollection[AssetState]):
         if query.owner is not None:
             match["owners.name"] = query.owner
         if query.q is not None:
-            text = _searchable(query.q)
-            if "name" not in match and (rarest := await self._rarest_trigram(text)):
-                match["trigrams"], options["hint"] = {"$in": [rarest, _ANY]}, "trigrams_1"
-            match["search"] = {"$regex": re.escape(text).replace("\0", r"\x00")}
+            text = searchable(query.q)
+            if "name" not in match and (rarest := await self.rarest_trigram(text)):
+                match["trigrams"], options["hint"] = {"$in": [rarest, ANY_TRIGRAM]}, _BY_TRIGRAM
+            match["search"] = containing(text)
         if match.keys() <= {"type", "namespace"}:
             options |= {
                 "hint": _BY_NAME,
@@ -141,17 +149,26 @@ class Assets(StateCollection[AssetState]):
             }
         return await self._page(match, _BY_NAME, query, projection=SUMMARY_FIELDS, **options)
 
-    async def _rarest_trigram(self, text: str) -> str | None:
+    async def rarest_trigram(self, text: str) -> str | None:
         """Every name with the text has it. None for a text that is too short."""
-        trigrams = sorted(_trigrams(text))
+        trigrams = sorted(trigrams_of(text))
         compared = trigrams[:: 1 + len(trigrams) // _COMPARED_TRIGRAMS]
         for limit in _PROBED_KEYS if compared else ():
-            counts = await asyncio.gather(
-                *(self.collection.count_documents({"trigrams": each}, limit=limit) for each in compared)
-            )
+            counts = await self._count_each(compared, limit)
             if min(counts) < limit:
                 break
         return min(zip(counts, compared, strict=True))[1] if compared else None
+
+    async def _count_each(self, trigrams: list[str], limit: int) -> list[int]:
+        first, *others = (
+            [{"$match": {"trigrams": each}}, {"$limit": limit}, {"$group": {"_id": at, "n": {"$sum": 1}}}]
+            for at, each in enumerate(trigrams)
+        )
+        unions = [{"$unionWith": {"coll": self.collection.name, "pipeline": each}} for each in others]
+        stages: list[Any] = [*first, *unions]
+        cursor = self.collection.aggregate(stages, maxTimeMS=QUERY_TIMEOUT_MS)
+        counts = {row["_id"]: row["n"] for row in await cursor.to_list(None)}
+        return [counts.get(at, 0) for at in range(len(trigrams))]
 
 
 def _naming_match(asset_type: str | None, namespace: str | None, name: str | None) -> Document:
@@ -164,8 +181,27 @@ def _naming_match(asset_type: str | None, namespace: str | None, name: str | Non
     return {field: value for field, value in match.items() if value is not None}
 
 
-def _searchable(name: str) -> str:
-    return name.casefold().encode(errors="replace").decode()
+def containing(text: str) -> Document:
+    return {"$regex": re.escape(text).replace("\0", r"\x00")}
+
+
+def label_prefix(asset_type: AssetType, label: Literal["tag", "owner"]) -> str:
+    return asset_type[0] + label[0]
+
+
+def _label_terms(asset: AssetState) -> list[str] | None:
+    if not (asset.tags or asset.column_tags or asset.owners):
+        return None
+    return _terms_of_labels(asset.type, tuple(tag_texts(asset)), tuple(owner_texts(asset)))
+
+
+@lru_cache(maxsize=256)
+def _terms_of_labels(asset_type: AssetType, tags: tuple[str, ...], owners: tuple[str, ...]) -> list[str]:
+    """Every fold asks for them again, and many assets share them."""
+    return [
+        *(label_prefix(asset_type, "tag") + term for term in terms_of(tags)),
+        *(label_prefix(asset_type, "owner") + term for term in terms_of(owners)),
+    ]
 
 
 def _tag_spellings(tag: str) -> set[str]:
@@ -173,7 +209,7 @@ def _tag_spellings(tag: str) -> set[str]:
     return {tag, tag.replace(":", "=", 1), tag.replace(".", "=", 1)}
 
 
-def _trigrams(text: str) -> set[str]:
+def trigrams_of(text: str) -> set[str]:
     return {text[start : start + 3] for start in range(len(text) - 2)}
 
 

@@ -40,8 +40,8 @@ class Part(NamedTuple):
     order: Document | None = None  # which come first, when there are more than the limit
 
 
-async def find_together(parts: list[Part], limit: int) -> list[list[Document]]:
-    """Several small queries in one round trip, which costs more than any of them."""
+def together(parts: list[Part], limit: int) -> list[Document]:
+    """A pipeline for the first part's collection. Each row has its part's number as `part`."""
 
     def stages(number: int) -> list[Document]:
         _, match, fields, order = parts[number]
@@ -57,8 +57,13 @@ async def find_together(parts: list[Part], limit: int) -> list[list[Document]]:
         {"$unionWith": {"coll": parts[at].collection.name, "pipeline": stages(at)}}
         for at in range(1, len(parts))
     ]
+    return [*stages(0), *unions]
+
+
+async def find_together(parts: list[Part], limit: int) -> list[list[Document]]:
+    """Several small queries in one round trip, which costs more than any of them."""
     cursor = parts[0].collection.aggregate(
-        [*stages(0), *unions], batchSize=len(parts) * limit + 1, maxTimeMS=QUERY_TIMEOUT_MS
+        together(parts, limit), batchSize=len(parts) * limit + 1, maxTimeMS=QUERY_TIMEOUT_MS
     )
     found: list[list[Document]] = [[] for _ in parts]
     for row in await cursor.to_list(None):
