@@ -5,18 +5,17 @@ from typing import Any
 from aiohttp import web
 
 from wakeline_api.errors import invalid, not_found, or_not_found
+from wakeline_api.native.answer_runs import run_records
 from wakeline_api.native.paths import PREFIX
-from wakeline_api.native.rendering import page_of, run_summary_record
+from wakeline_api.native.rendering import page_of
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
-from wakeline_lineage.producers.spark import ERROR_FACET
 from wakeline_lineage.rules.run import Run
-from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key, public_id
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.queries import RunQuery
-from wakeline_schemas.records import RunDetail, RunError, RunPage, RunRecord
+from wakeline_schemas.records import RunDetail, RunPage
+from wakeline_service.answers.run_facts import error_in
 from wakeline_service.queries import runs as run_queries
-from wakeline_service.queries.run_status import RunStatus, statuses_of
 from wakeline_service.queries.runs import UsedDataset
 from wakeline_store.graph.generation import Generation
 
@@ -26,7 +25,7 @@ async def list_runs(request: web.Request, query: RunQuery) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
     generation = await request.app[FOLDS].folded()
     total, found = await run_queries.search(generation, query)
-    records = await _records(generation, found)
+    records = await run_records(generation, found)
     return json_reply(RunPage(**page_of(query, total), runs=records))
 
 
@@ -39,14 +38,14 @@ async def get_run(request: web.Request) -> web.Response:
     generation = await request.app[FOLDS].folded()
     found = await find_run(generation, request.match_info["id"], "id")
     run = or_not_found(await run_queries.describe(request.app[STORE].events, generation, found), "run")
-    (record,) = await _records(generation, [(run.run, run.job)])
+    (record,) = await run_records(generation, [(run.run, run.job)])
     return json_reply(
         {
             **record,
             "inputs": _datasets(run.inputs, "inputFacets"),
             "outputs": _datasets(run.outputs, "outputFacets"),
             "facets": dict(sorted(run.facets.items())),
-            "error": _error(run.facets.get("errorMessage") or run.facets.get(ERROR_FACET)),
+            "error": error_in(run.facets),
         }
     )
 
@@ -60,24 +59,6 @@ async def find_run(generation: Generation, text: str, parameter: str) -> Run:
     return runs[0]
 
 
-async def _records(generation: Generation, runs: list[tuple[Run, AssetState]]) -> list[RunRecord]:
-    statuses = await statuses_of(generation, filter(None, (run.summary() for run, _ in runs)))
-    return [_record(run, job, statuses[run.key]) for run, job in runs]
-
-
-def _record(run: Run, job: AssetState, status: RunStatus) -> RunRecord:
-    summary = run.summary()
-    assert summary is not None
-    return {
-        **run_summary_record(summary, status),
-        "job": public_id("asset", job.key),
-        "jobNamespace": job.namespace,
-        "jobName": job.name,
-        "parentRunId": run.parent_run_id,
-        "rootRunId": run.parent.root_run_id if run.parent else None,
-    }
-
-
 def _datasets(used: dict[Key, UsedDataset], facets_key: str) -> list[dict[str, Any]]:
     return [
         {
@@ -89,14 +70,3 @@ def _datasets(used: dict[Key, UsedDataset], facets_key: str) -> list[dict[str, A
         | {facets_key: d.facets}
         for d in sorted(used.values(), key=lambda d: (d.event_asset.namespace, d.event_asset.name))
     ]
-
-
-def _error(facet: object) -> RunError | None:
-    if not isinstance(facet, dict):
-        return None
-    texts = {key: value for key, value in facet.items() if isinstance(value, str)}
-    return {
-        "message": texts.get("message"),
-        "programmingLanguage": texts.get("programmingLanguage"),
-        "stackTrace": texts.get("stackTrace"),
-    }

@@ -1,16 +1,21 @@
 """An event's exact bytes: compressed in its row, or in the `chunks` collection when too large for one."""
 
+from collections.abc import AsyncIterator
+
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.limits import MIB
 from wakeline_store.mongo.compression import compress_all, decompress
-from wakeline_store.mongo.connection import Database, Document, insert_absent
+from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document, insert_absent
+from wakeline_store.mongo.paging import BY_ID
 
 _CHUNK_BYTES = 4 * MIB
+_ROWS_PER_BATCH = 2_000
 
 
 class Payloads:
     def __init__(self, database: Database) -> None:
         self._chunks = database["chunks"]
+        self._events = database["events"]
 
     async def create_indexes(self) -> None:
         await self._chunks.create_index("event")
@@ -45,6 +50,15 @@ class Payloads:
         if len(chunks) < len(row["chunks"]):
             return None
         return decompress(b"".join(chunk["data"] for chunk in chunks))
+
+    async def of_events(self, keys: list[Key]) -> AsyncIterator[tuple[Key, bytes]]:
+        """One at a time, in any order. An event that is not stored, or no longer, is left out."""
+        match = {"_id": {"$in": keys}, "$or": [{name: {"$exists": True}} for name in ("payload", "chunks")]}
+        options: Document = {"batch_size": _ROWS_PER_BATCH, "max_time_ms": QUERY_TIMEOUT_MS, "hint": BY_ID}
+        async with self._events.find(match, ["payload", "chunks"], **options) as cursor:
+            async for row in cursor:
+                if (raw := await self.read(row)) is not None:
+                    yield row["_id"], raw
 
     async def delete(self, events: list[Key]) -> None:
         await self._chunks.delete_many({"event": {"$in": events}})
