@@ -22,7 +22,7 @@ async def reopen_run_events(
 ) -> AsyncIterator[tuple[Key, RunEvent]]:
     """With one query, in any order."""
     if wanted := list(keys):
-        async for key, raw in Payloads(generation.runs.collection.database).of_events(wanted):
+        async for key, raw in Payloads.of(generation).of_events(wanted):
             if isinstance(event := _model(raw), RunEvent):
                 yield key, event
 

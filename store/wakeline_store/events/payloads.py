@@ -1,9 +1,11 @@
 """An event's exact bytes: compressed in its row, or in the `chunks` collection when too large for one."""
 
 from collections.abc import AsyncIterator
+from typing import Self, cast
 
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.limits import MIB
+from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.compression import compress_all, decompress
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document, insert_absent
 from wakeline_store.mongo.paging import BY_ID
@@ -16,6 +18,10 @@ class Payloads:
     def __init__(self, database: Database) -> None:
         self._chunks = database["chunks"]
         self._events = database["events"]
+
+    @classmethod
+    def of(cls, generation: Generation) -> Self:
+        return cls(cast(Database, generation.runs.collection.database))
 
     async def create_indexes(self) -> None:
         await self._chunks.create_index("event")
