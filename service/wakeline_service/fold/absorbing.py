@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import takewhile
 from operator import attrgetter
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,7 +21,8 @@ from wakeline_store.graph.run_structures import RunStructure
 from wakeline_store.slicing import in_slices
 
 
-class _Piece(NamedTuple):
+@dataclass
+class _Piece:
     """As much of a structure as this fold takes. Its runs wait for the last, since they refer to all."""
 
     structure: EventStructure
@@ -30,30 +31,30 @@ class _Piece(NamedTuple):
     edges: Collection[EventEdge]
     is_last: bool = True
 
+    def __post_init__(self) -> None:
+        self.runs = [each.run_key_under(self.structure.main_asset) for each in self.occurrences]
+        self.seen = SeenRange(self.occurrences[0].order, self.occurrences[0].order)
+        for each, run in zip(self.occurrences, self.runs, strict=True):
+            self.seen.absorb(each, run)
+
 
 async def absorb(batch: FoldBatch, occurrences: list[Occurrence]) -> None:
     pieces = await _pieces(batch, occurrences)
     await batch.assets.load(asset.key for piece in pieces for asset in piece.assets)
     await batch.assets.load(filter(None, (piece.structure.main_asset for piece in pieces)))
     await batch.relations.load(edge.key for piece in pieces for edge in piece.edges)
-    last_pieces = {piece.structure.key for piece in pieces if piece.is_last}
-    await _absorb_runs(batch, [each for piece in pieces if piece.is_last for each in piece.occurrences])
-
-    latest = [max(piece.occurrences, key=attrgetter("order")) for piece in pieces]
-    seen_ranges: list[tuple[Key, SeenRange]] = []
-    async for last, piece in in_slices(
-        sorted(zip(latest, pieces, strict=True), key=lambda pair: pair[0].order)
-    ):
-        structure, seen = piece.structure, SeenRange(last.order, last.order)
-        for each in piece.occurrences:
-            seen.absorb(each, each.run_key(structure))
-        absorb_assets(batch.assets.states, piece.assets, structure.key, seen)
-        absorb_edges(batch.relations.states, piece.edges, seen)
-        named = [structure.main_asset or b"", *(asset.key for asset in piece.assets)]
-        batch.causes |= dict.fromkeys(named, _cause(last))
-        if structure.key in last_pieces:
-            seen_ranges.append((structure.key, seen))
+    last_pieces = [piece for piece in pieces if piece.is_last]
+    await batch.runs.load(key for piece in last_pieces for key in piece.runs)
+    # What takes MongoDB longest goes first, and is written beside all that follows.
+    seen_ranges = [(piece.structure.key, piece.seen) for piece in last_pieces]
     await batch.generation.structures.widen(seen_ranges, batch.transaction)
+    await _absorb_runs(batch, last_pieces)
+
+    async for piece in in_slices(sorted(pieces, key=attrgetter("seen.last"))):
+        absorb_assets(batch.assets.states, piece.assets, piece.structure.key, piece.seen)
+        absorb_edges(batch.relations.states, piece.edges, piece.seen)
+        named = [piece.structure.main_asset or b"", *(asset.key for asset in piece.assets)]
+        batch.causes |= dict.fromkeys(named, _cause(max(piece.occurrences, key=attrgetter("order"))))
     assets = ((asset, not batch.assets.existed(key)) for key, asset in batch.assets.states.items())
     await batch.generation.namespaces.note(assets, batch.transaction)
 
@@ -105,25 +106,22 @@ def _next_piece(structure: EventStructure, task: Task, budget: Budget) -> _Piece
     )
 
 
-async def _absorb_runs(batch: FoldBatch, occurrences: list[Occurrence]) -> None:
-    keys = [each.run_key(batch.structures[each.structure]) for each in occurrences]
-    await batch.runs.load(keys)
+async def _absorb_runs(batch: FoldBatch, pieces: list[_Piece]) -> None:
     results = []
-    for occurrence, key in zip(occurrences, keys, strict=True):
-        run = absorb_into_runs(batch.runs.states, key, occurrence, batch.structures[occurrence.structure])
-        if run and run.run_id and run.ending:
-            results.append(
-                (run, RunResult(run.run_id, run.state, run.ending.time, _cause(occurrence)), run.state)
-            )
+    async for piece in in_slices(pieces):
+        for occurrence, key in zip(piece.occurrences, piece.runs, strict=True):
+            run = absorb_into_runs(batch.runs.states, key, occurrence, piece.structure)
+            if run and run.run_id and run.ending:
+                results.append((run, RunResult(run.run_id, run.state, run.ending.time, _cause(occurrence))))
     # An ending that came in ahead of a final one was never true.
     batch.results += [
         (run.main_asset, result)
-        for run, result, state in results
-        if state == run.state or not (run.ending and run.ending.is_final)
+        for run, result in results
+        if result.state == run.state or not (run.ending and run.ending.is_final)
     ]
     batch.touched = {key: run.main_asset for key, run in batch.runs.states.items()}
     await _list_structures(batch, [run for run in batch.runs.states.values() if run.is_long])
-    await batch.runs.save()  # the longest write, which runs beside all that follows
+    await batch.runs.save()
 
 
 async def _list_structures(batch: FoldBatch, long_runs: list[Run]) -> None:

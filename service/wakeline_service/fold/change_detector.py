@@ -46,17 +46,17 @@ async def announce(batch: FoldBatch, log: ChangeLog, rejections: list[Rejection]
     diffs = await detector.diffs(set(results))
     if not diffs and not rejections:
         return
-    session = await batch.transaction.session()
-    writer = log.writer(await log.head(session))
     known = [diff.key for diff in diffs if not diff.is_new]
-    versions, raised = await log.versions(known, session) if known else {}, dict[Key, int]()
+    async with batch.transaction.ahead_of_writes() as session:  # the log is written last
+        writer = log.writer(await log.head(session))
+        versions, raised = await log.versions(known, session) if known else {}, dict[Key, int]()
+        announced = await log.mentioned([each.event for each in rejections], session) if rejections else set()
     async for diff in in_slices(diffs):
         version = raised.get(diff.key) or versions.get(diff.key, FIRST_VERSION)
         planned = announcements_of(diff, detector.cause_of(diff.key), results.pop(diff.key, []), version)
         writer.add(diff, planned)
         if planned and planned[-1].version != version:
             raised[diff.key] = planned[-1].version
-    announced = await log.mentioned([each.event for each in rejections], session) if rejections else set()
     for rejection in {each.event: each for each in rejections if each.event not in announced}.values():
         writer.add_rendered(change_of_rejection(rejection))
     await log.append(writer, batch.transaction)

@@ -35,6 +35,7 @@ class Ingestor:
         self._naming = naming
         self._strict = strict
         self._parser = EventParser(strict=strict)
+        self._has_read_rules = False
         self._rules: bytes | None = None
         self._rewriter: NameRewriter | None = None
 
@@ -42,6 +43,8 @@ class Ingestor:
         return await self.write(await self.parse(messages))
 
     async def parse(self, messages: list[Message]) -> list[Arrival]:
+        if messages and not self._has_read_rules:  # or the first batches would be parsed twice
+            await self.retry.until_stored(self._read_rules)
         moment = now()
         return [
             Arrival(self._parser.parse(message.raw, moment), message.origin, message.sender)
@@ -74,14 +77,19 @@ class Ingestor:
     async def follow_naming_rules(self, arrivals: list[Arrival], state: State) -> None:
         """What was derived under other rules is derived again."""
         if state.rules != self._rules:
-            self._rules, rules = await self._naming.read()
-            self._rewriter = NameRewriter(rules) if self._rules else None
-            self._parser = EventParser(strict=self._strict, rename=self._rewriter)
+            await self._read_rules()
         stale = [a for a in arrivals if a.parsed.derived and a.parsed.rename is not self._rewriter]
         for arrival, fresh in zip(
             stale, await self.parse([Message(a.parsed.raw) for a in stale]), strict=True
         ):
             arrival.parsed = fresh.parsed
+
+    async def _read_rules(self) -> None:
+        digest, rules = await self._naming.read()
+        self._has_read_rules = True
+        if digest != self._rules:
+            self._rules, self._rewriter = digest, NameRewriter(rules) if digest else None
+            self._parser = EventParser(strict=self._strict, rename=self._rewriter)
 
     async def _isolate(self, arrivals: list[Arrival], error: Exception) -> list[Arrival]:
         """Halve a batch that waiting cannot cure, until only the event that causes it fails."""

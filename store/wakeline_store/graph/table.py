@@ -13,6 +13,8 @@ from wakeline_store.mongo.connection import Document
 from wakeline_store.mongo.transaction import Transaction
 from wakeline_store.slicing import in_slices
 
+_INSERTS_PER_WRITE = 2_000  # MongoDB works on these while the next are made
+
 
 class Table(Generic[State]):
     """Load states, change, add or delete them in `states`, then `save` writes only what differs."""
@@ -28,18 +30,24 @@ class Table(Generic[State]):
     async def load(self, keys: Iterable[Key]) -> None:
         unseen = sorted({key for key in keys if not self.is_loaded(key)})
         for start in range(0, len(unseen), DOCUMENTS_PER_BATCH):
-            await self.load_matching({"_id": {"$in": unseen[start : start + DOCUMENTS_PER_BATCH]}})
+            match = {"_id": {"$in": unseen[start : start + DOCUMENTS_PER_BATCH]}}
+            async with self._transaction.ahead_of_writes() as session:  # only what is loaded is written
+                documents = await self._source.documents(match, session=session)
+            await self._add(documents)
         for key in unseen:
             self._stored.setdefault(key, None)
 
     async def load_matching(self, match: Document, **options: Any) -> list[Key]:
         """What is loaded already stays as it is in memory."""
         documents = await self._source.documents(match, session=await self._transaction.session(), **options)
+        await self._add(documents)
+        return [document["_id"] for document in documents]
+
+    async def _add(self, documents: list[Document]) -> None:
         async for document in in_slices(documents):
             if document["_id"] not in self._stored and document["_id"] not in self.states:
                 self._stored[document["_id"]] = document
                 self.states[document["_id"]] = self._source.from_document(document)
-        return [document["_id"] for document in documents]
 
     def is_loaded(self, key: Key) -> bool:
         return key in self._stored or key in self.states
@@ -76,6 +84,9 @@ class Table(Generic[State]):
             self._saved[key] = new
             if old is None:
                 inserts.append(new | self._source.fixed_fields(self.states[key]))
+                if len(inserts) == _INSERTS_PER_WRITE:
+                    await self._insert(inserts)
+                    inserts = []
             elif old != new:
                 update = _difference(old, new)
                 if update == {"$set": {"last": new.get("last")}}:
@@ -91,13 +102,14 @@ class Table(Generic[State]):
         ]:
             changes.append(DeleteMany({"_id": {"$in": gone}}))
         if inserts:
-            await self._transaction.write(
-                lambda session: self._collection.insert_many(inserts, session=session)
-            )
+            await self._insert(inserts)
         if changes:
             await self._transaction.write(
                 lambda session: self._collection.bulk_write(changes, session=session)
             )
+
+    async def _insert(self, documents: list[Document]) -> None:
+        await self._transaction.write(lambda session: self._collection.insert_many(documents, session=session))
 
 
 def _difference(old: Document, new: Document) -> Document:

@@ -15,6 +15,7 @@ Value = TypeVar("Value")
 State = TypeVar("State", bound=msgspec.Struct)
 
 _AS_THEY_ARE = frozenset({bytes, int, bool, float, type(None)})
+_encode, _decode = msgspec.msgpack.Encoder(order="deterministic").encode, msgspec.msgpack.Decoder().decode
 _type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
@@ -34,6 +35,15 @@ def stored(value: Any) -> Any:
     elif not isinstance(value, list | tuple):
         return value
     return [item if type(item) in _AS_THEY_ARE else stored(item) for item in value]
+
+
+def stored_quickly(fields: Document) -> Document:
+    """What `stored` gives, several times as fast. Every struct in it must be `array_like`."""
+    try:
+        document: Document = _decode(_encode(fields))
+    except UnicodeEncodeError:
+        document = stored(fields)
+    return document
 
 
 def loaded(value: Any, kind: type[Value]) -> Value:
@@ -80,13 +90,15 @@ class Codec(Generic[State]):
     def document(self, state: State, special: Mapping[str, Any]) -> Document:
         """Leaves out a field at its default, and a `special` one that is None."""
         values = zip(self._fields, msgspec.structs.astuple(state), strict=True)
-        fields = {name: value for (_, name, default), value in values if value != default}
-        fields.update(special)
-        return {
-            name: value if type(value) in _AS_THEY_ARE else stored(value)
-            for name, value in fields.items()
-            if value is not None
+        fields = {
+            name: value for (_, name, default), value in values if value is not None and value != default
         }
+        for name, value in special.items():
+            if value is None:
+                fields.pop(name, None)
+            else:
+                fields[name] = value
+        return stored_quickly(fields)
 
     def state(self, document: Document, **special: Any) -> State:
         plain = {field: document[name] for field, name, _ in self._fields if name in document}
