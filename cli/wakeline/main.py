@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from wakeline.failing import print_failure
 from wakeline_schemas.errors import WakelineError
-from wakeline_tools.terminal import print_note
 
 app = typer.Typer(
     help="A lineage service for OpenLineage events.",
@@ -44,6 +44,8 @@ def _add(group: typer.Typer, *functions: str, name: str | None = None) -> None:
 
 _add(app, "stack:up", "stack:down", "worker:worker", "api:api", "token:token", "send:send", "pull:pull")
 _add(app, "failures:failures", "replay:replay", "export:export", "status:status", "lineage:lineage")
+_add(app, "health:health", "health:why", "impact:impact", "health:history", "impact:exposure")
+_add(app, "problems:problems", "search:search", "check:check", "mcp:mcp")
 _add(app, "upkeep:rebuild", "upkeep:prune", "rules:rules", "upkeep:retire", "migrate:migrate")
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
@@ -52,6 +54,11 @@ _add(events_app, "events:get_event", name="get")
 _add(events_app, "upkeep:delete_event", name="delete")
 _add(events_app, "failures:dismiss")
 app.add_typer(events_app, name="events")
+
+runs_app = typer.Typer(help="Show runs of jobs.", no_args_is_help=True)
+_add(runs_app, "runs:list_runs", name="list")
+_add(runs_app, "runs:get_run", name="get")
+app.add_typer(runs_app, name="runs")
 
 set_aside_app = typer.Typer(help="Retry or erase work that could not reach the graph.", no_args_is_help=True)
 _add(set_aside_app, "set_aside:retry", "set_aside:erase")
@@ -83,5 +90,5 @@ def main() -> None:
         # Typer itself ends quietly on Ctrl-C (130) and a closed pipe (1), and with 2 on wrong usage.
         app(prog_name="wakeline")
     except WakelineError as error:
-        print_note(f"wakeline: {error}")
+        print_failure(error)
         sys.exit(1)

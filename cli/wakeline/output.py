@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -60,6 +60,12 @@ def print_result(as_json: bool, value: object, *lines: str) -> None:
 
 
 def print_table(rows: Iterable[Sequence[object]], headings: Sequence[str] = ()) -> None:
+    for line in table_lines(rows, headings):
+        print(line)
+    sys.stdout.flush()
+
+
+def table_lines(rows: Iterable[Sequence[object]], headings: Sequence[str] = ()) -> Iterator[str]:
     """One row a line whatever the terminal's width, so that ids can be copied and `grep` works."""
     from rich.cells import cell_len
 
@@ -67,5 +73,4 @@ def print_table(rows: Iterable[Sequence[object]], headings: Sequence[str] = ()) 
     widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        print(_COLUMN_GAP.join(cells).rstrip())
-    sys.stdout.flush()
+        yield _COLUMN_GAP.join(cells).rstrip()

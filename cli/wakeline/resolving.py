@@ -1,19 +1,48 @@
 """From what a person calls an asset to the one asset that is meant."""
 
 import asyncio
-import sys
-from contextlib import redirect_stdout
 from typing import Any, cast
+from urllib.parse import quote
 
 from wakeline.client import NATIVE, ApiClient, ApiError
-from wakeline.output import print_table
+from wakeline.failing import AmbiguousName
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import parse_public_id
-from wakeline_schemas.records import AssetPage, AssetRecord, Graph
-from wakeline_tools.terminal import print_note
+from wakeline_schemas.records import AssetPage, AssetRecord, Candidate, Graph
 
 _LISTED_CANDIDATES = 20
 _LOOKUPS_AT_ONCE = 10
+
+
+class UnknownName(WakelineError):
+    pass
+
+
+async def meant_asset(
+    client: ApiClient, name: str, namespace: str | None, asset_type: str | None
+) -> Candidate:
+    """For a question: the asset that the API takes the name for, or else as `resolve_asset` finds it."""
+    nearest: list[Candidate] = []
+    # A path cannot hold an empty name or a dot segment.
+    if name.strip("."):
+        path = f"{NATIVE}/assets/{quote(name, safe='', errors='replace')}/health"
+        try:
+            return cast(
+                Candidate, (await client.get(path, {"namespace": namespace, "type": asset_type}))["asset"]
+            )
+        except ApiError as error:
+            if error.status == 400 and (candidates := error.body.get("candidates")):
+                return _only_dataset(name, candidates)
+            if error.status != 404:
+                raise
+            nearest = error.body.get("candidates", [])
+    try:
+        return await resolve_asset(client, name, namespace=namespace, asset_type=asset_type, merge=True)
+    except UnknownName as error:
+        if not nearest:
+            raise
+        names = ", ".join(f"{each['name']} ({each['type']} in {each['namespace']})" for each in nearest)
+        raise UnknownName(f"{error} The nearest: {names}.") from None
 
 
 async def resolve_asset(
@@ -24,7 +53,7 @@ async def resolve_asset(
     asset_type: str | None = None,
     merge: bool = False,
 ) -> AssetRecord:
-    """`name` is an id, a whole name or a unique part of one. Several matches are listed on stderr.
+    """`name` is an id, a whole name or a unique part of one.
 
     With `merge`, several names of the same data are one match.
     """
@@ -38,11 +67,11 @@ async def resolve_asset(
         if len(page["assets"]) == 1 or (merge and await _is_the_same_data(client, page)):
             return page["assets"][0]
         if page["assets"]:
-            _list_candidates(page)
             ways = "the whole name, --namespace or --type" if parameter == "q" else "--namespace or --type"
-            raise WakelineError(f"'{name}' matches {page['total']:,} assets. Choose with an id, {ways}.")
+            message = f"'{name}' matches {page['total']:,} assets. Choose with an id, {ways}."
+            raise AmbiguousName(message, page["assets"], page["total"])
     place = "" if namespace is None else f" in the namespace '{namespace}'"
-    raise WakelineError(
+    raise UnknownName(
         f"No {asset_type or 'job or dataset'}{place} has '{name}' as its id or in its name. "
         "Try a shorter part of the name."
     )
@@ -84,9 +113,10 @@ async def _with_id(client: ApiClient, asset_id: str) -> AssetRecord | None:
         return None
 
 
-def _list_candidates(page: AssetPage) -> None:
-    rows = [(asset["id"], asset["type"], asset["namespace"], asset["name"]) for asset in page["assets"]]
-    with redirect_stdout(sys.stderr):
-        print_table(rows, ("ID", "TYPE", "NAMESPACE", "NAME"))
-    if page["total"] > len(rows):
-        print_note(f"and {page['total'] - len(rows):,} more")
+def _only_dataset(name: str, candidates: list[Candidate]) -> Candidate:
+    """A dbt model's job may have its table's name, and then people mean the table."""
+    datasets = [each for each in candidates if each["type"] == "dataset"]
+    if len(datasets) == 1:
+        return datasets[0]
+    message = f"'{name}' matches several assets. Choose with an id, the whole name, --namespace or --type."
+    raise AmbiguousName(message, candidates, len(candidates))

@@ -1,0 +1,1 @@
+"""Puts the API's answers into lines that a person reads."""

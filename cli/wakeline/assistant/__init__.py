@@ -1,0 +1,1 @@
+"""Serves the questions to assistants, over the Model Context Protocol."""
