@@ -138,8 +138,11 @@ class AssetQuery(Paging):
     owner: str | None = None
 
 
-class Period(Query):
+class Moment(Query):
     as_of: Bound | None = Field(None, description="Answer from the events up to and including this time.")
+
+
+class Period(Moment):
     scope: Literal["current", "all"] | None = Field(
         None, description="`current` by default, or `all` when `since` or `until` is given."
     )

@@ -5,18 +5,12 @@ from tests.support.events import (
     at,
     dataset,
     dataset_event,
-    encode,
     facet,
     run_event,
     schema_facet,
 )
 from tests.support.in_process import InProcess
 from tests.support.replies import assert_error
-from wakeline_service.ingest.ingestor import Message
-
-
-def store(product, *events):
-    product.run(product.backends[0].ingestor.process([Message(encode(event)) for event in events]))
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +20,7 @@ def product(services):
         "ownership": facet(owners=[{"name": "team:Growth"}]),
     }
     with InProcess(services) as started:
-        store(
-            started,
+        started.store(
             run_event("orders", outputs=[f"a.orders_{number}" for number in range(400)]),
             run_event("nightly.orders", outputs=["shop.public.orders", "orders", 'SHOP."ORDERS"']),
             run_event("bulk", outputs=[f"bulk_{number}" for number in range(1_100)]),
@@ -94,16 +87,16 @@ def test_a_total_that_is_a_lower_bound_says_so_and_pages_go_past_it(product):
 
 def test_columns_are_those_of_the_latest_schema(product):
     for seconds, column in ((0, "fax"), (20, "telex"), (10, "pager")):
-        store(product, dataset_event(dataset("contacts", schema=schema_facet(column)), time=at(seconds)))
+        product.store(dataset_event(dataset("contacts", schema=schema_facet(column)), time=at(seconds)))
         assert found(product, "fax" if seconds == 0 else "telex")[0][0] == "contacts"
     assert found(product, "fax") == found(product, "pager") == []
-    store(product, dataset_event(dataset("contacts", schema=facet(_deleted=True)), time=at(30)))
+    product.store(dataset_event(dataset("contacts", schema=facet(_deleted=True)), time=at(30)))
     assert found(product, "telex") == []
 
 
 def test_a_table_too_wide_to_index_is_named(product):
     columns = [f"c{number}x" for number in range(2_500)]
-    store(product, dataset_event(dataset("sensors", schema=schema_facet(*columns))))
+    product.store(dataset_event(dataset("sensors", schema=schema_facet(*columns))))
     assert found(product, "c1999x") == [("sensors", "column", "c1999x")]
     [caveat] = product.get("search", q="c2499x").json()["caveats"]
     assert "sensors" in caveat["message"]

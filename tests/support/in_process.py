@@ -54,6 +54,9 @@ class InProcess:
     def get(self, path, **parameters):
         return self._http.get(self._url + path, params=parameters, timeout=TIMEOUT_SECONDS)
 
+    def store(self, *events):
+        self.run(self._write([[(events, False)], []]))
+
     def new_namespace(self):
         return next(self._namespaces)
 

@@ -4,12 +4,12 @@ from operator import attrgetter
 
 from aiohttp import web
 
-from wakeline_api.errors import or_not_found
+from wakeline_api.errors import ApiError, or_not_found
 from wakeline_api.native.paths import PREFIX, key_in
 from wakeline_api.native.rendering import asset_record, owner_records, page_of, run_summary_record
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_lineage.rules.state import DataTestResult
-from wakeline_schemas.queries import AssetQuery, Paging
+from wakeline_schemas.queries import AssetQuery, Moment, Paging
 from wakeline_schemas.records import (
     AssetDetail,
     AssetPage,
@@ -22,6 +22,7 @@ from wakeline_schemas.records import (
 from wakeline_schemas.times import format_time, time_of
 from wakeline_service.queries import assets as asset_queries
 from wakeline_service.queries.lookup import through_rules
+from wakeline_service.queries.past import known_by
 from wakeline_service.queries.run_status import statuses_of
 from wakeline_service.queries.schema_history import schema_history
 
@@ -38,10 +39,14 @@ async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
 
 
 @Route("GET", f"{PREFIX}/assets/{{id}}", "read", AssetDetail)
-async def get_asset(request: web.Request) -> web.Response:
-    """One asset, with its columns, merged facets and aliases."""
+async def get_asset(request: web.Request, query: Moment) -> web.Response:
+    """One asset, with its columns, merged facets and aliases, now or at an earlier time."""
     events, generation = request.app[STORE].events, await request.app[FOLDS].folded()
-    found = or_not_found(await asset_queries.describe(events, generation, key_in(request, "asset")), "asset")
+    key, known = key_in(request, "asset"), known_by(query)
+    found = await asset_queries.describe(events, generation, key, known)
+    if found is None:
+        later = or_not_found((await generation.assets.summaries([key])).get(key), "asset")
+        raise ApiError(404, f"This asset was first seen at {format_time(time_of(later.first))}, after asOf.")
     asset = found.asset
     detail: dict[str, object] = {
         **asset_record(asset),
@@ -55,7 +60,7 @@ async def get_asset(request: web.Request) -> web.Response:
         detail["tests"] = [_test_record(each) for each in sorted(asset.tests, key=attrgetter("identity"))]
     else:
         detail["latestRun"] = (
-            run_summary_record(run, (await statuses_of(generation, [run]))[run.run])
+            run_summary_record(run, (await statuses_of(generation, [run], known))[run.run])
             if (run := asset.latest_run)
             else None
         )

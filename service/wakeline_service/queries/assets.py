@@ -13,10 +13,13 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import mask_facet
 from wakeline_schemas.openlineage import JobEvent
 from wakeline_schemas.records import ColumnRecord
-from wakeline_schemas.times import event_of
+from wakeline_schemas.times import event_of, time_of
+from wakeline_service.queries import past
+from wakeline_service.queries.past_runs import add_latest_runs
 from wakeline_service.queries.payloads import facet_in, reopen
 from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.window import ALWAYS, Window
 
 
 @dataclass(slots=True)
@@ -27,17 +30,27 @@ class Description:
     aliases: list[AssetState]
 
 
-async def describe(events: EventReader, generation: Generation, key: Key) -> Description | None:
-    asset = (await generation.assets.load([key])).get(key)
+async def describe(
+    events: EventReader, generation: Generation, key: Key, known: Window = ALWAYS
+) -> Description | None:
+    asset = await _state(generation, key, known)
     if asset is None:
         return None
-    links = await generation.relations.aliases([key])
+    links = [link for link in await generation.relations.aliases([key]) if known.holds(time_of(link.first))]
     others = {end for link in links for end in (link.source, link.target)} - {key}
-    aliases = await generation.assets.summaries(sorted(others))
-    facets = await _merged_facets(events, generation, asset)
+    aliases, _ = await past.states_at(generation, sorted(others), [], known)
+    facets = await _merged_facets(events, generation, asset, known)
     return Description(
         asset, await _shown(generation, asset), facets, [aliases[alias] for alias in sorted(aliases)]
     )
+
+
+async def _state(generation: Generation, key: Key, known: Window) -> AssetState | None:
+    if known.end is None:
+        return (await generation.assets.load([key])).get(key)
+    states, _ = await past.states_of(generation, [key], known)
+    await add_latest_runs(generation, states, known)
+    return states.get(key)
 
 
 async def _shown(generation: Generation, asset: AssetState) -> dict[str, Any]:
@@ -65,10 +78,12 @@ async def columns_of(generation: Generation, asset: AssetState) -> list[ColumnRe
     return records
 
 
-async def _merged_facets(events: EventReader, generation: Generation, asset: AssetState) -> dict[str, Any]:
+async def _merged_facets(
+    events: EventReader, generation: Generation, asset: AssetState, known: Window
+) -> dict[str, Any]:
     sources = asset.live_facets()
     # An event's lineage is stored just before the event, so ask for each structure's latest that is there.
-    latest = await generation.history.latest({s.structure for s in sources.values()})
+    latest = await generation.history.latest({s.structure for s in sources.values()}, known)
     names_by_event = defaultdict(list)
     for name, source in sources.items():
         if source.structure in latest:

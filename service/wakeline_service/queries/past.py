@@ -14,14 +14,14 @@ from wakeline_lineage.rules.state import (
 )
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.ids import Key
-from wakeline_schemas.queries import Period
+from wakeline_schemas.queries import Moment, Period
 from wakeline_schemas.times import time_of
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.structures import owners_name
 from wakeline_store.mongo.window import Window
 
 
-def known_by(period: Period) -> Window:
+def known_by(period: Moment) -> Window:
     """The events that count at all."""
     return Window(end=None if period.as_of is None else period.as_of + 1)
 

@@ -38,37 +38,44 @@ class _Stretch:
     previous: "_Stretch | None"
 
 
-async def schema_history(generation: Generation, key: Key) -> list[SchemaVersion] | None:
-    seen_ranges = await generation.history.seen_ranges(await generation.structures.naming([key]))
+async def schema_history(generation: Generation, *names: Key) -> list[SchemaVersion] | None:
+    """Of one dataset, or of several names of the same data together."""
+    seen_ranges = await generation.history.seen_ranges(await generation.structures.naming(names))
     if not seen_ranges:
         return None
     structures = await generation.structures.load(seen_ranges)
     texts: dict[Reporter, dict[Key, str]] = defaultdict(dict)
-    partial = []
-    for structure in structures.values():
-        asset = structure.assets[key]
+    partials = defaultdict(list)
+    named = (
+        (each, each.assets[key])
+        for each in structures.values()
+        for key in sorted(names)
+        if key in each.assets
+    )
+    for structure, asset in named:
         for side, text in asset.full_schemas().items():
             texts[structure.main_asset, side][structure.key] = text
         if asset.schema_text is not None and "partialSchema" in asset.values:
             digest = content_key(asset.schema_text.encode())
-            partial.append(SchemaSource(seen_ranges[structure.key].last, digest, structure.key))
-    if partial and not texts:
+            partials[asset.key].append(SchemaSource(seen_ranges[structure.key].last, digest, structure.key))
+    if partials and not texts:
+        key, partial = max(partials.items(), key=lambda item: (max(item[1]), item[0]))
         first = min(seen_ranges[each.structure].first for each in partial)
         columns = columns_from(key, None, sorted(partial), structures)
         return [SchemaVersion(columns, first, max(partial).order, [column.name for column in columns])]
     stretches = []
     for reporter, own in texts.items():
         previous = None
-        for text, points in groupby(await _timeline(generation, own, seen_ranges), itemgetter(1)):
+        for text, points in groupby(await timeline(generation, own, seen_ranges), itemgetter(1)):
             orders = [order for order, _ in points]
             stretches.append(previous := _Stretch(reporter, text, orders[0], orders[-1], previous))
     return _versions(sorted(stretches, key=attrgetter("first", "reporter")))
 
 
-async def _timeline(
+async def timeline(
     generation: Generation, texts: dict[Key, str], seen_ranges: dict[Key, SeenRange]
 ) -> list[tuple[EventOrder, str]]:
-    """Enough of one reporter's events to show each change. Rows are read only where two schemas overlap."""
+    """Enough of these structures' events to show each change. Rows are read only where two texts overlap."""
     points = [(order, text) for key, text in texts.items() for order in _ends(seen_ranges[key])]
     firsts = {text: order for order, text in sorted(points, reverse=True)}
     lasts = {text: order for order, text in sorted(points)}
