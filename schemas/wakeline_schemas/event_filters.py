@@ -31,3 +31,9 @@ FILTERS = [
     Filter("producer", 9, "URI", "Exact match.", mask_text, is_content=True),
     Filter("asset", 7, "ID", "Naming the job or dataset with this id."),
 ]
+
+# These have no index, and narrow what the others select.
+PRESENCE_FILTERS = {
+    "hasProducer": "Events that name a producer, or those that name none.",
+    "hasErrorPath": "Failures at a path, or those of the whole message.",
+}

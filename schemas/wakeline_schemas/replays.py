@@ -6,14 +6,16 @@ from pydantic import Field, PlainValidator, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from wakeline_schemas import jsontext
+from wakeline_schemas.event_filters import PRESENCE_FILTERS
+from wakeline_schemas.event_selection import EventSelection
 from wakeline_schemas.limits import MAX_EVENT_BYTES, MIB
 from wakeline_schemas.patches import checked_patch
 from wakeline_schemas.problems import ErrorCode
-from wakeline_schemas.queries import EventFilter, Flag, Paging, ParameterError, Query
+from wakeline_schemas.queries import Flag, Paging, ParameterError, Query
 from wakeline_schemas.records import Page
 from wakeline_schemas.times import format_time
 
-ReplayState = Literal["queued", "running", "done"]
+ReplayState = Literal["queued", "running", "done", "cancelled"]
 ReplayKind = Literal["plain", "patch", "payload"]
 
 
@@ -41,7 +43,7 @@ Patch = Annotated[bytes, PlainValidator(_written_patch, json_schema_input_type=l
 Payload = Annotated[bytes, PlainValidator(_written_payload, json_schema_input_type=dict[str, Any])]
 
 
-class ActionFilter(EventFilter, extra="forbid"):
+class ActionFilter(EventSelection, extra="forbid"):
     """The list's filters. Nothing is ignored here, so that a typo or an unset variable never widens it."""
 
     @field_validator("*", mode="before")
@@ -84,6 +86,10 @@ class ReplayRequest(_ReplayOptions):
         return self
 
 
+class NoOptions(Query, extra="forbid"):
+    pass
+
+
 class DismissRequest(Query, extra="forbid"):
     filter: ActionFilter
 
@@ -94,13 +100,14 @@ class DismissRequest(Query, extra="forbid"):
         return self
 
 
-class ExportQuery(EventFilter):
+class ExportQuery(EventSelection):
     end_mark: Flag = Field(False, description="End with an empty line, which shows that nothing was cut off.")
 
 
 class FailureQuery(Paging):
     error_code: str | None = None
     producer: str | None = None
+    has_producer: Flag | None = Field(None, description=PRESENCE_FILTERS["hasProducer"])
 
 
 class CauseRecord(TypedDict):
@@ -147,6 +154,7 @@ class ReplayRecord(TypedDict):
     eventId: NotRequired[str]
     correctedId: NotRequired[str]
     error: NotRequired[str]
+    cancelledBy: NotRequired[str]
     problems: NotRequired[list[ReplayProblem]]
 
 

@@ -5,6 +5,7 @@ import json
 from tests.support.events import encode, run_event
 from tests.support.waiting import eventually
 from wakeline_lineage.parse.parser import event_id_of
+from wakeline_schemas.ids import parse_event_id
 
 ADD_NAMESPACE = [{"op": "add", "path": "/job/namespace", "value": "shop"}]
 
@@ -33,7 +34,7 @@ def store(stack, *events):
 
 
 def finished(stack, replay_id):
-    return eventually(lambda: (job := stack.get(f"replays/{replay_id}"))["state"] == "done" and job, 120)
+    return eventually(lambda: (job := stack.get(f"replays/{replay_id}"))["finishedAt"] and job, 120)
 
 
 def replay(stack, event_id=None, **body):
@@ -54,3 +55,13 @@ def printed(result):
 def graph_of(stack):
     runs = [{key: run[key] for key in ("id", "state", "startedAt", "endedAt")} for run in stack.all("runs")]
     return stack.all("assets"), stack.all("relations", scope="all"), runs
+
+
+def store_as_corrections(stack, originals, corrections):
+    """As the first release left corrections that failed: linked, and unresolved beside their originals."""
+    ids = store(stack, *corrections)
+    for original, corrected in zip(map(parse_event_id, originals), map(parse_event_id, ids), strict=True):
+        stack.database.events.update_one({"_id": original}, {"$addToSet": {"correctedTo": corrected}})
+        links = {"replayOf": original, "madeBy": bytes(16)}
+        stack.database.events.update_one({"_id": corrected}, {"$set": links})
+    return ids

@@ -13,7 +13,8 @@ from wakeline_schemas.patches import PatchDoesNotApplyError, patched
 from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.events.failures import Outcome
 from wakeline_store.events.replays import BATCH_BYTES, Replay
-from wakeline_store.events.rows import Arrival, Correction
+from wakeline_store.events.rows import Arrival, Correction, StoredEvent
+from wakeline_store.events.superseding import gets_further
 from wakeline_store.mongo.connection import is_passing
 from wakeline_store.store import Store
 from wakeline_worker.fold_loop import FoldLoop
@@ -40,6 +41,7 @@ class ReplayLoop:
     fold_loop: FoldLoop
 
     async def run(self, stopping: asyncio.Event) -> None:
+        await self.ingestor.retry.until_stored(self.store.failures.supersede_earlier_corrections)
         while not stopping.is_set():
             if not await self.ingestor.retry.until_stored(lambda: self._advance_all(stopping)):
                 await pause(stopping, _IDLE_SECONDS)
@@ -54,7 +56,7 @@ class ReplayLoop:
                 while lease and not lease.is_lost and not stopping.is_set() and time.monotonic() < deadline:
                     has_worked = True
                     replay = await self.store.replays.get(key)
-                    if replay is None or replay.state == "done":
+                    if replay is None or replay.is_finished:
                         break
                     await self._step_or_give_up(replay, stopping)
         return has_worked
@@ -73,7 +75,9 @@ class ReplayLoop:
 
     async def _step(self, replay: Replay, stopping: asyncio.Event) -> None:
         replays = self.store.replays
-        if replay.batch:
+        if replay.state == "queued" and replay.cancelled_by is None:
+            await replays.begin(replay)
+        elif replay.state == "running" and replay.batch:
             started, writes = time.monotonic(), self.fold_loop.writes
             await replays.count_batch(replay, await self._run_batch(replay))
             is_ingesting, spent = self.fold_loop.writes > writes, time.monotonic() - started
@@ -81,7 +85,9 @@ class ReplayLoop:
                 await self.fold_loop.after_write([], more_is_waiting=replay.matched > len(replay.batch))
             if is_ingesting and replay.event is None:
                 await pause(stopping, min(_REST_FACTOR * spent, _LONGEST_REST_SECONDS))
-        elif not await replays.take_batch(replay, await self.store.generations.active()):
+        elif replay.cancelled_by is not None or not await replays.take_batch(
+            replay, await self.store.generations.active()
+        ):
             await replays.finish(replay)
             counts = {"processed": replay.processed, "failed": replay.failed, "dry_run": replay.dry_run}
             log.info("replay done", replay_id=public_id("replay", replay.key), **counts)
@@ -92,7 +98,7 @@ class ReplayLoop:
         if correction is None and replay.kind != "plain":
             return []
         outcomes: list[Outcome] = []
-        gathered: dict[Key, bytes] = {}
+        gathered: list[tuple[StoredEvent, bytes]] = []
         size = 0
         for event in await self.store.events.with_payloads(replay.batch):
             raw = correction or event.raw
@@ -103,45 +109,53 @@ class ReplayLoop:
                 except PatchDoesNotApplyError as error:
                     outcomes.append(Outcome(event.key, obstacle=("PATCH_FAILED", str(error))))
                     continue
-            gathered[event.key] = raw
+            gathered.append((event, raw))
             size += len(raw)
             if size >= BATCH_BYTES:  # a patch can make a batch far larger than it was
                 outcomes += await self._run_events(replay, gathered)
-                gathered, size = {}, 0
+                gathered, size = [], 0
         outcomes += await self._run_events(replay, gathered)
         if not replay.dry_run:
             await self.store.failures.record(outcomes, replay.key, replay.created_by)
         return outcomes
 
-    async def _run_events(self, replay: Replay, raws: dict[Key, bytes]) -> list[Outcome]:
-        """`raws` holds the bytes to run, under the id of the event that they stand for."""
+    async def _run_events(self, replay: Replay, raws: list[tuple[StoredEvent, bytes]]) -> list[Outcome]:
+        """`raws` holds the bytes to run, each beside the event that they stand for."""
         if not raws:
             return []
-        arrivals = await self.ingestor.parse(
-            [Message(raw, sender=replay.created_by) for raw in raws.values()]
-        )
-        keys = [arrival.parsed.key for arrival in arrivals]
-        statuses = await self.store.events.statuses(keys)
+        arrivals = await self.ingestor.parse([Message(raw, sender=replay.created_by) for _, raw in raws])
+        statuses = await self.store.events.statuses([arrival.parsed.key for arrival in arrivals])
         failures = {arrival.parsed.key: arrival.parsed.failure for arrival in arrivals}
+        pairs = [(original, arrival) for (original, _), arrival in zip(raws, arrivals, strict=True)]
+        wanted = [(original, each) for original, each in pairs if _is_worth_writing(original, each, statuses)]
         if not replay.dry_run:
-            for original, arrival in zip(raws, arrivals, strict=True):
-                if arrival.parsed.key != original:
-                    arrival.correction = Correction(original, replay.key)
-            wanted = [arrival for arrival in arrivals if _is_worth_writing(arrival, statuses)]
-            failures |= {each.parsed.key: each.parsed.failure for each in await self.ingestor.write(wanted)}
+            for original, arrival in wanted:
+                if arrival.parsed.key != original.key:
+                    arrival.correction = Correction(original.key, replay.key)
+            written = await self.ingestor.write([arrival for _, arrival in wanted])
+            failures |= {each.parsed.key: each.parsed.failure for each in written}
+        kept = statuses.keys() | {arrival.parsed.key for _, arrival in wanted}
         outcomes = []
-        for original, key in zip(raws, keys, strict=True):
-            corrected, status = None if key == original else key, statuses.get(key)
-            if status != "erased":
-                outcomes.append(
-                    Outcome(original, corrected, None if status == "processed" else failures[key])
-                )
+        for original, arrival in pairs:
+            key = arrival.parsed.key
+            corrected, status, failure = (
+                None if key == original.key else key,
+                statuses.get(key),
+                failures[key],
+            )
+            if failure and key not in kept:
+                outcomes.append(Outcome(original.key, obstacle=(failure.code, failure.message)))
+            elif status != "erased":
+                outcomes.append(Outcome(original.key, corrected, None if status == "processed" else failure))
             elif corrected:
-                outcomes.append(Outcome(original, corrected, obstacle=_ERASED))
+                outcomes.append(Outcome(original.key, corrected, obstacle=_ERASED))
         return outcomes
 
 
-def _is_worth_writing(arrival: Arrival, statuses: dict[Key, str]) -> bool:
-    status = statuses.get(arrival.parsed.key)
+def _is_worth_writing(original: StoredEvent, arrival: Arrival, statuses: dict[Key, str]) -> bool:
+    status, failure = statuses.get(arrival.parsed.key), arrival.parsed.failure
+    if status is None and failure:
+        # A mistaken correction would only be one more failure, and the next patch would make two events.
+        return gets_further(original.failure, failure)
     # A status only rises, so stricter settings do not fail a processed event.
-    return status != "erased" and not (status == "processed" and arrival.parsed.failure)
+    return status != "erased" and not (status == "processed" and failure)

@@ -12,13 +12,14 @@ from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.payloads import payload_of
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_lineage.structure import EventStructure
+from wakeline_schemas.event_selection import EventListQuery
 from wakeline_schemas.ids import event_id, parse_event_id, public_id
 from wakeline_schemas.openlineage import EventType
-from wakeline_schemas.queries import EventQuery
 from wakeline_schemas.records import Attempt, EventDetail, EventPage, EventRecord, EventStatuses, Origin
 from wakeline_schemas.times import format_optional_time, format_time, order_of
 from wakeline_store.events.cursors import make_cursor
 from wakeline_store.events.rows import ReplayAttempt, StoredEvent
+from wakeline_store.events.selecting import select_events
 from wakeline_store.graph.generation import Generation
 
 
@@ -27,13 +28,13 @@ class StatusRequest(BaseModel, extra="forbid"):
 
 
 @Route("GET", f"{PREFIX}/events", "read", EventPage)
-async def list_events(request: web.Request, query: EventQuery) -> web.Response:
+async def list_events(request: web.Request, query: EventListQuery) -> web.Response:
     """A filtered page of events, by `eventTime`."""
     store = request.app[STORE]
     bound_to = query.model_dump(exclude={"offset", "limit", "count", "cursor"}, exclude_none=True)
     after = position_in(query.cursor, bound_to, "cursor")
     generation = await store.generations.active()
-    selection = await store.events.select(query, generation)
+    selection = await select_events(store.events, query, generation)
     found, total = await asyncio.gather(
         store.events.page(
             selection, ascending=query.order == "asc", limit=query.limit + 1, offset=query.offset, after=after

@@ -9,6 +9,7 @@ from wakeline_api.native.paths import PREFIX
 from wakeline_api.routing import STORE, Route
 from wakeline_lineage.parse.lines import line_of
 from wakeline_schemas.replays import ExportQuery
+from wakeline_store.events.selecting import select_events
 
 _WRITE_BYTES = 256 * 1024
 _MEDIA_TYPE = "application/x-ndjson"
@@ -18,7 +19,7 @@ _MEDIA_TYPE = "application/x-ndjson"
 async def export_events(request: web.Request, query: ExportQuery) -> web.StreamResponse:
     """Every event that matches, oldest first, as JSON Lines that `wakeline send` reads back."""
     store = request.app[STORE]
-    selection = await store.events.select(query, await store.generations.active())
+    selection = await select_events(store.events, query, await store.generations.active())
     response = web.StreamResponse(headers={"Content-Type": _MEDIA_TYPE})
 
     async def write(lines: list[bytes]) -> None:

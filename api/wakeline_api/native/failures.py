@@ -9,14 +9,17 @@ from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.native.rendering import page_of
 from wakeline_api.routing import PRINCIPAL, STORE, Route, json_reply
 from wakeline_schemas.ids import event_id
-from wakeline_schemas.queries import Query
 from wakeline_schemas.records import EventRecord
-from wakeline_schemas.replays import CauseRecord, Dismissed, DismissRequest, FailurePage, FailureQuery
+from wakeline_schemas.replays import (
+    CauseRecord,
+    Dismissed,
+    DismissRequest,
+    FailurePage,
+    FailureQuery,
+    NoOptions,
+)
 from wakeline_schemas.times import format_time
-
-
-class _NoOptions(Query, extra="forbid"):
-    pass
+from wakeline_store.events.selecting import select_events
 
 
 @Route("GET", f"{PREFIX}/failures", "read", FailurePage)
@@ -42,7 +45,7 @@ async def list_failures(request: web.Request, query: FailureQuery) -> web.Respon
 @Route("POST", f"{PREFIX}/events/{{id}}/dismiss", "admin", EventRecord)
 async def dismiss_event(request: web.Request) -> web.Response:
     """Stop counting a failure. The event stays, and can still be replayed."""
-    await read_model(request, _NoOptions)
+    await read_model(request, NoOptions)
     await request.app[STORE].failures.dismiss(event_key_in(request), request[PRINCIPAL].subject)
     event, generation = await load_event(request)
     if event.status != "failed":
@@ -55,6 +58,6 @@ async def dismiss_event(request: web.Request) -> web.Response:
 async def dismiss_failures(request: web.Request, body: DismissRequest) -> web.Response:
     """Dismiss every unresolved failure that matches a filter."""
     store = request.app[STORE]
-    selection = await store.events.select(body.filter, await store.generations.active())
+    selection = await select_events(store.events, body.filter, await store.generations.active())
     count = await store.failures.dismiss_all(selection, request[PRINCIPAL].subject)
     return json_reply(Dismissed(dismissed=count))

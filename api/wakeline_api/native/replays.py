@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from wakeline_api.errors import not_found, or_not_found
+from wakeline_api.errors import ApiError, not_found, or_not_found
 from wakeline_api.inputs import read_model
 from wakeline_api.native.paths import PREFIX, event_key_in, key_in
 from wakeline_api.native.rendering import page_of
@@ -12,6 +12,7 @@ from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
 from wakeline_schemas.queries import Paging
 from wakeline_schemas.replays import (
     EventReplayRequest,
+    NoOptions,
     ReplayKind,
     ReplayPage,
     ReplayProblem,
@@ -63,6 +64,17 @@ async def get_replay(request: web.Request) -> web.Response:
     return json_reply({**_record(replay), "problems": [_problem(each) for each in replay.problems]})
 
 
+@Route("POST", f"{PREFIX}/replays/{{id}}/cancel", "admin", ReplayRecord)
+async def cancel_replay(request: web.Request) -> web.Response:
+    """Stop a replay after the batch in hand. What it has replayed stays."""
+    await read_model(request, NoOptions)
+    found = await request.app[STORE].replays.cancel(key_in(request, "replay"), request[PRINCIPAL].subject)
+    replay = or_not_found(found, "replay")
+    if replay.state == "done" and replay.cancelled_by is None:
+        raise ApiError(409, "This replay has ended already, so there is nothing to cancel.")
+    return json_reply(_record(replay))
+
+
 async def _start(request: web.Request, replay: Replay, correction: bytes | None) -> web.Response:
     store = request.app[STORE]
     await store.replays.add(replay, correction, await store.generations.active())
@@ -79,7 +91,7 @@ def _record(replay: Replay) -> ReplayRecord:
         matched=replay.matched,
         processed=replay.processed,
         failed=replay.failed,
-        skipped=replay.matched - replay.processed - replay.failed if replay.state == "done" else 0,
+        skipped=replay.matched - replay.processed - replay.failed if replay.is_finished else 0,
         failedByCode=replay.failed_by_code,
         createdBy=replay.created_by,
         createdAt=format_time(replay.created_at),
@@ -93,6 +105,8 @@ def _record(replay: Replay) -> ReplayRecord:
         record["correctedId"] = event_id(replay.corrected)
     if replay.error:
         record["error"] = replay.error
+    if replay.cancelled_by is not None:
+        record["cancelledBy"] = replay.cancelled_by
     return record
 
 

@@ -8,6 +8,7 @@ import typer
 from wakeline.commands import filters
 from wakeline.commands.events import event_path, fetch
 from wakeline.output import JsonFlag, counted, print_json, print_line, print_result, print_table
+from wakeline_schemas.event_filters import PRESENCE_FILTERS
 from wakeline_tools.terminal import print_note
 
 
@@ -16,12 +17,21 @@ async def failures(
         str | None, typer.Option(metavar="CODE", help="Only this one, such as NOT_JSON.")
     ] = None,
     producer: Annotated[str | None, typer.Option(metavar="URI", help="Exact match.")] = None,
+    has_producer: Annotated[
+        filters.Answer | None, typer.Option(case_sensitive=False, help=PRESENCE_FILTERS["hasProducer"])
+    ] = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Causes to show.")] = 50,
     offset: Annotated[int, typer.Option(metavar="N", min=0, help="Causes to skip.")] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Show why events failed, by cause."""
-    query = {"errorCode": error_code, "producer": producer, "limit": limit, "offset": offset}
+    query = {
+        "errorCode": error_code,
+        "producer": producer,
+        "hasProducer": has_producer and has_producer.value,
+        "limit": limit,
+        "offset": offset,
+    }
     page = await fetch("/failures", query)
     if as_json:
         print_json(page)
@@ -75,13 +85,12 @@ def _print_causes(page: dict[str, Any]) -> None:
 
 
 def _next_command(cause: dict[str, Any]) -> str:
-    """Selects exactly this cause, where flags can."""
+    """Selects exactly this cause."""
     if cause["errorCode"] in ("NOT_JSON", "NOT_AN_EVENT", "TOO_DEEP"):
         return f"wakeline events get {cause['sampleIds'][0]} --raw"
     words = ["wakeline", "replay", "--error-code", cause["errorCode"]]
-    for flag, value in (("--error-path", cause["path"]), ("--producer", cause["producer"])):
-        if value:
-            words += [flag, value]
+    for name, value in (("error-path", cause["path"]), ("producer", cause["producer"])):
+        words += [f"--{name}", value] if value else [f"--has-{name}", "false"]
     if cause["message"] == "is required" and "*" not in cause["path"]:
         from wakeline_schemas.jsontext import dumps
 

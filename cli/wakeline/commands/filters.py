@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wakeline_schemas.event_filters import FILTERS, Filter
+from wakeline_schemas.event_filters import FILTERS, PRESENCE_FILTERS, Filter
 
 
 class EventStatus(StrEnum):
@@ -31,7 +31,9 @@ To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Before thi
 # The filters that were given, under the API's names.
 Chosen = dict[str, str]
 
-_CHOICES: dict[str, Any] = {"status": EventStatus, "resolved": Answer}
+_CHOICES: dict[str, Any] = {"status": EventStatus, "resolved": Answer} | dict.fromkeys(
+    PRESENCE_FILTERS, Answer
+)
 
 
 def _option(each: Filter) -> Any:
@@ -41,7 +43,8 @@ def _option(each: Filter) -> Any:
     return Annotated[_CHOICES.get(each.name, str) | None, option]
 
 
-_OPTIONS = {each.name: _option(each) for each in FILTERS} | {"from": From, "to": To}
+_PRESENCE = [Filter(name, 0, "BOOLEAN", description) for name, description in PRESENCE_FILTERS.items()]
+_OPTIONS = {each.name: _option(each) for each in FILTERS + _PRESENCE} | {"from": From, "to": To}
 
 
 def takes_filters(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,6 +3,7 @@
 import sys
 import time
 from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import quote
 
 import typer
 
@@ -33,6 +34,9 @@ def replay(
         str | None, typer.Option(metavar="FILE", help="The whole corrected event, for one ID. - is stdin.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report the outcome; change no event.")] = False,
+    cancel: Annotated[
+        bool, typer.Option("--cancel", help="Stop the replay with this ID. What it has replayed stays.")
+    ] = False,
     patience_seconds: Annotated[
         int, typer.Option("--patience", metavar="SECONDS", min=1, help="Stop waiting when nothing moves.")
     ] = 120,
@@ -41,6 +45,8 @@ def replay(
     """Run stored events again, as they are or corrected."""
     import asyncio
 
+    if cancel and not (target or "").startswith("replay-"):
+        raise typer.BadParameter("--cancel needs a replay's ID, which starts with replay-.")
     if (target is None) != bool(chosen):
         raise typer.BadParameter("give either an ID or filters; --resolved false selects every failure.")
     if payload is not None and (target is None or patch is not None):
@@ -52,13 +58,15 @@ def replay(
         body["payload"] = _json_in(payload)
     if None in body.values():  # the API takes null for absent
         raise WakelineError("The correction is null. A patch is a list of operations, a payload an object.")
-    job = asyncio.run(_run(target, chosen, body, patience_seconds))
+    job = asyncio.run(_run(target, chosen, body, patience_seconds, cancel))
     if as_json:
         print_json(job)
     else:
         _print_report(job)
     if "error" in job:
         raise WakelineError(job["error"])
+    if job["state"] == "cancelled" and not cancel:
+        raise WakelineError(f"{job['cancelledBy']} cancelled this replay before its end.")
 
 
 def _inline_patch(text: str) -> Any:
@@ -81,25 +89,33 @@ def _json_in(name: str) -> Any:
 
 
 async def _run(
-    target: str | None, chosen: filters.Chosen, body: dict[str, Any], patience_seconds: int
+    target: str | None, chosen: filters.Chosen, body: dict[str, Any], patience_seconds: int, cancel: bool
 ) -> Any:
     from wakeline.client import NATIVE, open_client
-    from wakeline_schemas.ids import parse_public_id
 
     async with open_client() as client:
         if target is None:
             job = await client.post(f"{NATIVE}/replays", body | {"filter": chosen})
-        elif not parse_public_id("replay", target):
+        elif not target.startswith("replay-"):
             job = await client.post(f"{NATIVE}{event_path(target)}/replay", body)
         elif body:
-            raise typer.BadParameter("a replay that has begun can only be followed, not changed.")
+            raise typer.BadParameter(
+                "a replay that has begun can only be followed or cancelled, not changed."
+            )
+        elif cancel:
+            job = await client.post(f"{NATIVE}{_replay_path(target)}/cancel", {}, repeatable=True)
         else:
-            job = await client.get(f"{NATIVE}/replays/{target}")
+            job = await client.get(NATIVE + _replay_path(target))
         if target is None:
             print_note(
-                f"Started {job['id']} on {counted(job['matched'], 'event')}. Ctrl-C leaves it running."
+                f"Started {job['id']} on {counted(job['matched'], 'event')}. Ctrl-C leaves it running; "
+                f"`wakeline replay {job['id']} --cancel` stops it."
             )
         return await _follow(client, f"{NATIVE}/replays/{job['id']}", job["matched"], patience_seconds)
+
+
+def _replay_path(replay_id: str) -> str:
+    return f"/replays/{quote(replay_id, safe='', errors='replace')}"
 
 
 async def _follow(client: "ApiClient", path: str, total: int, patience_seconds: int) -> Any:
@@ -109,7 +125,7 @@ async def _follow(client: "ApiClient", path: str, total: int, patience_seconds: 
 
     handled, moved_at, noted_at = 0, time.monotonic(), time.monotonic()
     with progress_bar("Replaying", total) as advance:
-        while (job := await client.get(path, repeatable=True))["state"] != "done":
+        while (job := await client.get(path, repeatable=True))["state"] in ("queued", "running"):
             if step := job["processed"] + job["failed"] - handled:
                 advance(step)
                 handled, moved_at = handled + step, time.monotonic()
@@ -140,6 +156,8 @@ def _print_report(job: dict[str, Any]) -> None:
         text += f" ({', '.join(f'{count:,} {code}' for code, count in job['failedByCode'].items())})"
     if job["skipped"]:
         text += f", {job['skipped']:,} skipped"
+    if job["state"] == "cancelled":
+        text = f"Cancelled. {text}"
     if job["dryRun"]:
         print_line(f"Dry run. {text}. No event was changed.")
     else:

@@ -13,6 +13,8 @@ from wakeline_store.clock import now
 from wakeline_store.events.corrections import resolve_chains, resolved_by
 from wakeline_store.events.reading import Selection
 from wakeline_store.events.rows import error_fields, failure_of_row
+from wakeline_store.events.selecting import presence
+from wakeline_store.events.superseding import supersede_among, supersede_everywhere
 from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document
 from wakeline_store.mongo.paging import BY_ID, MAX_SKIP
@@ -61,7 +63,8 @@ class Failures:
     async def causes(self, query: FailureQuery) -> Causes:
         """Of the unresolved failures, the most frequent first."""
         wanted = {"errorCode": query.error_code, "producer": query.producer and mask_text(query.producer)}
-        cause = {"code": "$errorCode", "path": "$errorPath", "producer": {"$ifNull": ["$producer", None]}}
+        producer = {"$cond": [{"$gt": ["$producer", ""]}, "$producer", None]}  # an empty one is none
+        cause = {"code": "$errorCode", "path": "$errorPath", "producer": producer}
         summary = {
             "count": {"$sum": 1},
             "first": {"$min": "$createdAt"},
@@ -72,6 +75,7 @@ class Failures:
         totals = {"$group": {"_id": None, "causes": {"$sum": 1}, "events": {"$sum": "$count"}}}
         pipeline: list[Document] = [
             {"$match": {"resolved": False} | {key: stored(text) for key, text in wanted.items() if text}},
+            {"$match": presence("producer", query.has_producer)},
             {"$group": {"_id": cause, **summary}},
             {"$facet": {"page": [*page, {"$limit": query.limit}], "totals": [totals]}},
             {"$unwind": {"path": "$page", "preserveNullAndEmptyArrays": True}},
@@ -103,6 +107,10 @@ class Failures:
                 {"_id": {"$in": corrected}, "status": "processed"}, ["_id"], hint=BY_ID
             )
             await resolve_chains(self._events, [row["_id"] for row in await passed.to_list(None)])
+        await supersede_among(self._events, [outcome.event for outcome in outcomes])
+
+    async def supersede_earlier_corrections(self) -> None:
+        await supersede_everywhere(self._events)
 
     async def _messages(self, keys: list[Key]) -> dict[Key, str]:
         messages, failed = {}, {"_id": {"$in": keys}, "status": "failed"}

@@ -18,6 +18,8 @@ from wakeline_store.clock import now
 from wakeline_store.events.failures import Outcome
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.reading import EventReader, Selection
+from wakeline_store.events.selecting import select_events
+from wakeline_store.events.superseding import SUPERSEDED
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import Database, Document
@@ -56,6 +58,7 @@ class Replay(msgspec.Struct, rename="camel"):
     problems: list[FailedReplay] = []
     corrected: Key | None = None  # of a single event
     error: str | None = None
+    cancelled_by: str | None = None  # set at once, while the batch in hand is still finished and counted
     # Rises with every change of position, so that a worker that fell behind cannot count a batch again.
     step: int = 0
     position: EventOrder | None = None
@@ -65,6 +68,10 @@ class Replay(msgspec.Struct, rename="camel"):
     @property
     def failed(self) -> int:
         return sum(self.failed_by_code.values())
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in ("done", "cancelled")
 
 
 class Replays:
@@ -116,6 +123,20 @@ class Replays:
         row = await self._replays.find_one({"_id": replay.key}, list(_CORRECTION_FIELDS))
         return await self._payloads.read(row) if row and row.keys() & _CORRECTION_FIELDS.keys() else None
 
+    async def begin(self, replay: Replay) -> None:
+        """Comes before any work, so a job that is still queued is known to have changed nothing."""
+        await self._advance(replay, {"state": "running"})
+
+    async def cancel(self, key: Key, subject: str) -> Replay | None:
+        """Ends the job now, unless a batch is in hand: then a worker ends it after that batch."""
+        wanted = {"_id": key, **_UNFINISHED, "cancelledBy": {"$exists": False}}
+        await self._replays.update_one(wanted, {"$set": {"cancelledBy": stored(subject)}})
+        replay = await self.get(key)
+        if replay and not replay.is_finished and (replay.state == "queued" or not replay.batch):
+            await self.finish(replay)
+            return await self.get(key)
+        return replay
+
     async def take_batch(self, replay: Replay, generation: Generation) -> bool:
         """Put the next matches in hand. False when there are none."""
         if replay.event is not None:
@@ -156,7 +177,9 @@ class Replays:
             name: MASK if name in _CONTENT_FILTERS else value for name, value in replay.filter.items()
         }
         await self._payloads.delete([replay.key])
-        done = {"state": "done", "finishedAt": now(), "filter": jsontext.dumps(shown), "error": error}
+        is_cut_short = replay.cancelled_by is not None and replay.processed + replay.failed < replay.matched
+        state = "cancelled" if is_cut_short else "done"
+        done = {"state": state, "finishedAt": now(), "filter": jsontext.dumps(shown), "error": error}
         await self._advance(replay, done | {"batch": []}, {"$unset": _CORRECTION_FIELDS})
 
     async def forget_event(self, key: Key) -> None:
@@ -180,7 +203,13 @@ class Replays:
         bounds: Document = {"createdAt": {"$lte": replay.created_at}, "madeBy": {"$ne": replay.key}}
         if replay.kind != "plain" and "resolved" not in wanted.given():
             bounds["resolved"] = {"$ne": True}  # tonight's patch is not for what was finished last week
-        return (await self._reader.select(wanted, generation)).narrowed(bounds)
+        # Of a failure and its failed corrections only one is run, or one message would become several events.
+        correction = {"replayOf": {"$exists": True}, "resolved": True}
+        if replay.kind == "plain":
+            bounds["$nor"] = [SUPERSEDED, correction | {"resolvedBy": {"$exists": True}}]
+        else:
+            bounds["$nor"] = [correction]
+        return (await select_events(self._reader, wanted, generation)).narrowed(bounds)
 
 
 def _replay(row: Document) -> Replay:

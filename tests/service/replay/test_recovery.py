@@ -88,8 +88,9 @@ def test_what_failed_under_strict_passes_a_plain_replay_once_it_is_off(services,
     with Deployment(services, tmp_path, kafka_bootstrap="", strict=True) as deployment:
         deployment.start()
         ids = store(deployment, *(run_event("lax", run_id=f"run-{number}") for number in range(3)))
-        [original] = store(deployment, broken("twice", run_id="run-9"))
-        corrected = replay(deployment, original, patch=ADD_NAMESPACE)["correctedId"]
+        [original] = store(deployment, {"payload": run_event("twice", run_id="run-9")})
+        unwrap = [{"op": "move", "from": "/payload", "path": ""}]
+        corrected = replay(deployment, original, patch=unwrap)["correctedId"]
         assert counts(replay(deployment, filter={"jobName": "lax"})) == (3, 0, 3)
 
         deployment.worker.stop()

@@ -82,10 +82,10 @@ def test_a_chain_of_corrections_is_resolved_whole_by_its_last(stack):
     replay(stack, original, patch=[{"op": "add", "path": "/typo", "value": 1}])
     halfway = replay(stack, original, patch=ADD_NAMESPACE)["correctedId"]
     assert stack.get(f"events/{halfway}")["replayOf"] == original
-    assert stack.get("failures", producer="urn:chain")["unresolved"] == 3
+    assert stack.get("failures", producer="urn:chain")["unresolved"] == 1
     fixed = replay(stack, halfway, patch=FIX_TIME)["correctedId"]
     failed = stack.all("events", producer="urn:chain", status="failed")
-    assert [(event["resolved"], event["resolvedBy"]) for event in failed] == [(True, fixed)] * 3
+    assert [(event["resolved"], event["resolvedBy"]) for event in failed] == [(True, fixed)] * 2
 
 
 def test_a_replay_does_not_chase_its_own_corrections(stack):

@@ -11,7 +11,7 @@ let signedOut = () => {};
 export class ApiError extends Error {
   /** `isOutage` means that the same request may well succeed later. */
   constructor(status, message, problems = [], isOutage = false) {
-    super([message, ...problems.map(problemText)].join("\n"));
+    super([message, ...problems.filter((each) => !message.includes(each.message)).map(problemText)].join("\n"));
     this.isOutage = isOutage;
     this.status = status;
     this.problems = problems;

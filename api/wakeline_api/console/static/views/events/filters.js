@@ -5,6 +5,7 @@ import { href, navigate } from "../../lib/router.js";
 import { field, select } from "../../lib/widgets.js";
 
 const ANY = ["", "Any"];
+const YES_OR_NO = [ANY, ["false", "No"], ["true", "Yes"]];
 const ERROR_CODES = ["INVALID_EVENT", "NOT_JSON", "NOT_AN_EVENT", "TOO_LARGE", "TOO_DEEP", "INTERNAL"];
 
 // A name, a label, and the choices or a placeholder.
@@ -17,12 +18,14 @@ const USUAL = [
   ["to", "Before (UTC)", "YYYY-MM-DDThh:mm"],
 ];
 const MORE = [
-  ["runId", "Run id"],
+  ["runId", "Run id", "Whole, or its last 8 characters"],
   ["producer", "Producer"],
   ["asset", "Asset id"],
   ["errorCode", "Error code", [ANY, ...ERROR_CODES]],
   ["errorPath", "Error path", "/inputs/*/name"],
-  ["resolved", "Resolved", [ANY, ["false", "No"], ["true", "Yes"]]],
+  ["hasProducer", "Has a producer", YES_OR_NO],
+  ["hasErrorPath", "Failed at a path", YES_OR_NO],
+  ["resolved", "Resolved", YES_OR_NO],
   ["order", "Order", [["", "Newest first"], ["asc", "Oldest first"]]],
   ["limit", "Per page", [["", "50"], "10", "200", "1000"]],
 ];

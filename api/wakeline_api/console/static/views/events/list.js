@@ -1,20 +1,29 @@
-import { get } from "../../lib/api.js";
 import { empty, errorState, fill, h, loading, notice } from "../../lib/dom.js";
+import { markFields } from "../../lib/field-errors.js";
 import { pager } from "../../lib/pager.js";
-import { href, navigate } from "../../lib/router.js";
+import { href } from "../../lib/router.js";
 import { badge, counted, pageHead, table, time } from "../../lib/widgets.js";
 import { filterForm, isFiltered } from "./filters.js";
+import { findEvents, RUN_ID_SHOWN } from "./finding.js";
 
 export async function renderList(root, params, signal) {
   const results = h("section", { class: "panel", "aria-label": "Events" }, loading());
-  fill(root, pageHead("Events", "Every message received, by event time in UTC."), filterForm(params), results);
-  try {
-    const page = await get("events", params, { signal });
-    fill(results, page.events.length ? [eventTable(page.events), pager(page, "events", params)] : nothing(page, params));
-  } catch (error) {
-    const retry = () => navigate(location.hash);
-    fill(results, error.status === 400 ? notice("bad", error.message, " Correct the filter above.") : errorState(error, retry));
+  const form = filterForm(params);
+
+  async function load() {
+    try {
+      const { page, runIdEnd } = await findEvents(params, signal);
+      if (!page.events.length) return fill(results, nothing(page, params));
+      const note = runIdEnd && h("p", { class: "muted found-by" }, "Of every run whose id ends in ", h("code", null, runIdEnd), ".");
+      fill(results, note, eventTable(page.events), pager(page, "events", params));
+    } catch (error) {
+      markFields(form, error);
+      fill(results, error.status === 400 ? notice("bad", error.message, "\nCorrect the filter above.") : errorState(error, load));
+    }
   }
+
+  fill(root, pageHead("Events", "Every message received, by event time in UTC."), form, results);
+  await load();
 }
 
 export function eventTable(events) {
@@ -29,12 +38,12 @@ export function eventTable(events) {
   return table(columns, events);
 }
 
-export function statusBadges({ status, resolved, dismissed, warnings = [] }) {
+export function statusBadges({ status, resolved, resolvedBy, dismissed, warnings = [] }) {
   return h(
     "span",
     { class: "badges" },
     badge(status),
-    resolved && badge(dismissed ? "dismissed" : "resolved"),
+    resolved && badge(dismissed ? "dismissed" : resolvedBy ? "resolved" : "superseded"),
     warnings.length > 0 && badge(counted(warnings.length, "warning"), "warn"),
   );
 }
@@ -47,7 +56,8 @@ function job({ jobName, error }) {
 function run({ runId }) {
   if (!runId) return null;
   // The end, because time-ordered UUIDs all start alike.
-  const short = runId.length > 9 ? `…${runId.slice(-8)}` : runId;
+  const characters = [...runId];
+  const short = characters.length > RUN_ID_SHOWN + 1 ? `…${characters.slice(-RUN_ID_SHOWN).join("")}` : runId;
   return h("a", { href: href("events", { runId }), title: runId }, short);
 }
 

@@ -16,10 +16,13 @@ export async function loadEvent(id, signal) {
 }
 
 /** Why the event failed, and what has become of it since. */
-export function verdict({ error, resolvedBy, dismissed }) {
+export function verdict({ error, resolved, resolvedBy, dismissed, replayOf, attempts = [] }) {
+  const successor = attempts.findLast((attempt) => attempt.correctedId)?.correctedId ?? replayOf;
   return [
     error && notice("bad", h("strong", { class: "mono" }, error.code), " ", error.message),
     resolvedBy && notice("ok", "Resolved by ", eventLink(resolvedBy, "a corrected event"), "."),
+    resolved && !resolvedBy && !dismissed &&
+      notice("info", "This is not fixed, but ", successor ? eventLink(successor, "another version of it") : "another version of it", " counts as the failure."),
     dismissed && notice("info", `Dismissed by ${dismissed.by || "an admin"} at `, time(dismissed.at), "."),
   ];
 }

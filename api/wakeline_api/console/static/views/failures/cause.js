@@ -7,12 +7,14 @@ import { href, navigate } from "../../lib/router.js";
 import { counted, facts, pageHead, panel } from "../../lib/widgets.js";
 import { eventTable } from "../events/list.js";
 import { problemsOf } from "../events/payload.js";
-import { asItIs, byPatch, workbench } from "./workbench.js";
+import { asItIs, byPatch } from "./editors.js";
+import { workbench } from "./workbench.js";
 
 const LABELS = { errorCode: "Error code", errorPath: "Path", producer: "Producer" };
+const PRESENCE = { errorPath: "hasErrorPath", producer: "hasProducer" };
 
 export async function renderCause(root, params, signal) {
-  const given = Object.keys(LABELS).filter((name) => params.get(name));
+  const given = [...Object.keys(LABELS), ...Object.values(PRESENCE)].filter((name) => params.get(name));
   const filter = { ...Object.fromEntries(given.map((name) => [name, params.get(name)])), resolved: false };
   const matching = () => get("events", { ...filter, limit: 10 }, { signal });
   const outcome = h("div", { class: "slot" });
@@ -41,15 +43,17 @@ export async function renderCause(root, params, signal) {
   const canAct = may("admin") && Boolean(first);
   const isOneFault = Boolean(first && filter.errorPath);
   const title = isOneFault ? `${filter.errorPath} ${problemsOf(first)[0]?.message ?? ""}` : filter.errorCode;
-  const scope = facts(Object.entries(LABELS).map(([name, label]) => [label, filter[name] ?? "Any"]));
+  const unnamed = (name) => (filter[PRESENCE[name]]?.toLowerCase() === "false" ? "None" : "Any");
+  const scope = facts(Object.entries(LABELS).map(([name, label]) => [label, filter[name] ?? unnamed(name)]));
+  const patch = () => byPatch(JSON.stringify(filter), first);
   const bench = () =>
     workbench({
       path: "replays",
       fields: { filter },
-      modes: isOneFault && filter.errorCode === "INVALID_EVENT" ? [byPatch(first), asItIs()] : [asItIs(), byPatch(first)],
+      modes: isOneFault && filter.errorCode === "INVALID_EVENT" ? [patch(), asItIs()] : [asItIs(), patch()],
       label: "Replay all",
       aside: panel("Applies to unresolved failures with", scope),
-      mayStart: () => agreed("Replay", "A replay cannot be cancelled. A dry run shows its outcome first."),
+      mayStart: () => agreed("Replay", "You can cancel it, but what it has replayed by then stays. A dry run shows its outcome first."),
       onReplayed: async () => showEvents(await matching()),
       signal,
     });

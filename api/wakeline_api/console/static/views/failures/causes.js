@@ -4,7 +4,8 @@ import { get, may } from "../../lib/api.js";
 import { empty, fill, h } from "../../lib/dom.js";
 import { pager } from "../../lib/pager.js";
 import { href } from "../../lib/router.js";
-import { badge, counted, number, pageHead, panel, table, time } from "../../lib/widgets.js";
+import { counted, number, pageHead, panel, table, time } from "../../lib/widgets.js";
+import { stateBadge } from "./progress.js";
 
 export async function renderCauses(root, params, signal) {
   const [page, { replays }] = await Promise.all([
@@ -22,7 +23,11 @@ export async function renderCauses(root, params, signal) {
 }
 
 export function causeLink({ errorCode, path, producer, message }) {
-  const address = href(["failures", "cause"], { errorCode, errorPath: path, producer });
+  const address = href(["failures", "cause"], {
+    errorCode,
+    ...(path ? { errorPath: path } : { hasErrorPath: false }),
+    ...(producer ? { producer } : { hasProducer: false }),
+  });
   return h("a", { href: address, class: "clamped" }, `${path} ${message}`.trim());
 }
 
@@ -49,7 +54,7 @@ function nothing({ total }) {
 function replayTable(replays) {
   const columns = [
     ["Started", (replay) => h("a", { href: href(["failures", replay.id]) }, time(replay.createdAt)), "tight"],
-    ["State", (replay) => (replay.error ? badge("stopped", "bad") : badge(replay.state)), "tight"],
+    ["State", stateBadge, "tight"],
     ["Kind", (replay) => `${replay.kind}${replay.dryRun ? ", dry run" : ""}`],
     ["By", (replay) => replay.createdBy],
     ["Matched", (replay) => number(replay.matched), "num"],

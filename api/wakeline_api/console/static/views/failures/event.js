@@ -8,7 +8,8 @@ import { href, navigate } from "../../lib/router.js";
 import { pageHead } from "../../lib/widgets.js";
 import { statusBadges } from "../events/list.js";
 import { eventLink, eventPath, eventTitle, loadEvent, verdict } from "../events/parts.js";
-import { asItIs, byPatch, byPayload, workbench } from "./workbench.js";
+import { asItIs, byPatch, byPayload } from "./editors.js";
+import { workbench } from "./workbench.js";
 
 const EDITABLE_BYTES = 2 * 1024 * 1024;
 
@@ -37,7 +38,7 @@ export async function renderFix(root, id, signal) {
   }
 
   const isEditable = bytes.byteLength <= EDITABLE_BYTES;
-  const corrections = [isEditable && byPayload(indented(new TextDecoder().decode(bytes))), byPatch(event)].filter(Boolean);
+  const corrections = [isEditable && byPayload(id, indented(new TextDecoder().decode(bytes))), byPatch(id, event)].filter(Boolean);
   const tooLarge = ["This payload is too large to edit here. Patch it, or use ", h("code", null, "wakeline replay --payload")];
   showHead(event);
   fill(

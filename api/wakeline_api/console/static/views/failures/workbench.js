@@ -4,70 +4,58 @@ import { actionButton } from "../../lib/actions.js";
 import { send } from "../../lib/api.js";
 import { empty, fill, h } from "../../lib/dom.js";
 import { syntaxError } from "../../lib/exact-json.js";
+import { trials } from "../../lib/trial.js";
 import { panel } from "../../lib/widgets.js";
-import { problemsOf } from "../events/payload.js";
 import { follow } from "./progress.js";
 
-const editor = (label, value, props) => h("textarea", { "aria-label": label, spellcheck: "false", value, ...props });
-
-export const asItIs = () => ({
-  label: "As it is",
-  help: "Runs the same bytes under today's code and settings. This helps after an upgrade or a change of settings.",
-});
-
-export const byPayload = (text) => ({
-  label: "Edit payload",
-  help: "The result becomes a new event, and the original is kept. Numbers keep their digits.",
-  key: "payload",
-  editor: editor("Payload", text, { class: "editor tall" }),
-});
-
-export const byPatch = (example) => ({
-  label: "Patch",
-  help: "A JSON Patch (RFC 6902). Each result becomes a new event, and the original is kept.",
-  key: "patch",
-  editor: editor("Patch", suggestedPatch(example), { class: "editor", rows: 7 }),
-});
-
-/** The value is left to fill in. Until then the patch is not JSON, so it cannot be replayed by accident. */
-function suggestedPatch(event) {
-  const path = problemsOf(event)[0]?.path || "/job/namespace";
-  // At an array index, `add` would insert instead of overwrite.
-  const op = /\/\d+$/.test(path) ? "replace" : "add";
-  return `[\n  {"op": "${op}", "path": ${JSON.stringify(path)}, "value": VALUE}\n]`;
-}
-
-/** `fields` go into every request to `path`. The first of `modes` is the one shown at first. */
+/** `fields` go into every request to `path`. The first of `modes` is shown at first, unless another has a draft. */
 export function workbench({ path, fields, modes, label, aside, mayStart = () => true, onReplayed, signal }) {
   const idle = () => empty("Nothing tried yet", "A dry run shows what would happen, and changes nothing.");
-  const outcome = h("div", { class: "stack", "aria-live": "polite" }, idle());
+  // A dry run or a refusal is about the text that was sent. A replay has happened, whatever is typed afterwards.
+  const tried = h("div", { class: "stack slot" }, idle());
+  const replayed = h("div", { class: "stack slot" });
+  const outcome = h("div", { class: "stack", "aria-live": "polite" }, tried, replayed);
   const editing = h("div", { class: "stack" });
-  const tabs = modes.map((each) => h("button", { onclick: () => choose(each) }, each.label));
+  const trial = trials(editing, () => fill(tried, !replayed.hasChildNodes() && idle()));
+  const tabs = modes.map((each) => h("button", { onclick: () => each === mode || choose(each) }, each.label));
   let mode;
-  let following = new AbortController();
 
   function choose(chosen) {
     mode = chosen;
+    trial.changed();
     tabs.forEach((tab, index) => tab.setAttribute("aria-pressed", modes[index] === chosen));
-    fill(editing, h("p", { class: "muted" }, chosen.help), chosen.editor);
+    fill(editing, h("p", { class: "muted" }, chosen.help), chosen.editor, chosen.draftLine);
   }
 
-  async function start(dryRun) {
-    const body = requestBody({ ...fields, dryRun }, mode);
-    if (!dryRun && !(await mayStart())) return;
-    const replay = await send("POST", path, body);
-    following.abort();
-    following = new AbortController();
-    await follow(outcome, replay, AbortSignal.any([signal, following.signal]));
-    if (!dryRun && !signal.aborted) await onReplayed();
+  async function dryRun() {
+    const current = AbortSignal.any([signal, trial.begin()]);
+    fill(tried);
+    try {
+      const replay = await send("POST", path, requestBody({ ...fields, dryRun: true }, mode));
+      if (!current.aborted) await follow(tried, replay, current);
+    } catch (error) {
+      if (!current.aborted) throw error;
+    }
   }
 
-  choose(modes[0]);
+  async function replay() {
+    const [used, text] = [mode, mode.editor?.value];
+    const body = requestBody({ ...fields, dryRun: false }, used);
+    if (!(await mayStart())) return;
+    trial.begin();
+    fill(tried);
+    const ended = await follow(replayed, await send("POST", path, body), signal);
+    if (signal.aborted) return;
+    if (ended.processed > 0 && ended.processed === ended.matched && used.editor?.value === text) used.forget?.();
+    await onReplayed();
+  }
+
+  choose(modes.find((each) => each.hasDraft) ?? modes[0]);
   const buttons = h(
     "div",
     { class: "row" },
-    actionButton("Dry run", null, outcome, () => start(true)),
-    actionButton(label, { class: "primary" }, outcome, () => start(false)),
+    actionButton("Dry run", null, tried, dryRun),
+    actionButton(label, { class: "primary" }, tried, replay),
   );
   return h(
     "div",

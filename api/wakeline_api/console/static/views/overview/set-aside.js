@@ -19,7 +19,7 @@ export function setAsidePanel({ total, jobs }, outcome, refresh) {
   const columns = [
     ["Job", (job) => job.name ?? (job.id === "none" ? "No job" : job.id)],
     ["Namespace", (job) => job.namespace, "muted"],
-    ["Reason", (job) => job.reason],
+    ["Reason", (job) => job.reason, "raw"],
     ["Events", (job) => number(job.events), "num"],
     ["Since", (job) => time(job.since), "tight muted"],
     ["Sample", ({ sampleIds: [id] }) => id && h("a", { href: href(`events/${id}`) }, "Event"), "tight"],
