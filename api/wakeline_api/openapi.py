@@ -48,6 +48,8 @@ def _operation(dialect: Dialect, route: Route, path: str, schemas: dict[Any, Any
         | ({} if route.reply is None else {"content": content(route.reply)})
         for status in route.statuses
     }
+    if route.also_as:
+        responses["200"]["content"][route.also_as] = {"schema": {"type": "string"}}
     responses["default"] = {
         "description": "Error",
         "content": content(dialect.error_reply, dialect.error_media_type),

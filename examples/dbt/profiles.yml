@@ -1,7 +1,7 @@
 bikes:
   target: local
   outputs:
-    local:
+    local: &local
       type: postgres
       host: 127.0.0.1
       port: "{{ env_var('PGPORT', '5432') | as_number }}"
@@ -9,3 +9,6 @@ bikes:
       password: ""
       dbname: bikes
       schema: marts
+    ci:
+      <<: *local
+      schema: ci

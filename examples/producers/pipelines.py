@@ -79,6 +79,18 @@ class Pipelines:
         else:
             self._run("dbt", command, variables)
 
+    def dbt_trial(self, *, drop_phone: bool = False) -> Path:
+        """Builds into the schema `ci`. The events go to the file that is returned, and not to wakeline."""
+        events = self._folder_of("dbt") / "trial.jsonl"
+        events.unlink(missing_ok=True)
+        variables = {
+            "OPENLINEAGE_NAMESPACE": "dbt",
+            "OPENLINEAGE_CONFIG": "openlineage-ci.yml",
+        }
+        change = ["--vars", "{drop_phone: true}"] if drop_phone else []
+        self._run("dbt", ["dbt-ol", "build", "--target", "ci", *change], variables)
+        return events
+
     def dbt_catalog(self) -> None:
         self._run("dbt", ["dbt", "docs", "generate"], {})
 

@@ -33,6 +33,7 @@ POSTS = {
     "/api/v1/lineage/batch": "write",
     "/v2/domains/{domainIdentifier}/lineage/events": "write",
     "/api/v1/openlineage/events/statuses": "read",
+    "/api/v1/openlineage/check": "read",
 }
 GENERATED = sorted(
     (

@@ -12,6 +12,7 @@ from wakeline_lineage.rules.run import Run, RunSummary
 from wakeline_lineage.walk.gaps import Gap
 from wakeline_schemas.ids import Key, parse_public_id, public_id
 from wakeline_schemas.queries import GraphQuery
+from wakeline_schemas.records import Gap as GapRecord
 from wakeline_schemas.records import Graph, LatestRun, RelationRecord
 from wakeline_service.queries.graph import walk_graph
 from wakeline_service.queries.graph_result import GraphEdge, GraphNode, GraphResult
@@ -28,7 +29,7 @@ async def get_graph(request: web.Request, query: GraphQuery) -> web.StreamRespon
     edges = [_edge(edge, graph) for edge in graph.edges]
     body = {"nodes": nodes, "edges": edges, "truncated": graph.is_truncated}
     if query.column is not None:
-        body["gaps"] = [_gap(gap) for gap in sorted(graph.gaps, key=lambda gap: (*gap[:2], gap.job or b""))]
+        body["gaps"] = gap_records(graph.gaps)
     return await reply_with_relations(request, body, edges)
 
 
@@ -66,6 +67,10 @@ def _run(run: RunSummary | None, graph: GraphResult) -> LatestRun | None:
     return run_summary_record(run, graph.statuses.get(run.run, RunStatus())) if run else None
 
 
-def _gap(gap: Gap) -> dict[str, str | None]:
+def gap_records(gaps: set[Gap]) -> list[GapRecord]:
+    return [_gap(gap) for gap in sorted(gaps, key=lambda gap: (*gap[:2], gap.job or b""))]
+
+
+def _gap(gap: Gap) -> GapRecord:
     job = None if gap.job is None else public_id("asset", gap.job)
     return {"from": public_id("asset", gap.source), "to": public_id("asset", gap.target), "job": job}

@@ -8,6 +8,11 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import mask_text
 from wakeline_schemas.problems import Path
 
+# Values of an output. Its columns that the facet lists with no source, so that no mapping has them.
+SOURCELESS = "sourcelessColumns"
+# Pairs of a source column and a target, where the producer did not say which input has the source.
+UNPLACED = "unplacedMappings"
+
 
 def read_column_lineage(
     builder: StructureBuilder, dataset: EventAsset | None, facet: Json, path: Path
@@ -29,13 +34,18 @@ def read_column_lineage(
                 steps = transformations(builder, input_field, input_path) or shared_steps
                 builder.map_column(feeds[source.key], source_column, column, steps)
 
+    sourceless = []
     for column, entry, entry_path in field_entries(builder, facet, path):
         add(entry, "inputFields", entry_path, column)
+        if not entry.get("inputFields"):
+            sourceless.append(column)
     add(facet, "dataset", path, None)
     if not feeds and builder.flaws > flaws_before:
         return False
     if dataset is not None:
         dataset.column_sources = [*(dataset.column_sources or ()), *feeds]
+        if sourceless:
+            dataset.values[SOURCELESS] = sorted({*dataset.values.get(SOURCELESS, ()), *sourceless})
     return True
 
 

@@ -10,10 +10,13 @@ from wakeline_lineage.building.builder import StructureBuilder
 from wakeline_lineage.building.fields import Entry, LineageFields
 from wakeline_lineage.building.producer import Producer
 from wakeline_lineage.building.reading import Json, Reader
+from wakeline_lineage.facets.column_lineage import UNPLACED
+from wakeline_schemas.masking import mask_text
 from wakeline_schemas.records import INFERRED_SOURCE
 
 # With structured logs a test "writes" the table for its failing rows, which dbt makes only if asked to.
 _AUDIT_TABLE = re.compile(r"(^|[._])dbt_test__audit(\.|$)", re.IGNORECASE)
+_FROM_CTES = "fromCtes"
 _INFERRED = {"description": f"{INFERRED_SOURCE}: dbt named a CTE, which may stand for this input"}
 
 
@@ -25,6 +28,7 @@ def prepare(fields: LineageFields, presets: Set[str]) -> LineageFields:
 
 def finish(builder: StructureBuilder, fields: LineageFields) -> None:
     if "dbt" in builder.presets:
+        _note_unplaced(builder, fields)
         _remove_audit_tables(builder)
     tags = _model_tags(fields)
     for asset in builder.assets.values():
@@ -62,7 +66,9 @@ def _without_ctes(lineage: Json, datasets: list[Entry]) -> Json:
     left = [each for each in inputs if each[1].casefold() not in tables]
     meant = left if len(left) == 1 and len(ctes) == 1 else [] if left else sorted(inputs)
 
-    def corrected(holder: Any, key: str) -> Any:
+    unplaced: list[tuple[str, str | None]] = []
+
+    def corrected(holder: Any, key: str, column: str | None) -> Any:
         if type(holder) is not dict or type(holder.get(key)) is not list:
             return holder
         sources = []
@@ -70,6 +76,8 @@ def _without_ctes(lineage: Json, datasets: list[Entry]) -> Json:
             if not _is_named(source) or source["name"] not in ctes:
                 sources.append(source)
             else:
+                if type(source.get("field")) is str:
+                    unplaced.append((mask_text(source["field"]), column and mask_text(column)))
                 steps = source.get("transformations")
                 steps = [*(steps if type(steps) is list else ()), _INFERRED]
                 sources += [
@@ -78,8 +86,19 @@ def _without_ctes(lineage: Json, datasets: list[Entry]) -> Json:
                 ]
         return holder | {key: sources}
 
-    columns = {name: corrected(column, "inputFields") for name, column in lineage["fields"].items()}
-    return {**corrected(lineage, "dataset"), "fields": columns}
+    columns = {name: corrected(column, "inputFields", name) for name, column in lineage["fields"].items()}
+    return {**corrected(lineage, "dataset", None), "fields": columns, _FROM_CTES: tuple(unplaced)}
+
+
+def _note_unplaced(builder: StructureBuilder, fields: LineageFields) -> None:
+    """The guess at a CTE's table may be wrong or missing, so an impact tries each input."""
+    for entry in fields.datasets:
+        lineage = entry.facets.get("columnLineage") if type(entry.facets) is dict else None
+        # A tuple is ours: JSON has none.
+        if type(lineage) is not dict or type(pairs := lineage.get(_FROM_CTES)) is not tuple:
+            continue
+        if entry.name and (output := builder.asset("dataset", entry.namespace, entry.name, (entry.role,))):
+            output.values[UNPLACED] = [list(pair) for pair in sorted(set(pairs), key=ascii)]
 
 
 def _sources(lineage: Json) -> Iterator[Json]:

@@ -22,6 +22,11 @@ def matching(
     return exact | loose
 
 
+def same_name(one: str, other: str) -> bool:
+    """In any case and quotes."""
+    return _plain(one) == _plain(other)
+
+
 def _plain(name: str) -> str:
     return name.translate(_NO_QUOTES).casefold()
 

@@ -1,7 +1,7 @@
 """What each view takes for one step from a node. Distances are in half steps: dataset to job is one."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wakeline_lineage.rules.state import RelationState
 from wakeline_lineage.structure import EventEdge, Mapping
@@ -18,6 +18,8 @@ class Node(NamedTuple):
     followed: FollowedLineage | None = None
     # A job that was reached through its data shows what it writes now; any other, all that it last wrote.
     by_data: bool = False
+    # What the walk of an impact follows from here: mappings, all data flow, a job's outputs, or nothing.
+    follows: Literal["columns", "datasets", "outputs", "nothing"] = "columns"
 
 
 class Step(NamedTuple):

@@ -9,8 +9,9 @@ from wakeline_schemas.answers.impact import Affected
 from wakeline_schemas.openlineage import Event
 from wakeline_schemas.rules import Rules
 
-# `unknown`: nothing breaks in what could be compared, but a trial run did not complete or nothing matched.
+# `unknown`: nothing breaks in what could be compared, but the caveats leave the trial in doubt.
 CheckState = Literal["ok", "breaking", "unknown"]
+ReportPart = Literal["schema", "columnLineage"]
 
 
 class Trial(TypedDict):
@@ -24,7 +25,7 @@ class LostColumn(TypedDict):
     asset: AnswerAsset
     column: str
     job: AnswerAsset
-    missingFrom: list[Literal["schema", "columnLineage"]]
+    missingFrom: list[ReportPart]
     lastReportedAt: str
     affected: list[Affected]
 

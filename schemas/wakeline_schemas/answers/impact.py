@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from wakeline_schemas.answers.common import AnswerAsset, Caveat
+from wakeline_schemas.answers.common import AnswerAsset, Caveat, NameFilter
 from wakeline_schemas.queries import Bound, Query, integer_from
 from wakeline_schemas.records import Gap
 
@@ -18,7 +18,7 @@ class TraceQuery(Query):
     format: Literal["json", "csv"] = "json"
 
 
-class ImpactQuery(TraceQuery):
+class ImpactQuery(TraceQuery, NameFilter):
     column: str | None = None
     as_of: Bound | None = Field(None, description="Answer from the events up to and including this time.")
 

@@ -13,7 +13,7 @@ from wakeline_lineage.walk.source import EdgeSource, FollowedLineage
 from wakeline_lineage.walk.steps import Node, Step, lineage_steps
 from wakeline_lineage.walk.walk import EdgeOrigin, Walk
 from wakeline_schemas.ids import Key, relation_key
-from wakeline_schemas.queries import GraphQuery
+from wakeline_schemas.queries import GraphQuery, Period
 from wakeline_service.queries import current_graph, past, past_runs
 from wakeline_service.queries.current_graph import CurrentGraph
 from wakeline_service.queries.graph_cache import CacheView
@@ -42,13 +42,7 @@ async def walk_graph(
     )
     if not found:
         return None
-    is_present = query.wants_current and query.as_of is None and not query.has_window
-    shows_jobs = query.chosen_view == "jobs"
-    source: EdgeSource = (
-        CurrentGraph(generation, retired, 4 * query.max_nodes + 10_000, cache, shows_jobs=shows_jobs)
-        if is_present
-        else HistoricalGraph(generation, retired, query, shows_jobs=shows_jobs)
-    )
+    source = edge_source(generation, cache, query, retired, query.max_nodes, query.chosen_view == "jobs")
     assets_of, avoid = (
         partial(current_graph.summaries_of, generation, cache),
         retired if query.wants_current else set(),
@@ -81,6 +75,19 @@ async def walk_graph(
     graph.nodes.sort(key=lambda n: (n.half_steps, n.asset.namespace, n.asset.name, n.asset.type))
     graph.edges.sort(key=lambda edge: edge.relation.key)
     return graph
+
+
+def edge_source(
+    generation: Generation,
+    cache: CacheView,
+    period: Period,
+    retired: set[Key],
+    max_nodes: int,
+    shows_jobs: bool,
+) -> EdgeSource:
+    if period.wants_current and period.as_of is None and not period.has_window:
+        return CurrentGraph(generation, retired, 4 * max_nodes + 10_000, cache, shows_jobs=shows_jobs)
+    return HistoricalGraph(generation, retired, period, shows_jobs=shows_jobs)
 
 
 async def _start_from_job(
