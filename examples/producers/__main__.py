@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from examples.producers import checks
+from examples.producers import checks, trials
 from examples.producers.answers import Answers, WrongAnswerError
 from examples.producers.installs import programs_of, spark_jars
 from examples.producers.pipelines import Pipelines, http_transport, kafka_transport
@@ -39,6 +39,7 @@ def run_and_check(pipelines: Pipelines, answers: Answers) -> bool:
     pipelines.dbt()
     pipelines.airflow()
     check(checks.nothing_failed, checks.fare_is_traced, checks.phone_is_traced)
+    check(checks.fare_has_impact, checks.personal_data_is_exposed, *trials.without_catalog(pipelines))
 
     pipelines.spark("2025-06-02", fail=True)
     check(checks.spark_write_failed)
@@ -48,7 +49,7 @@ def run_and_check(pipelines: Pipelines, answers: Answers) -> bool:
     check(checks.dbt_test_failed)
     pipelines.dbt_catalog()
     pipelines.dbt()
-    check(checks.dbt_test_recovered)
+    check(checks.dbt_test_recovered, *trials.with_catalog(pipelines))
     pipelines.dbt(fail=True)
     check(
         checks.dbt_test_failed,

@@ -2,16 +2,21 @@
 
 import asyncio
 import json
+import os
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPConnection
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
+from examples.producers.installs import EXAMPLES
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 from wakeline_tools.stack.ports import LOOPBACK
@@ -60,6 +65,16 @@ class Answers:
             if not (after := page["paging"].get("after")):
                 return
             query["after"] = after
+
+    def check(self, trial: Path) -> tuple[int, Json]:
+        """The exit code and the reply of `wakeline check` for a dbt build in the schema `ci`."""
+        rules = EXAMPLES / "dbt" / "ci-rules.yml"
+        command = [sys.executable, "-m", "wakeline", "check", str(trial), "--rules", str(rules), "--json"]
+        variables = {"WAKELINE_URL": self._settings.url, "WAKELINE_TOKEN": self._token, "no_proxy": LOOPBACK}
+        done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+        if not done.stdout:
+            raise WrongAnswerError(f"wakeline check exited with {done.returncode}: {done.stderr}")
+        return done.returncode, json.loads(done.stdout)
 
     def wait_for_worker(self) -> None:
         """Returns once every event that was sent is in the answers."""

@@ -75,6 +75,21 @@ def phone_is_traced(answers: Answers) -> None:
     expect("traced columns of best_riders", reached.get("bikes.reports.best_riders"), ["phone"])
 
 
+def fare_has_impact(answers: Answers) -> None:
+    """The impact of `fare` reaches Airflow's report beyond the gap, as possible"""
+    start = answers.asset("dataset", "loaded.trips")["id"]
+    affected = answers.get(f"assets/{start}/impact", column="fare")["affected"]
+    found = {each["asset"]["name"]: (each["certainty"], each["columns"]) for each in affected}
+    expect("reports.city", found.get("bikes.reports.city"), ("possible", ["takings"]))
+
+
+def personal_data_is_exposed(answers: Answers) -> None:
+    """The exposure of dbt's tag `personal` reaches Airflow's report"""
+    exposed = [each["asset"] for each in answers.get("exposure", tag="personal")["exposed"]]
+    tables = [asset["name"] for asset in exposed if asset["type"] == "dataset"]
+    expect("exposed tables", tables, ["bikes.reports.best_riders"])
+
+
 def hive_tables_are_merged(answers: Answers) -> None:
     """A Hive table and its path are one node with merge=true"""
     start = answers.asset("dataset", "loaded.trips")["id"]
