@@ -43,6 +43,13 @@ async def cut_to(generation: Generation, runs: list[Run], window: Window, *, who
     return cut + read
 
 
+async def as_known(
+    generation: Generation, runs: Iterable[Run], known: Window, *, whole: bool = False
+) -> list[Run]:
+    begun = [run for run in runs if known.end is None or time_of(run.first) < known.end]
+    return await cut_to(generation, begun, known, whole=whole) if begun else []
+
+
 async def _ended_at(generation: Generation, runs: list[Run], window: Window) -> list[Run]:
     """From the first and last event of each kind, so that no heartbeat between them is read."""
     orders = {
