@@ -180,7 +180,9 @@ def test_a_replay_is_cancelled_from_its_page(page, stack):
 
 def test_a_phone_shows_all_of_the_navigation_and_long_text(browser, stack):
     long_name = "customer_lifetime_value_" * 8
-    event = run_event(long_name, "FAIL")
+    fields = [{"name": "delivery_address", "type": f"struct<{'line:string,' * 20}>"}]
+    table = {"namespace": "db", "name": "wide", "facets": {"schema": {"fields": fields}}}
+    event = run_event(long_name, "FAIL", outputs=[table])
     event["run"]["facets"] = {"errorMessage": {"message": f"first\nsecond\n  at {long_name}"}}
     failed_run, failure = store(stack, event, broken(long_name, producer=f"urn:{long_name}"))
     with watched_page(browser, stack.url, stack.token, viewport={"width": 390, "height": 800}) as page:
@@ -203,3 +205,8 @@ def test_a_phone_shows_all_of_the_navigation_and_long_text(browser, stack):
         assert len(links) >= 6
         for link in links:
             expect(link).to_be_in_viewport(ratio=1)
+
+        page.goto(f"/#/lineage?asset={stack.get('assets', name='wide')['assets'][0]['id']}")
+        assert "first\nsecond\n  at" in page.locator(".notice", has_text="second").first.inner_text()
+        name = page.get_by_text("delivery_address", exact=True).first
+        assert name.bounding_box()["height"] < 30, "it is not on one line"

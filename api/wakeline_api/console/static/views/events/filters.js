@@ -18,7 +18,7 @@ const USUAL = [
   ["to", "Before (UTC)", "YYYY-MM-DDThh:mm"],
 ];
 const MORE = [
-  ["runId", "Run id", "Whole, or its last 8 characters"],
+  ["runId", "Run id", "Whole, or last 8"],
   ["producer", "Producer"],
   ["asset", "Asset id"],
   ["errorCode", "Error code", [ANY, ...ERROR_CODES]],

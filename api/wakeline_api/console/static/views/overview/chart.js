@@ -7,6 +7,7 @@ import { number } from "../../lib/widgets.js";
 const STATUSES = ["processed", "pending", "failed"];
 const HOUR_MS = 3_600_000;
 const GRID_STEPS = 4;
+const TICK_HOURS = [3, 6, 12, 24, 48, 96, 192];
 const ARROWS = { ArrowLeft: -1, ArrowRight: 1 };
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -57,11 +58,12 @@ function bar(hour, top) {
 }
 
 function tick(hour, count) {
-  const every = [3, 6, 12, 24, 48, 96].find((hours) => count / hours <= 12);
-  if ((Date.parse(hour) / HOUR_MS) % every) return null;
+  const isOneOf = (most) => (Date.parse(hour) / HOUR_MS) % (TICK_HOURS.find((hours) => count / hours <= most) ?? count) === 0;
+  if (!isOneOf(12)) return null;
+  const props = { class: !isOneOf(4) && "minor" };
   const day = new Date(hour).toLocaleDateString("en-US", { month: "short", day: "numeric", timeZone: "UTC" });
   const clock = hour.slice(11, 16);
-  return clock === "00:00" ? h("b", null, day) : h("span", null, clock);
+  return clock === "00:00" ? h("b", props, day) : h("span", props, clock);
 }
 
 function moveFocus(event) {
