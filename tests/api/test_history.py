@@ -128,11 +128,12 @@ def test_a_name_stands_for_an_id(product):
         "warehouse/visits", "s3://lake", symlinks=symlinks_facet(dataset("web.visits", "hive://h"))
     )
     product.store(
-        run_event("web.daily.visits", outputs=[path, dataset("warehouse/visits/", "s3a://lake")]),
+        run_event("web.visits", outputs=[path, dataset("warehouse/visits/", "s3a://lake")]),
         *(dataset_event(dataset("crm.leads", namespace)) for namespace in ("mysql://a", "mysql://b")),
     )
     assert history(product, "VISITS")["asset"]["name"] == "web.visits"
-    assert history(product, "visits", type="job")["asset"]["name"] == "web.daily.visits"
+    assert history(product, "visits", type="job")["asset"]["type"] == "job"
+    assert history(product, "web.visits")["asset"]["type"] == "dataset"
     assert history(product, "warehouse/visits")["asset"]["namespace"] == "s3://lake"
     assert history(product, "leads", namespace="mysql://b")["asset"]["namespace"] == "mysql://b"
     assert_error(several := product.get("assets/leads/history"), 400, ["id"])

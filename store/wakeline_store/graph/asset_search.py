@@ -1,7 +1,7 @@
 """Finds assets by what someone types. Each way to match is a bounded read of one index of `assets`."""
 
 import sys
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from pymongo import UpdateOne
 
@@ -46,7 +46,7 @@ class AssetSearch:
     async def hits(self, text: str, asset_type: AssetType | None, most: int) -> list[Hit]:
         """Best first, each asset once. A larger `most` only adds to the end."""
         most = min(most, MAX_SKIP)
-        ways = await self._ways(text, [asset_type] if asset_type else list(get_args(AssetType)))
+        ways = await self._ways(text, _types(asset_type))
         stages = together([Part(self._collection, match, ["name"]) for _, match in ways], most)
         found: dict[Key, Hit] = {}
         # The server runs the parts one after another, and only as far as the cursor is read.
@@ -68,10 +68,17 @@ class AssetSearch:
     async def named(
         self, text: str, asset_type: AssetType | None, namespace: str | None, limit: int
     ) -> list[AssetState]:
-        """Those of the first kind that has any: this very name, in another case, as a name's last parts."""
-        within = _within(asset_type, namespace)
-        kinds = [{"name": stored(text)}, _named(text), _ending(text) | {"type": "dataset"}, _ending(text)]
-        parts = [Part(self._collection, {"$and": [each, within]}, SUMMARY_FIELDS) for each in kinds]
+        """Those of the first kind that has any: this very name, in another case, as a name's last parts.
+
+        In each, datasets come before jobs, since a model's job often has the name of its table.
+        """
+        within = {"namespace": stored(clean_namespace(namespace))} if namespace else {}
+        kinds: list[Document] = [{"name": stored(text)}, _named(text), _ending(text)]
+        parts = [
+            Part(self._collection, each | within | {"type": kind}, SUMMARY_FIELDS)
+            for each in kinds
+            for kind in _types(asset_type)
+        ]
         rows = next(filter(None, await find_together(parts, limit)), list[Document]())
         return [*map(self._assets.from_document, rows)]
 
@@ -111,9 +118,8 @@ class AssetSearch:
         return ways
 
 
-def _within(asset_type: AssetType | None, namespace: str | None) -> Document:
-    match = {"type": asset_type, "namespace": namespace and stored(clean_namespace(namespace))}
-    return {field: value for field, value in match.items() if value}
+def _types(asset_type: AssetType | None) -> list[AssetType]:
+    return [asset_type] if asset_type else ["dataset", "job"]
 
 
 def _named(text: str) -> Document:
