@@ -8,6 +8,7 @@ from tests.support.events import (
     facet,
     run_event,
     schema_facet,
+    symlinks_facet,
 )
 from tests.support.in_process import InProcess
 from tests.support.replies import assert_error
@@ -100,6 +101,12 @@ def test_a_table_too_wide_to_index_is_named(product):
     assert found(product, "c1999x") == [("sensors", "column", "c1999x")]
     [caveat] = product.get("search", q="c2499x").json()["caveats"]
     assert "sensors" in caveat["message"]
+
+
+def test_data_with_several_names_is_listed_once(product):
+    path = dataset("wh/visits", "s3://lake", symlinks=symlinks_facet(dataset("web.visits", "hive://h")))
+    product.store(run_event("track", outputs=[path, dataset("wh/visits/", "s3a://lake"), "visits_eu"]))
+    assert [name for name, _, _ in found(product, "visits")] == ["wh/visits", "visits_eu"]
 
 
 def test_bad_parameters_are_named(product):

@@ -1,6 +1,4 @@
-"""A search reads no more among ten times the assets, and a run's upstream no more after ten times the runs."""
-
-from contextlib import ExitStack
+"""A search reads about as many assets as it counts, and a run's upstream reads no other runs."""
 
 import pytest
 
@@ -8,30 +6,30 @@ from tests.cost.meter import assert_at_most_doubles
 from tests.cost.metered import Metered
 from tests.support.events import at, dataset, facet, run_event, schema_facet
 
+TABLES = 3_000
 
-def _step(number):
-    """Every other step runs the same two jobs, and the rest each add ten tables."""
-    if number % 2:
-        inputs, outputs = (["raw"], ["clean"]) if number % 4 == 1 else (["clean"], ["mart"])
-        return run_event(outputs[0], run_id=f"run{number}", time=at(number), inputs=inputs, outputs=outputs)
-    tables = [
+
+def _tables(step):
+    owned = facet(owners=[{"name": "team:finance"}])
+    outputs = [
         dataset(
-            f"db.sales_{number}x{each}",
-            schema=schema_facet("customer_id", f"note{number}x{each}"),
-            ownership=facet(owners=[{"name": "team:finance"}]),
+            f"db.sales_{step}x{n}", schema=schema_facet("customer_id", f"note{step}x{n}"), ownership=owned
         )
-        for each in range(10)
+        for n in range(100)
     ]
-    return run_event(f"load_{number}", time=at(number), outputs=tables)
+    return run_event(f"load_{step}", time=at(step), outputs=outputs)
+
+
+def _two_jobs(step):
+    source, target = ("clean", "mart") if step % 2 else ("raw", "clean")
+    return run_event(target, run_id=f"run{step}", time=at(step), inputs=[source], outputs=[target])
 
 
 @pytest.fixture(scope="module")
-def products(services):
-    with ExitStack() as cleanup:
-        both = [cleanup.enter_context(Metered(services, _step)) for _ in range(2)]
-        for product, steps in zip(both, (240, 2_400), strict=True):
-            product.grow_to(steps)
-        yield both
+def product(services):
+    with Metered(services, _tables) as started:
+        started.grow_to(TABLES // 100)
+        yield started
 
 
 @pytest.mark.parametrize(
@@ -42,21 +40,29 @@ def products(services):
         ({"q": "customer_id"}, 1_001),
         ({"q": "finance"}, 1_001),
         ({"q": "postgres"}, 1_001),
-        ({"q": "note100x7"}, 1),
+        ({"q": "note10x77"}, 1),
         ({"q": "absent"}, 0),
     ],
     ids=str,
 )
-def test_a_search(products, parameters, total):
-    replies, costs = zip(*(each.cold_read("search", **parameters) for each in products), strict=True)
-    print("COST", parameters, costs)
-    assert [reply["total"] for reply in replies] == [total, total]
+def test_a_search(product, parameters, total):
+    reply, cost = product.cold_read("search", **parameters)
+    assert reply["total"] == total
+    assert 0 < cost.documents < total + 200
+
+
+def test_a_lookup_by_the_last_part_of_a_name(product):
+    reply, cost = product.cold_read("assets/sales_10x7/history")
+    assert reply["asset"]["name"] == "db.sales_10x7"
+    assert cost.documents + cost.keys < 100
+
+
+def test_the_upstream_of_a_run(services):
+    costs = []
+    with Metered(services, _two_jobs) as product:
+        for steps in (50, 500):
+            product.grow_to(steps)
+            reply, cost = product.cold_read("runs/run25/upstream")
+            assert [each["run"]["runId"] for each in reply["runs"]] == ["run25", "run24"]
+            costs.append(cost)
     assert_at_most_doubles(*costs)
-
-
-def test_a_name_and_the_upstream_of_a_run(products):
-    for path, field in (("assets/sales_100x7/history", "history"), ("runs/run119/upstream", "runs")):
-        replies, costs = zip(*(each.cold_read(path) for each in products), strict=True)
-        print("COST", path, costs)
-        assert replies[0][field] and len(replies[0][field]) == len(replies[1][field])
-        assert_at_most_doubles(*costs)

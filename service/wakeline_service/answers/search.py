@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from wakeline_lineage.answers.terms import best_match, owner_texts, tag_texts
 from wakeline_lineage.rules.schemas import columns_from
 from wakeline_lineage.rules.state import AssetState
+from wakeline_lineage.walk.walk import is_session_local
 from wakeline_schemas.answers.search import Matched, SearchQuery
+from wakeline_schemas.ids import Key
+from wakeline_service.queries.same_names import join
 from wakeline_store.graph.asset_search import AssetSearch, Hit
 from wakeline_store.graph.generation import Generation
 
@@ -25,9 +28,9 @@ async def search(generation: Generation, query: SearchQuery) -> Found:
     index, end = AssetSearch(generation), query.offset + query.limit
     # One past the page, so that the total shows that there is another.
     most = max(MOST_COUNTED, end) + 1
-    hits, too_wide = await asyncio.gather(index.hits(query.q, query.type, most), index.too_wide())
-    # Only the counted ones are sorted, so that every page is cut from the same list.
-    hits[:MOST_COUNTED] = sorted(hits[:MOST_COUNTED], key=_shortest_names_first)
+    (hits, has_more), too_wide = await asyncio.gather(_ranked(generation, query, most), index.too_wide())
+    while has_more and len(hits) <= end:
+        hits, has_more = await _ranked(generation, query, most := 2 * most)
     page = hits[query.offset : end]
     assets = await generation.assets.load(hit.key for hit in page)
     page = [hit for hit in page if hit.key in assets]
@@ -44,7 +47,32 @@ async def search(generation: Generation, query: SearchQuery) -> Found:
         return best_match(tag_texts(asset) if matched == "tag" else owner_texts(asset), query.q) or query.q
 
     results = [(assets[hit.key], hit.matched, matching_text(assets[hit.key], hit.matched)) for hit in page]
-    return Found(len(hits), len(hits) == most, results, [] if query.type == "job" else too_wide)
+    return Found(len(hits), has_more, results, [] if query.type == "job" else too_wide)
+
+
+async def _ranked(generation: Generation, query: SearchQuery, most: int) -> tuple[list[Hit], bool]:
+    """Also whether there may be more."""
+    hits = await AssetSearch(generation).hits(query.q, query.type, most)
+    # Only the counted ones are sorted, so that every page is cut from the same list.
+    hits[:MOST_COUNTED] = sorted(hits[:MOST_COUNTED], key=_shortest_names_first)
+    return hits if query.type == "job" else await _once_each(generation, hits), len(hits) == most
+
+
+async def _once_each(generation: Generation, hits: list[Hit]) -> list[Hit]:
+    """Of two names of the same data that both match, the better one stays."""
+    joined = {hit.key for hit in hits if not is_session_local(AssetState(hit.key, "dataset", "", hit.name))}
+    aliases = await generation.relations.aliases(list(joined)) if len(joined) > 1 else []
+    links = [(each.source, each.target) for each in aliases if {each.source, each.target} <= joined]
+    spelled = [(hit.key, standard) for hit in hits for standard in hit.spellings]
+    if spelled and (await generation.naming.read())[1].link_spellings:
+        links += spelled
+    groups: dict[Key, set[Key]] = {}
+    for link in links:
+        join(groups, *link)
+    best: dict[Key, Hit] = {}
+    for hit in hits:
+        best.setdefault(min(groups.get(hit.key, [hit.key])), hit)
+    return list(best.values())
 
 
 def _shortest_names_first(hit: Hit) -> tuple[int, int, str, bytes]:

@@ -20,7 +20,7 @@ async def names_of(generation: Generation, assets: Iterable[AssetState]) -> dict
     cache, states = CacheView(), {asset.key: asset for asset in assets}
     stated = CurrentGraph(generation, set(), _MOST_NAMES, cache, shows_jobs=False)
     graph = SpelledGraph(stated, generation, cache, ALWAYS, set())
-    groups = {key: {key: asset} for key, asset in states.items()}
+    groups = dict[Key, set[Key]]()
     waiting = [key for key, asset in states.items() if asset.type == "dataset"]
     for _ in range(_MOST_ROUNDS):
         if not waiting or len(states) > _MOST_NAMES:
@@ -29,13 +29,22 @@ async def names_of(generation: Generation, assets: Iterable[AssetState]) -> dict
         unseen = {end for link in links for end in (link.source, link.target)} - states.keys()
         fresh = await generation.assets.summaries(unseen) if unseen else {}
         states |= fresh
-        groups |= {key: {key: asset} for key, asset in fresh.items()}
         for link in links:
             ends = (link.source, link.target)
             if all(end in states and not is_session_local(states[end]) for end in ends):
-                smaller, larger = sorted((groups[end] for end in ends), key=len)
-                if smaller is not larger:
-                    larger |= smaller
-                    groups |= dict.fromkeys(smaller, larger)
+                join(groups, *ends)
         waiting = [key for key, asset in fresh.items() if not is_session_local(asset)]
-    return groups
+    named: dict[Key, dict[Key, AssetState]] = {}
+    for key in states:
+        if key not in named:
+            names = {each: states[each] for each in sorted(groups.get(key, [key]))}
+            named |= dict.fromkeys(names, names)
+    return named
+
+
+def join(groups: dict[Key, set[Key]], first: Key, second: Key) -> None:
+    """`groups` has, for each name that was ever joined, all names of its data."""
+    smaller, larger = sorted((groups.setdefault(key, {key}) for key in (first, second)), key=len)
+    if smaller is not larger:
+        larger |= smaller
+        groups |= dict.fromkeys(smaller, larger)

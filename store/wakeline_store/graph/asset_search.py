@@ -28,6 +28,7 @@ class Hit(NamedTuple):
     matched: Matched
     key: Key
     name: str
+    spellings: list[Key]  # its standard ones, unless it is one
 
 
 class AssetSearch:
@@ -47,7 +48,7 @@ class AssetSearch:
         """Best first, each asset once. A larger `most` only adds to the end."""
         most = min(most, MAX_SKIP)
         ways = await self._ways(text, _types(asset_type))
-        stages = together([Part(self._collection, match, ["name"]) for _, match in ways], most)
+        stages = together([Part(self._collection, match, ["name", "spellings"]) for _, match in ways], most)
         found: dict[Key, Hit] = {}
         # The server runs the parts one after another, and only as far as the cursor is read.
         size = min(most + 100, 20_000)
@@ -55,8 +56,10 @@ class AssetSearch:
             while len(found) < most and (rows := await cursor.to_list(size)):
                 for row in rows:
                     if row["_id"] not in found:
-                        rank = row["part"]
-                        found[row["_id"]] = Hit(rank, ways[rank][0], row["_id"], loaded(row["name"], str))
+                        rank, name = row["part"], loaded(row["name"], str)
+                        found[row["_id"]] = Hit(
+                            rank, ways[rank][0], row["_id"], name, row.get("spellings", [])
+                        )
         return list(found.values())[:most]
 
     async def too_wide(self) -> list[AssetState]:
@@ -102,8 +105,9 @@ class AssetSearch:
         in_name: Document = {"search": containing(searchable(text))}
         if rarest := await self._assets.rarest_trigram(searchable(text)):
             in_name["trigrams"] = {"$in": [rarest, ANY_TRIGRAM]}
-        namespaces = await self._namespaces.distinct(
-            "_id", {"_id": containing(text.encode(errors="replace").decode()) | {"$options": "i"}}
+        in_namespace = containing(text.encode(errors="replace").decode()) | {"$options": "i"}
+        counts = await self._namespaces.find({"_id": in_namespace}, max_time_ms=QUERY_TIMEOUT_MS).to_list(
+            None
         )
         term = term_of(text)
         tags = {term, term.replace(":", "=", 1), term.replace(".", "=", 1)}
@@ -113,7 +117,7 @@ class AssetSearch:
                 ways.append(("column", _with_term("columnTerms", term)))
             ways += [("tag", _with_term("labelTerms", label_prefix(kind, "tag") + t)) for t in sorted(tags)]
             ways.append(("owner", _with_term("labelTerms", label_prefix(kind, "owner") + term)))
-            if namespaces:
+            if namespaces := [row["_id"] for row in counts if row[kind]]:
                 ways.append(("namespace", {"namespace": {"$in": namespaces}, "type": kind}))
         return ways
 
