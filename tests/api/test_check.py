@@ -116,3 +116,13 @@ def test_an_invalid_event_refuses_the_trial(api):
     assert "eventTime" in problem["message"]
     assert api.post_check(b"not JSON").status_code == 400
     assert api.post_check([{}] * 10_001).status_code == 413
+
+
+def test_each_lost_column_of_a_wide_table_has_its_own_impact(api):
+    names = [f"c{number}" for number in range(1_000)]
+    mapped = {name: f"wide:{name}" for name in names}
+    api.store(model("wide", [], names), model("wider", ["wide"], **mapped), model("widest", ["wider"], names))
+    reply = api.check(model("wide", [], ["other"]))
+    assert {each["column"]: found(each["affected"]) for each in reply["breaking"]} == {
+        name: {"wider": ("certain", name), "widest": ("possible", name)} for name in names
+    }

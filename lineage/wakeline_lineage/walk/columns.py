@@ -1,6 +1,6 @@
 """Which names of columns stand for one another."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 _NO_QUOTES = str.maketrans("", "", "\"`'[]")
 
@@ -22,9 +22,24 @@ def matching(
     return exact | loose
 
 
-def same_name(one: str, other: str) -> bool:
-    """In any case and quotes."""
-    return _plain(one) == _plain(other)
+class ColumnNames:
+    """Names among which many columns are looked up, each without passing over all of them."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.all = set(names)
+        self._by_outermost: dict[str, set[str | None]] = {}
+        for name in self.all:
+            self._by_outermost.setdefault(_outermost(name), set()).add(name)
+
+    def matching(self, column: str | None, declared: Callable[[], Collection[str]] = tuple) -> list[str]:
+        if column is None:
+            return sorted(self.all)
+        found = matching(column, self._by_outermost.get(_outermost(column), set()), declared)
+        return sorted(name for name in found if name is not None)
+
+
+def _outermost(name: str) -> str:
+    return _plain(name).partition(".")[0]
 
 
 def _plain(name: str) -> str:

@@ -1,17 +1,16 @@
 """What a change at one node touches directly."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from wakeline_lineage.facets.column_lineage import UNPLACED
 from wakeline_lineage.rules.state import RelationState
-from wakeline_lineage.structure import EventAsset, Mapping, columns_in
-from wakeline_lineage.walk.columns import matching, same_name
+from wakeline_lineage.structure import Mapping
+from wakeline_lineage.walk.flows import Flow, MappedColumns
 from wakeline_lineage.walk.gaps import Gap, gaps_at
 from wakeline_lineage.walk.source import FollowedLineage
-from wakeline_lineage.walk.steps import Node, Step, lineage_steps, link_steps
-from wakeline_schemas.ids import Key, relation_key
+from wakeline_lineage.walk.steps import Node, lineage_steps, link_steps
+from wakeline_schemas.ids import Key
 from wakeline_schemas.records import INFERRED_SOURCE
 
 
@@ -50,7 +49,7 @@ class Surroundings:
             yield Effect(_job(job), 1, is_guess=node.follows == "columns")
 
     def mapped_columns(self) -> set[str]:
-        return {mapping.source for step in self._steps for mapping in _mappings(step)}
+        return {mapping.source for flow in self._flows for mapping in flow.mappings}
 
     def _of_job(self) -> Iterator[Effect]:
         for followed in self.lineages:
@@ -61,48 +60,40 @@ class Surroundings:
                     yield Effect(Node(step.target, follows="outputs"), step.half_steps)
 
     def _of_dataset(self) -> Iterator[Effect]:
-        for step in self._steps:
-            to = Node(step.target, follows="datasets")
-            yield Effect(to, 2, _writers(step), is_masked=_all_mask(_mappings(step)))
+        for flow in self._flows:
+            is_masked = bool(flow.mappings) and all(map(_masks, flow.mappings))
+            yield Effect(Node(flow.target, follows="datasets"), 2, flow.writers, is_masked=is_masked)
 
     def _of_column(self, node: Node) -> Iterator[Effect]:
-        for followed in self.lineages:
-            for step in lineage_steps("columns", node, followed, upstream=False):
-                mappings = step.mappings or []
-                is_inferred = all(map(_is_inferred, mappings))
-                yield Effect(step.to, 2, _writers(step), is_inferred, _all_mask(mappings), None, is_inferred)
-        for step, gap in self._gaps:
-            yield Effect(Node(step.target), 2, _writers(step), is_guess=True, gap=gap)
-            for column in _namesakes(node.column, step):
-                yield Effect(Node(step.target, column), 2, _writers(step), is_guess=True, gap=gap)
-        for step, targets in self._unplaced:
-            for source in matching(node.column, set(targets)):
-                for target in targets[source] if node.column else [None]:
-                    yield Effect(Node(step.target, target), 2, _writers(step), True, is_inferred=True)
+        """Where no single column is traced, none is named further on."""
+        column = node.column
+        for mapped in self._mapped:
+            for flow, mapping in mapped.from_column(column):
+                to, is_inferred = Node(flow.target, column and mapping.target), _is_inferred(mapping)
+                yield Effect(to, 2, flow.writers, is_inferred, _masks(mapping), is_inferred=is_inferred)
+        for flow in self._flows:
+            if (gap := flow.as_gap()) in self._gaps:
+                for guess in (None, *(flow.namesakes(column) if column else ())):
+                    yield Effect(Node(flow.target, guess), 2, flow.writers, is_guess=True, gap=gap)
+            for target in flow.unplaced_targets(column):
+                to = Node(flow.target, column and target)
+                yield Effect(to, 2, flow.writers, is_guess=True, is_inferred=True)
 
     @cached_property
-    def _steps(self) -> list[Step]:
-        node = Node(self._key)
-        return [step for each in self.lineages for step in lineage_steps("datasets", node, each, False)]
+    def _flows(self) -> list[Flow]:
+        return [
+            Flow(self._key, step.target, followed)
+            for followed in self.lineages
+            for step in lineage_steps("datasets", Node(self._key), followed, upstream=False)
+        ]
 
     @cached_property
-    def _gaps(self) -> list[tuple[Step, Gap]]:
-        gaps = set(gaps_at(self._key, self.lineages, upstream=False))
-        candidates = ((s, Gap(s.source, s.target, min(_writers(s), default=None))) for s in self._steps)
-        return [(step, gap) for step, gap in candidates if gap in gaps]
+    def _mapped(self) -> list[MappedColumns]:
+        return [MappedColumns(self._key, followed) for followed in self.lineages]
 
     @cached_property
-    def _unplaced(self) -> list[tuple[Step, dict[str | None, list[str | None]]]]:
-        """Mappings that may start at any input. A gap has its own guess."""
-        found = []
-        for step in filter(_mappings, self._steps):
-            targets: dict[str | None, list[str | None]] = {}
-            for output in _reports(step):
-                for source, target in output.values.get(UNPLACED, ()):
-                    targets.setdefault(source, []).append(target)
-            if targets:
-                found.append((step, targets))
-        return found
+    def _gaps(self) -> set[Gap]:
+        return set(gaps_at(self._key, self.lineages, upstream=False))
 
     @cached_property
     def _readers_without_mappings(self) -> list[Key]:
@@ -114,42 +105,15 @@ class Surroundings:
             for edge in followed.lineage.out_of.get(self._key, ())
             if edge.type == "reads"
         }
-        return sorted(readers.difference(*(_writers(step) for step in self._steps if _mappings(step))))
+        return sorted(readers.difference(*(flow.writers for flow in self._flows if flow.mappings)))
 
 
 def _job(key: Key) -> Node:
     return Node(key, follows="nothing")
 
 
-def _writers(step: Step) -> tuple[Key, ...]:
-    edges = step.followed.lineage.into[step.target] if step.followed else []
-    return tuple(edge.source for edge in edges if edge.type == "writes")
-
-
-def _mappings(step: Step) -> list[Mapping]:
-    key = relation_key("feeds", step.source, step.target)
-    return step.followed.lineage.mappings_of(key) if step.followed else []
-
-
-def _reports(step: Step) -> Iterable[EventAsset]:
-    """What the run's events say of the step's target."""
-    structures = step.followed.lineage.structures.values() if step.followed else ()
-    return (each.assets[step.target] for each in structures if step.target in each.assets)
-
-
-def _namesakes(column: str | None, step: Step) -> set[str]:
-    """The target's columns of this name. Without a full schema, it is taken to have one."""
-    if column is None:
-        return set()
-    schemas = {text for output in _reports(step) for text in output.full_schemas().values()}
-    declared = {each.name for text in schemas for each in columns_in(text)}
-    if not declared or column in declared:
-        return {column}
-    return {name for name in declared if same_name(name, column)}
-
-
-def _all_mask(mappings: list[Mapping]) -> bool:
-    return bool(mappings) and all(any(s.get("masking") for s in each.transformations) for each in mappings)
+def _masks(mapping: Mapping) -> bool:
+    return any(step.get("masking") for step in mapping.transformations)
 
 
 def _is_inferred(mapping: Mapping) -> bool:

@@ -94,7 +94,7 @@ def _column_steps(node: Node, followed: FollowedLineage, upstream: bool) -> Iter
     names = {
         each.target if upstream else each.source for edge in edges for each in lineage.mappings_of(edge.key)
     }
-    traced = matching(node.column, names, lambda: _declared_columns(node.key, followed))
+    traced = matching(node.column, names, lambda: declared_columns(node.key, followed))
     for edge in edges:
         if not _reaches(followed, edge.target, upstream):
             continue
@@ -108,7 +108,7 @@ def _column_steps(node: Node, followed: FollowedLineage, upstream: bool) -> Iter
             yield Step("feeds", edge.source, edge.target, Node(other, column), 2, followed, mappings)
 
 
-def _declared_columns(dataset: Key, followed: FollowedLineage) -> set[str]:
+def declared_columns(dataset: Key, followed: FollowedLineage) -> set[str]:
     named = (each.assets[dataset] for each in followed.lineage.structures.values() if dataset in each.assets)
     return {column.name for asset in named for column in asset.columns()}
 
