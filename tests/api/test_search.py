@@ -112,3 +112,15 @@ def test_data_with_several_names_is_listed_once(product):
 def test_bad_parameters_are_named(product):
     assert_error(product.get("search"), 400, ["q"])
     assert_error(product.get("search", q=DATASET_NAMESPACE, type="table"), 400, ["type"])
+
+
+def test_an_erase_brings_back_the_columns_before_it(catalog):
+    def tables(column):
+        return [each["asset"]["name"] for each in catalog.get("search", q=column)["results"]]
+
+    for seconds, column in ((0, "surname"), (10, "passport")):
+        catalog.post(dataset_event(dataset("staff", schema=schema_facet(column)), time=at(seconds)))
+    assert (tables("surname"), tables("passport")) == ([], ["staff"])
+    [latest] = [each for each in catalog.all("events") if each["eventTime"] == at(10)]
+    assert catalog.request("DELETE", f"events/{latest['id']}").ok
+    assert (tables("surname"), tables("passport")) == (["staff"], [])
