@@ -34,8 +34,10 @@ async def answer_runs(
     }
 
 
-async def run_records(generation: Generation, runs: list[tuple[Run, AssetState]]) -> list[RunRecord]:
-    statuses = await statuses_of(generation, filter(None, (run.summary() for run, _ in runs)))
+async def run_records(
+    generation: Generation, runs: list[tuple[Run, AssetState]], known: Window = ALWAYS
+) -> list[RunRecord]:
+    statuses = await statuses_of(generation, filter(None, (run.summary() for run, _ in runs)), known)
     return [_record(run, job, statuses[run.key]) for run, job in runs]
 
 

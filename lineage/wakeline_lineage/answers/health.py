@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from wakeline_lineage.answers.freshness import Freshness
 from wakeline_lineage.answers.retries import ended_at, has_failed
 from wakeline_lineage.rules.run import Run
@@ -37,6 +39,12 @@ class DatasetStatus:
     freshness: Freshness = field(default_factory=Freshness)
     tests: list[DataTestResult] = field(default_factory=list)  # failures first
     faults: list[Fault] = field(default_factory=list)  # of the kinds failedRun, failedTest and late
+
+    @property
+    def shown(self) -> AssetState:
+        """Its first name, with the owners of all."""
+        owners = dict.fromkeys(owner for each in self.names for owner in each.owners)
+        return replace(self.names[0], owners=list(owners))
 
     @property
     def state(self) -> HealthState:

@@ -7,7 +7,7 @@ from wakeline_lineage.answers.health import DatasetStatus, Fault, latest_tests
 from wakeline_lineage.answers.retries import ended_at, has_failed
 from wakeline_lineage.names.spellings import is_path
 from wakeline_lineage.rules.run import Run
-from wakeline_lineage.rules.state import AssetState, DataTestResult
+from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.records import RunError
 from wakeline_schemas.times import EventOrder, event_of, time_of
@@ -47,11 +47,11 @@ async def examine(
     return datasets
 
 
-async def runs_of_tests(
-    generation: Generation, tests: Iterable[DataTestResult], known: Window
+async def runs_of_events(
+    generation: Generation, orders: Iterable[EventOrder], known: Window
 ) -> dict[EventOrder, Run]:
-    """By a result's `order`. One from a DatasetEvent has no run."""
-    if not (events := list({event_of(test.order) for test in tests})):
+    """A JobEvent or DatasetEvent has none."""
+    if not (events := list(set(map(event_of, orders)))):
         return {}
     occurrences = [each for each in await generation.history.of_events(events) if each.run_id is not None]
     structures = await generation.structures.load(each.structure for each in occurrences)
@@ -111,8 +111,8 @@ async def _states_at(
 async def _add_faults(generation: Generation, statuses: list[DatasetStatus], known: Window) -> None:
     failed = [each.last_attempt for each in statuses if each.last_attempt and has_failed(each.last_attempt)]
     told = await jobs_and_errors(generation, failed)
-    testing = await runs_of_tests(
-        generation, (t for each in statuses for t in each.tests if not t.success), known
+    testing = await runs_of_events(
+        generation, (t.order for each in statuses for t in each.tests if not t.success), known
     )
     for status in statuses:
         name, attempt, freshness = status.names[0].name, status.last_attempt, status.freshness
