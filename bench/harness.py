@@ -198,8 +198,10 @@ class Wakeline(OnMongo):
         self.http.headers["Authorization"] = f"Bearer {token}"
 
     def has_stored_all(self) -> bool:
-        """Stored, folded into the graph, logged as changes, and published to the changes topic."""
+        """Stored, folded, checked for problems, logged as changes, and published to the changes topic."""
         if not super().has_stored_all() or self.database["outbox1"].find_one({}, ["_id"]):
+            return False
+        if self.database["unchecked"].find_one({}, ["_id"]):  # health is worked out after the fold
             return False
         partitions = (TopicPartition(self._changes_topic, number) for number in range(PARTITIONS))
         published = sum(self._watcher.get_watermark_offsets(partition)[1] for partition in partitions)

@@ -3,12 +3,14 @@
 import asyncio
 import math
 import time
+from typing import get_args
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from wakeline_api import metrics
 from wakeline_api.routing import STORE, Handler, Route
+from wakeline_schemas.answers.causes import ProblemKind
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.stats import lag_of
 from wakeline_store.clock import now
@@ -52,6 +54,10 @@ async def _measure_deployment(store: Store) -> None:
     metrics.OUTBOX.set(await generation.outbox.length())
     metrics.OUTBOX_AGE.set(await outbox_age_seconds(generation))
     metrics.SET_ASIDE.set(len(await generation.set_aside.jobs()))
+    for kind in get_args(ProblemKind):
+        metrics.PROBLEMS.labels(kind).set(await generation.problems.count(kind))
+    waiting = await generation.unchecked.count() + await generation.health.count_due(now())
+    metrics.UNCHECKED.set(waiting + await generation.health.count_faulty())
     metrics.PENDING.set(await store.counts.with_status("pending"))
     metrics.UNRESOLVED.set(await store.counts.unresolved())
     metrics.WORKERS.set(len(await store.activity.live_workers()))

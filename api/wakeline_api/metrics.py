@@ -38,6 +38,10 @@ OUTBOX_AGE = Gauge(
     "wakeline_outbox_age_seconds", "How long the oldest batch has awaited its fold.", registry=DEPLOYMENT
 )
 SET_ASIDE = Gauge("wakeline_set_aside_jobs", "Jobs with work that cannot be folded.", registry=DEPLOYMENT)
+PROBLEMS = Gauge("wakeline_problems", "Problems of datasets, as last checked.", ["kind"], registry=DEPLOYMENT)
+UNCHECKED = Gauge(
+    "wakeline_unchecked_assets", "Assets that await a check of their health.", registry=DEPLOYMENT
+)
 WORKERS = Gauge("wakeline_live_workers", "Workers that have reported lately.", registry=DEPLOYMENT)
 LAG = Gauge(
     "wakeline_kafka_lag", "Uncommitted offsets in all partitions; NaN if unknown.", registry=DEPLOYMENT

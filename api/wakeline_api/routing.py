@@ -16,6 +16,7 @@ from wakeline_api.inputs import read_model, read_query
 from wakeline_schemas import jsontext
 from wakeline_schemas.settings import Scope, Settings
 from wakeline_service.fold.runner import FoldRunner
+from wakeline_service.problems.checker import Checker
 from wakeline_service.queries.graph_cache import GraphCache
 from wakeline_service.upkeep.removals import Remover
 from wakeline_service.upkeep.set_aside import SetAsideWork
@@ -25,6 +26,7 @@ SETTINGS = web.AppKey("settings", Settings)
 STORE = web.AppKey("store", Store)
 FOLDS = web.AppKey("folds", FoldRunner)
 GRAPH_CACHE = web.AppKey("graph_cache", GraphCache)
+CHECKER = web.AppKey("checker", Checker)
 REMOVER = web.AppKey("remover", Remover)
 SET_ASIDE = web.AppKey("set_aside", SetAsideWork)
 AUTHENTICATOR = web.AppKey("authenticator", Authenticator)

@@ -42,6 +42,7 @@ class Service:
         self.app[routing.SETTINGS], self.app[routing.STORE] = settings, self._store
         self.app[routing.FOLDS], self.app[routing.REMOVER] = backend.folds, backend.remover
         self.app[routing.GRAPH_CACHE] = backend.graph_cache
+        self.app[routing.CHECKER] = backend.checker
         self.app[routing.SET_ASIDE] = backend.set_aside
         self.app[routing.AUTHENTICATOR] = Authenticator(settings)
         self.app[INTAKE] = Intake(self._store.pending, strict=settings.strict)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from wakeline_schemas import jsontext
-from wakeline_schemas.changes.models import ChangeEvent
+from wakeline_schemas.changes.models import ChangeEvent, FieldChange
 from wakeline_schemas.subscriptions.model import Json
 
 _DETAIL_LINES = 10
@@ -18,6 +18,7 @@ _VERBS = {
     "entityDeleted": "deleted",
     "entityRestored": "restored",
 }
+_PROBLEMS = {"failedTest": "fails a test", "late": "is late"}
 # Control characters, line separators, direction overrides, and surrogates, which are not valid UTF-8.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -28,12 +29,30 @@ def describe(change_body: bytes) -> list[str]:
     title = f"{event.entity_type.capitalize()} {_VERBS[event.event_type]}"
     if event.entity_type == "lineageEvent":
         title = "Lineage event rejected"
+    if problems := event.problems():
+        return [_problem_title(problems), event.entity_fully_qualified_name, *_problem_lines(problems)]
     return [title, event.entity_fully_qualified_name, *islice(_details(event), _DETAIL_LINES)]
 
 
 def chat_message(destination_type: str, lines: list[str]) -> bytes:
     cleaned = [_UNPRINTABLE.sub("", line)[:_LINE_CHARS] for line in lines]
     return jsontext.dumps(_LAYOUTS[destination_type](cleaned))
+
+
+def _problem_title(problems: list[FieldChange]) -> str:
+    if problems[0].old_value:
+        return "Table recovered"
+    return "Table " + " and ".join(sorted({_PROBLEMS[field.name] for field in problems}))
+
+
+def _problem_lines(problems: list[FieldChange]) -> list[str]:
+    values = [field.new_value or field.old_value for field in problems]
+    lines = [value["message"] for value in values[:_DETAIL_LINES]]
+    if len(values) > _DETAIL_LINES:
+        lines.append(f"And {len(values) - _DETAIL_LINES} more.")
+    if owners := values[0].get("owners"):
+        lines.append(f"Owners: {', '.join(owners)}")
+    return lines
 
 
 def _details(event: ChangeEvent) -> Iterator[str]:

@@ -95,6 +95,13 @@ groups:
         annotations:
           summary: A fault in wakeline stopped an event
           description: The worker's log has the trace. Replay the event after a fix.
+      - alert: WakelineChecksBehind
+        expr: max(wakeline_unchecked_assets) > 10000
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Failed tests and late tables are not being found
+          description: The queue of checks has been long for half an hour. Read the workers' logs.
       - alert: WakelineApiErrors
         expr: >-
           sum(rate(wakeline_api_requests_total{status=~"5..", route!="/readyz"}[5m]))

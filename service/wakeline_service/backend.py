@@ -11,6 +11,7 @@ from wakeline_service.fold.folder import Folder
 from wakeline_service.fold.runner import FoldRunner
 from wakeline_service.ingest.ingestor import Ingestor
 from wakeline_service.ingest.writing import BatchWriter
+from wakeline_service.problems.checker import Checker
 from wakeline_service.queries.graph_cache import GraphCache
 from wakeline_service.rebuilding import Rebuilder
 from wakeline_service.retrying import DatabaseRetry
@@ -31,6 +32,15 @@ class Backend:
             store.activity,
         )
         self.graph_cache = GraphCache(self.folds, generations, store.invalidations)
+        self.checker = Checker(
+            generations,
+            self.folds,
+            store.leases,
+            store.changes,
+            store.invalidations,
+            store.activity,
+            result_age,
+        )
         self.remover = Remover(store.removals, generations, self.folds, store.changes, store.replays)
         self.set_aside = SetAsideWork(generations, self.folds, self.remover)
         self.pruner = Pruner(store.leases, store.events, self.remover, store.deliveries, store.topic)

@@ -9,6 +9,7 @@ from aiohttp import web
 from wakeline_schemas.settings import Settings
 from wakeline_service.backend import Backend
 from wakeline_worker import metrics
+from wakeline_worker.check_loop import CheckLoop
 from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.dispatching import Dispatcher
 from wakeline_worker.fold_loop import FoldLoop
@@ -37,6 +38,7 @@ class Worker:
         )
         self._loops = [
             fold_loop.run,
+            CheckLoop(store, backend.checker, fold_loop, retry, reads_kafka=kafka is not None).run,
             ReplayLoop(store, ingestor, fold_loop).run,
             PendingLoop(store.pending, store.events, ingestor, fold_loop, reporter).run,
             UpkeepLoop(backend.remover, backend.pruner, retry, settings.retention_days).run,

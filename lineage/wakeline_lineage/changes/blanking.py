@@ -6,13 +6,13 @@ from typing import Any
 
 from wakeline_lineage.structure import EventAsset, columns_in
 from wakeline_schemas import jsontext
-from wakeline_schemas.changes.naming import quote
+from wakeline_schemas.changes.naming import PROBLEM_FIELDS, quote
 
 BLANK = "[erased]"
 
 _OUR_OWN_KEYS = frozenset({"id", "entityId", "eventType", "entityType", "executionStatus", "errorCode"})
 _LIST_FIELDS = frozenset({"columns", "owners", "tags", "upstream", "downstream"})
-_FIELDS = _LIST_FIELDS | {"description", "deleted", "pipelineStatus"}
+_FIELDS = _LIST_FIELDS | {"description", "deleted", "pipelineStatus", *PROBLEM_FIELDS}
 # A long text may have been cut in the log, so its beginning stands for it.
 _NEEDLE_CHARS = 200
 _SHORTEST_NEEDLE = 4
@@ -28,6 +28,8 @@ def texts_of(event_assets: Iterable[EventAsset]) -> set[str]:
         for name, key, value in values.get("columnTags", ()):
             texts |= {name, *name.split(".")}
             labels.append((key, value))
+        for name, assertion, column, *_ in values.get("tests", ()):
+            texts |= {name, assertion, column}
         for first, second in labels:
             texts |= {first, second, f"{first}.{second}"}
         for column in (*event_asset.columns(), *columns_in(values.get("readSchema"))):

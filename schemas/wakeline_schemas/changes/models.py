@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from wakeline_schemas import jsontext
-from wakeline_schemas.changes.naming import ChangeType, EntityType
+from wakeline_schemas.changes.naming import PROBLEM_FIELDS, ChangeType, EntityType
 
 
 class _Model(BaseModel):
@@ -56,6 +56,10 @@ class ChangeEvent(_Model):
     def changed_fields(self) -> list[FieldChange]:
         changes = self.change_description
         return [*changes.fields_added, *changes.fields_updated, *changes.fields_deleted] if changes else []
+
+    def problems(self) -> list[FieldChange]:
+        """Those that this event announces: with a `new_value` if one began, an `old_value` if it ended."""
+        return [field for field in self.changed_fields() if field.name in PROBLEM_FIELDS]
 
     def run_result(self) -> PipelineStatus | None:
         """The run whose ending this event announces, if it does."""

@@ -8,6 +8,8 @@ EntityType = Literal["table", "pipeline", "lineageEvent"]
 ChangeType = Literal["entityCreated", "entityUpdated", "entityDeleted", "entityRestored"]
 
 ENTITY_TYPES: dict[str, EntityType] = {"dataset": "table", "job": "pipeline"}
+# The kinds of problem that are announced, each as a field of that name.
+PROBLEM_FIELDS = ("failedTest", "late")
 
 
 def quote(part: str) -> str:

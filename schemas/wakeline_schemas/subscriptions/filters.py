@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from wakeline_schemas.changes.models import ChangeEvent
+from wakeline_schemas.changes.naming import PROBLEM_FIELDS, entity_id
 
 UPSTREAM_OF = "filterByUpstreamOf"
 
@@ -44,14 +45,29 @@ def _quoted(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
 
 
-def _name_and_first_part(event: ChangeEvent) -> list[str]:
-    name = event.entity_fully_qualified_name
+def _of_same_data(event: ChangeEvent, key: str) -> list[str]:
+    """A problem is announced under one name of the data, and must reach those who know another."""
+    first = event.problems()[:1]
+    return [text for field in first for text in (field.new_value or field.old_value).get(key, ())]
+
+
+def _names(event: ChangeEvent) -> list[str]:
+    names = [event.entity_fully_qualified_name, *_of_same_data(event, "otherNames")]
+    return [each for name in names for each in _name_and_first_part(name)]
+
+
+def _entity_ids(event: ChangeEvent) -> list[str]:
+    return [event.entity_id, *(entity_id("table", name) for name in _of_same_data(event, "otherNames"))]
+
+
+def _name_and_first_part(name: str) -> list[str]:
     end = name.find('"', 1) + 1 if name.startswith('"') else name.find(".")
     return [name, name[:end]] if end > 0 else [name]
 
 
 def _owners(event: ChangeEvent) -> list[str]:
-    return [owner["name"] for owner in event.entity_fields().get("owners", ()) if "name" in owner]
+    own = [owner["name"] for owner in event.entity_fields().get("owners", ()) if "name" in owner]
+    return own + _of_same_data(event, "owners")
 
 
 def _changed_fields(event: ChangeEvent) -> list[str]:
@@ -61,6 +77,14 @@ def _changed_fields(event: ChangeEvent) -> list[str]:
 def _run_status(event: ChangeEvent) -> list[str]:
     result = event.run_result()
     return [result.execution_status] if result else []
+
+
+def _begun(event: ChangeEvent) -> list[str]:
+    return [field.name for field in event.problems() if field.new_value]
+
+
+def _ended(event: ChangeEvent) -> list[str]:
+    return [field.name for field in event.problems() if field.old_value]
 
 
 _KINDS = (
@@ -86,7 +110,7 @@ _KINDS = (
         "The entity's fully qualified name is listed, or its namespace is.",
         "matchAnyEntityFqn",
         "fqnList",
-        _name_and_first_part,
+        _names,
     ),
     RuleKind(
         "filterByEntityId",
@@ -94,7 +118,7 @@ _KINDS = (
         "The entity's id is listed.",
         "matchAnyEntityId",
         "entityIdList",
-        lambda event: [event.entity_id],
+        _entity_ids,
     ),
     *(
         RuleKind(
@@ -144,6 +168,36 @@ _KINDS = (
         _changed_fields,
         fixed_values=("columns",),
         action_for="table",
+    ),
+    *(
+        RuleKind(name, title, description, function, None, offers, fixed_values=kinds, action_for="table")
+        for name, title, description, function, offers, kinds in (
+            (
+                "GetTableFailedTests",
+                "Failed tests",
+                "A test began to fail.",
+                "matchProblem",
+                _begun,
+                ("failedTest",),
+            ),
+            ("GetTableLateness", "Lateness", "The table became late.", "matchProblem", _begun, ("late",)),
+            (
+                "GetTableProblems",
+                "Problems",
+                "A test began to fail, or the table became late.",
+                "matchProblem",
+                _begun,
+                PROBLEM_FIELDS,
+            ),
+            (
+                "GetTableRecoveries",
+                "Recoveries",
+                "An announced problem ended.",
+                "matchRecovery",
+                _ended,
+                PROBLEM_FIELDS,
+            ),
+        )
     ),
     RuleKind(
         "GetPipelineStatusUpdates",

@@ -8,6 +8,7 @@ from typing import Any
 from wakeline_service.fold.absorbing import absorb
 from wakeline_service.fold.batch import FoldBatch
 from wakeline_service.fold.change_detector import announce
+from wakeline_service.fold.queueing import queue_for_check
 from wakeline_service.fold.steps import finish, leave_tasks
 from wakeline_store.changes.log import ChangeLog
 from wakeline_store.clock import now
@@ -75,6 +76,8 @@ class Folder:
         await finish(batch)
         if (changed := batch.changed_in_graph()) is not None:
             await self.invalidations.record(*lock.fences, changed, batch.transaction)
+        if is_in_use:
+            await queue_for_check(batch, is_silent=entries[0].is_silent)
         if is_in_use and not entries[0].is_silent:
             rejections = [each for entry in entries for each in entry.rejections]
             await announce(batch, self.changes, rejections, now() - self.result_age)

@@ -16,6 +16,7 @@ from wakeline_lineage.rules.stored_lineage import StoredLineage, statements_of
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import event_of
 from wakeline_service.fold.batch import FoldBatch
+from wakeline_service.fold.queueing import queue_for_check
 from wakeline_service.fold.runner import FoldRunner
 from wakeline_service.fold.steps import finish
 from wakeline_service.queries import past, past_runs
@@ -65,6 +66,7 @@ class Repair:
             batch = FoldBatch(self.generation, transaction)
             yield batch
             await finish(batch)
+            await queue_for_check(batch, is_silent=True)
             await self.generation.outbox.replace(
                 {None: Entry(tasks=batch.tasks, is_silent=True)}, await transaction.session()
             )

@@ -1,4 +1,4 @@
-"""The change log. Only a fold appends to it, inside its transaction, so offsets have no gaps."""
+"""The change log. Only a transaction under the fold's lock appends to it, so offsets have no gaps."""
 
 from collections.abc import Set
 from typing import NamedTuple

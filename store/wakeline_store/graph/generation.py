@@ -7,16 +7,19 @@ from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.rules.stored_lineage import StoredLineage
 from wakeline_schemas.ids import Key
 from wakeline_store.graph.assets import SUMMARY_FIELDS, Assets
+from wakeline_store.graph.health import HealthStates
 from wakeline_store.graph.history import History, structure_field
 from wakeline_store.graph.lineages import Lineages
 from wakeline_store.graph.namespaces import Namespaces
 from wakeline_store.graph.naming import Naming
 from wakeline_store.graph.outbox import Outbox
+from wakeline_store.graph.problems import Problems
 from wakeline_store.graph.relations import FIELDS, Relations
 from wakeline_store.graph.run_structures import RunStructures
 from wakeline_store.graph.runs import Runs
 from wakeline_store.graph.set_aside import SetAside
 from wakeline_store.graph.structures import StructureCache, Structures
+from wakeline_store.graph.unchecked import Unchecked
 from wakeline_store.mongo.connection import Database
 from wakeline_store.mongo.paging import Part, filter_index, find_together
 
@@ -50,17 +53,34 @@ class Generation:
         self.namespaces = Namespaces(database[f"namespaces{number}"], self.assets.collection)
         self.relations = Relations(database[f"relations{number}"])
         self.lineages = Lineages(database[f"lineages{number}"])
+        # All generations share these.
         self.naming = Naming(database)
+        self.unchecked = Unchecked(database)
+        self.health = HealthStates(database["health"])
+        self.problems = Problems(database["problems"])
         self._events = database["events"]
 
     async def create_indexes(self) -> None:
         await self.structures.create_indexes()
         for each in (self.runs, self.run_structures, self.assets, self.relations, self.lineages):
             await each.collection.create_indexes(each.INDEXES)
+        for shared in (self.health, self.problems):
+            await shared.collection.create_indexes(shared.INDEXES)
         await self.set_aside.collection.create_indexes([IndexModel("job"), IndexModel("events")])
-        for collection in (self.outbox.collection, self.namespaces.collection):
+        for collection in (self.outbox.collection, self.namespaces.collection, self.unchecked.collection):
             await collection.create_indexes([IndexModel("_id")])  # a transaction cannot always create one
         await self._events.create_indexes([filter_index(structure_field(self.number))])
+
+    async def known_assets(self) -> set[Key]:
+        """Also those of an earlier generation whose health is still stored."""
+        cursors = (
+            each.collection.find({}, ["_id"], batch_size=20_000) for each in (self.assets, self.health)
+        )
+        return {row["_id"] for cursor in cursors for row in await cursor.to_list(None)}
+
+    async def current_outputs(self, jobs: list[Key]) -> set[Key]:
+        match = {"from": {"$in": jobs}, "permanent": None, "current": True, "type": "writes"}
+        return {row["to"] for row in await self.relations.documents(match, projection=["to"])}
 
     async def around(
         self, into: list[Key], out_of: list[Key], limit: int

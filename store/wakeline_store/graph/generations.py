@@ -137,6 +137,9 @@ class Generations:
         }
         change = [{"$set": switched | {"epoch": {"$add": ["$epoch", 1]}}}]
         await self._meta.update_one({"_id": "state", "building": building}, change, session=session)
+        generation = self.get(building)
+        assets = await generation.assets.collection.estimated_document_count()
+        await generation.unchecked.add_everything(max(assets, 1), session)
 
     async def abandon(self) -> None:
         # Passing over a number lets the sweep take the abandoned one.

@@ -1,0 +1,20 @@
+"""Queues the assets whose health a fold may have changed, for a check to work it out."""
+
+from wakeline_service.fold.batch import FoldBatch
+
+
+async def queue_for_check(batch: FoldBatch, *, is_silent: bool) -> None:
+    # A run's last event need not name what the run wrote.
+    written = (key for row in batch.lineages.states.values() for key in row.written)
+    assets = {*batch.assets.states, *batch.assets.gone(), *written}
+    # Such a run bears on datasets that neither its events nor its lineage name.
+    jobs = {
+        job
+        for key, job in batch.touched.items()
+        if (run := batch.runs.states.get(key)) is None
+        or run.has_failed
+        or (run.ending and (run.is_long or run.state != "COMPLETE"))
+    }
+    queue = batch.generation.unchecked
+    await queue.add(assets - jobs, batch.transaction, is_silent=is_silent)
+    await queue.add(jobs, batch.transaction, is_silent=is_silent, kind="jobs")
