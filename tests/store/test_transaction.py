@@ -23,6 +23,23 @@ async def test_a_read_comes_after_every_earlier_write():
     assert await transaction.session() == list(range(30))
 
 
+async def test_a_read_ahead_of_the_writes_waits_only_for_the_one_under_way():
+    transaction = Transaction([])
+    for name in ("under way", "waiting"):
+        await transaction.write(step(name))
+    async with transaction.ahead_of_writes() as done:
+        await step("read")(done)
+    assert await transaction.session() == ["under way", "read", "waiting"]
+
+
+async def test_no_read_follows_a_write_that_failed():
+    transaction = Transaction([])
+    await transaction.write(step("first", OSError()))
+    with pytest.raises(OSError):
+        async with transaction.ahead_of_writes():
+            pytest.fail("The transaction has ended.")
+
+
 async def test_no_write_follows_one_that_failed():
     done = []
     transaction = Transaction(done)

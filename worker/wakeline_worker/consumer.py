@@ -74,6 +74,7 @@ class KafkaLoop:
 
     async def _store_and_commit(self, reader: GroupReader, batch: Batch, earlier: WaitForEarlier) -> None:
         for start in range(0, len(batch.arrivals), _EVENTS_PER_WRITE):
+            self._fold_loop.before_write(more_is_waiting=batch.has_backlog)
             with metrics.BATCH_SECONDS.labels("kafka").time():
                 stored = await self._ingestor.write(batch.arrivals[start : start + _EVENTS_PER_WRITE])
             self._reporter.count_batch("kafka", stored)

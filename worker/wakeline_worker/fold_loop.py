@@ -9,6 +9,7 @@ from wakeline_service.retrying import DatabaseRetry
 from wakeline_store.events.rows import Arrival
 from wakeline_store.graph.generations import Generations
 from wakeline_store.graph.outbox import fills_a_fold
+from wakeline_store.slicing import hand_over_promptly
 from wakeline_worker import metrics
 from wakeline_worker.waiting import pause
 
@@ -32,6 +33,11 @@ class FoldLoop:
         self._gathering_since = 0.0
         self._folded_at = 0.0
 
+    def before_write(self, *, more_is_waiting: bool) -> None:
+        """Or an idle round would fold the first batch of a backlog by itself."""
+        if more_is_waiting:
+            self._backlog_seen_at = time.monotonic()
+
     async def after_write(self, stored: list[Arrival], *, more_is_waiting: bool) -> None:
         """Ingest waits here when it gets too far ahead, so that readers never face a long outbox."""
         self.writes += 1
@@ -48,6 +54,7 @@ class FoldLoop:
         self._written.set()
 
     async def run(self, stopping: asyncio.Event) -> None:
+        hand_over_promptly()
         while not stopping.is_set():
             await pause(self._written, _IDLE_SECONDS)
             if not self._unfolded_events and not self._is_due:

@@ -74,7 +74,8 @@ def baselines_of(runs: Iterable[Run]) -> dict[Key, Baseline | None]:
     """The best among these runs, for each of their main assets."""
     best: dict[Key, Baseline | None] = {}
     for run in runs:
-        best[run.main_asset] = max(filter(None, (best.get(run.main_asset), as_baseline(run))), default=None)
+        known, rival = best.get(run.main_asset), as_baseline(run)
+        best[run.main_asset] = rival if known is None or (rival and rival > known) else known
     return best
 
 

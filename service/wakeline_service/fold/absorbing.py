@@ -13,7 +13,6 @@ from wakeline_lineage.rules.occurrence import Occurrence, SeenRange
 from wakeline_lineage.rules.run import Run, absorb_into_runs
 from wakeline_lineage.rules.state import absorb_assets, absorb_edges
 from wakeline_lineage.structure import EventAsset, EventEdge, EventStructure
-from wakeline_schemas.ids import Key
 from wakeline_schemas.times import event_of
 from wakeline_service.fold.batch import Budget, FoldBatch
 from wakeline_store.graph.outbox import COST_PER_ENTRY, Task

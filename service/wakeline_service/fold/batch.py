@@ -60,6 +60,11 @@ class FoldBatch:
     def budget(self) -> Budget:
         return Budget(self.share * _COST_PER_STEP)
 
+    def clear(self) -> None:
+        """Freeing a large fold takes a while, which is better spent before the commit than after it."""
+        for table in (self.runs, self.run_structures, self.assets, self.relations, self.lineages):
+            table.clear()
+
     def take_tasks(self, kind: TaskKind) -> list[Task]:
         taken = [task for task in self.tasks if task.kind == kind]
         self.tasks = [task for task in self.tasks if task.kind != kind]

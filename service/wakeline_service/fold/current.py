@@ -14,7 +14,7 @@ async def refresh_current(batch: FoldBatch) -> None:
     rules = {job: _rule_of(batch.assets.states.get(job)) for job in jobs}
     for run in batch.runs.states.values():
         rule = rules[run.main_asset]
-        if run.lineage and rule and rule.group and group_of(run) == rule.group:
+        if rule and group_of(run) == rule.group and rule.group and run.lineage:
             batch.lineages.states[run.lineage].group = rule.group.key
     await _mark_groups(batch, [task for task in tasks.values() if task.after is not None], rules)
     marked = {job: rules[job] for job, task in tasks.items() if task.after is None}

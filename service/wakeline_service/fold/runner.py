@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import time
 from collections.abc import Awaitable, Callable, Iterator
 
@@ -36,6 +37,16 @@ class FoldSize:
             went_well = time.monotonic() - started <= _SLOW_SECONDS
         finally:
             self.share = min(self.share * 1.25, 1) if went_well else max(self.share / 4, 1 / 64)
+
+
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """A fold keeps what it makes until its end, so the collector would walk all that in vain."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class FoldRunner:
@@ -105,7 +116,7 @@ class FoldRunner:
             return entries, {key: Entry(is_silent=entry.is_silent) for key, entry in entries.items()}
 
         try:
-            with self._size.timing():
+            with self._size.timing(), _no_garbage_collection():
                 await self._folder.fold(lock, generation, share, oldest)
         except WorkError as error:
             log.warning("a fold failed, and is tried in parts", reason=str(error))

@@ -45,3 +45,4 @@ def leave_tasks(batch: FoldBatch, folded: dict[Any, Entry], rest: dict[Any, Entr
         rest[places.get(task.job, next(iter(rest)))].tasks.append(
             replace(task, cause=batch.causes.get(task.job))
         )
+    batch.clear()

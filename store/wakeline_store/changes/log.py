@@ -9,6 +9,7 @@ from wakeline_lineage.changes.blanking import Blanker
 from wakeline_schemas.ids import Key
 from wakeline_store.changes import blocks
 from wakeline_store.changes.blocks import BlockWriter, Entry, entries_of, holding
+from wakeline_store.changes.rendered_ahead import RenderedAhead
 from wakeline_store.clock import now
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Database, Document, Session
 from wakeline_store.mongo.transaction import Transaction
@@ -40,6 +41,8 @@ class ChangeLog:
         self.collection = database["changes"]
         self._versions = database["versions"]
         self._meta = database["meta"]
+        self._ahead = RenderedAhead()
+        self._awaited: int | None = None  # the offset at which this process last began to read on
 
     async def create_indexes(self) -> None:
         indirect = IndexModel("cause", partialFilterExpression={"indirect": True})
@@ -48,6 +51,7 @@ class ChangeLog:
         await self._versions.create_indexes([IndexModel("_id")])
 
     async def read(self, after: int, limit: int = _NO_END, enough_bytes: int = _NO_END) -> list[Entry]:
+        self._awaited = after + 1
         return await self.find(OffsetRange(after), limit, enough_bytes)
 
     async def find(
@@ -65,7 +69,8 @@ class ChangeLog:
             offsets.match(), sort=[("_id", step)], limit=limit % _NO_END, **options
         ) as cursor:
             while len(found) < limit and enough_bytes > 0 and (block := await anext(cursor, None)):
-                entries = [e for e in entries_of(block)[::step] if offsets.after < e.offset <= offsets.up_to]
+                rendered = self._ahead.entries_of(block)
+                entries = [e for e in rendered[::step] if offsets.after < e.offset <= offsets.up_to]
                 found += entries
                 enough_bytes -= sum(len(entry.body) for entry in entries)
         return found[:limit]
@@ -130,6 +135,8 @@ class ChangeLog:
             await transaction.write(
                 lambda session: self._meta.update_one({"_id": "changes"}, moved, True, session=session)
             )
+            if written[0]["first"] == self._awaited:
+                self._ahead.start(written)
 
     async def mentioned(self, entity_keys: list[Key], session: Session) -> set[Key]:
         return set(

@@ -8,7 +8,7 @@ from pymongo import DeleteMany, UpdateMany, UpdateOne
 
 from wakeline_schemas.ids import Key
 from wakeline_store.graph.collection import DOCUMENTS_PER_BATCH, StateCollection
-from wakeline_store.mongo.codec import State
+from wakeline_store.mongo.codec import State, encoded
 from wakeline_store.mongo.connection import Document
 from wakeline_store.mongo.transaction import Transaction
 from wakeline_store.slicing import in_slices
@@ -73,7 +73,7 @@ class Table(Generic[State]):
         return None if document is None else self._source.from_document(document)
 
     async def save(self) -> None:
-        inserts: list[Document] = []
+        inserts: list[Any] = []
         changes: list[UpdateOne | UpdateMany | DeleteMany] = []
         only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
         async for key in in_slices(sorted(self.states)):
@@ -83,7 +83,7 @@ class Table(Generic[State]):
             )
             self._saved[key] = new
             if old is None:
-                inserts.append(new | self._source.fixed_fields(self.states[key]))
+                inserts.append(encoded(new | self._source.fixed_fields(self.states[key])))
                 if len(inserts) == _INSERTS_PER_WRITE:
                     await self._insert(inserts)
                     inserts = []
@@ -108,8 +108,13 @@ class Table(Generic[State]):
                 lambda session: self._collection.bulk_write(changes, session=session)
             )
 
-    async def _insert(self, documents: list[Document]) -> None:
-        await self._transaction.write(lambda session: self._collection.insert_many(documents, session=session))
+    def clear(self) -> None:
+        self.states, self._stored, self._saved = {}, {}, {}
+
+    async def _insert(self, documents: list[Any]) -> None:
+        await self._transaction.write(
+            lambda session: self._collection.insert_many(documents, session=session)
+        )
 
 
 def _difference(old: Document, new: Document) -> Document:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, Generic, TypeVar
 
+import bson
 import msgspec
+from bson.raw_bson import RawBSONDocument
 from msgspec import inspect
 from pydantic.alias_generators import to_camel
 
@@ -44,6 +46,11 @@ def stored_quickly(fields: Document) -> Document:
     except UnicodeEncodeError:
         document = stored(fields)
     return document
+
+
+def encoded(document: Document) -> RawBSONDocument:
+    """For a write that waits its turn, so that MongoDB need not then wait for the encoding."""
+    return RawBSONDocument(bson.encode(document))
 
 
 def loaded(value: Any, kind: type[Value]) -> Value:
