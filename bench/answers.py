@@ -19,7 +19,7 @@ from bench.estate import (
     archived_name,
     upstream_of,
 )
-from bench.harness import Servers, Wakeline
+from bench.harness import Servers, Wakeline, wait_for
 from bench.queries import percentile, timed
 from bench.workload import WORDS
 
@@ -178,18 +178,27 @@ def _time(wakeline: Wakeline, questions: list[Question]) -> Timings:
     return timings
 
 
+def _has_checked_health(wakeline: Wakeline) -> bool:
+    caveats = timed(wakeline.http, f"{wakeline.url}/problems", {"limit": 1})[1].json()["caveats"]
+    return all(caveat["kind"] != "unchecked" for caveat in caveats)
+
+
 def _fill(wakeline: Wakeline, estate: Estate, stored: int) -> None:
     started = time.perf_counter()
     while wakeline.sent < stored:
         wakeline.drain(estate.events(wakeline.sent, min(_FILL_STEP, stored - wakeline.sent)))
     wakeline.check()
+    drained = time.perf_counter()
+    wait_for(lambda: _has_checked_health(wakeline))
+    checked = time.perf_counter()
     wakeline.checkpoint()  # or the reads would share the machine with the writing of the fill
     assets = timed(wakeline.http, f"{wakeline.url}/assets", {"limit": 1})[1].json()["total"]
     if assets != estate.assets:
         raise AssertionError(f"{estate.assets} assets were sent, but {assets} are stored.")
     print(
         f"\nFilled to {stored:,} events of {wakeline.sent_bytes / stored:,.0f} bytes "
-        f"and {assets:,} assets in {time.perf_counter() - started:.0f} s."
+        f"and {assets:,} assets in {time.perf_counter() - started:.0f} s, "
+        f"of which {checked - drained:.0f} s waited for the worker's checks of health."
     )
 
 

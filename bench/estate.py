@@ -67,8 +67,8 @@ class Estate:
         table = self.built[index]
         periods = age + _PERIODS_MISSED * (table.fault == "late")
         started = self._now - 3_600 - periods * _PERIOD_SECONDS + table.layer * 240
-        # Besides the planted faults, one in 53 of the earlier runs fails.
-        fails = table.fault == "failedRun" if age == 0 else number % 53 == 0
+        # Besides the planted faults, one in 53 of the older runs fails, too long ago to make a table late.
+        fails = table.fault == "failedRun" if age == 0 else age > 1 and number % 53 == 0
         values = {
             "run": _run_id(started, number),
             "started": _iso(started),
