@@ -25,6 +25,7 @@ async def meant_asset(
     nearest: list[Candidate] = []
     # A path cannot hold an empty name or a dot segment.
     if name.strip("."):
+        # `/assets/{id}` takes only an id. Health is the cheapest route that takes a name and gives the asset.
         path = f"{NATIVE}/assets/{quote(name, safe='', errors='replace')}/health"
         try:
             return cast(

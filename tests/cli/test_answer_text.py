@@ -15,7 +15,14 @@ from wakeline_tools.terminal import plain
 
 @pytest.mark.parametrize(
     ("milliseconds", "text"),
-    [(0, "0ms"), (59_600, "1m"), (61_000, "1m 1s"), (3_601_000, "1h"), (90_060_000, "1d 1h"), (None, "unknown")],
+    [
+        (0, "0ms"),
+        (59_600, "1m"),
+        (61_000, "1m 1s"),
+        (3_601_000, "1h"),
+        (90_060_000, "1d 1h"),
+        (None, "unknown"),
+    ],
 )
 def test_a_duration_has_its_two_largest_units(milliseconds, text):
     assert duration(milliseconds) == text

@@ -102,7 +102,9 @@ def test_a_name_that_nothing_has_fails_in_one_line(shop, name):
         assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
 
 
-@pytest.mark.parametrize("arguments", ["why load --as-of soon", "history load --before x", "check - --json --markdown"])
+@pytest.mark.parametrize(
+    "arguments", ["why load --as-of soon", "history load --before x", "check - --json --markdown"]
+)
 def test_wrong_usage_exits_with_2_and_names_the_option(shop, arguments):
     result = shop.cli(*arguments.split())
     assert result.returncode == 2
@@ -142,7 +144,10 @@ def test_history_shows_the_lines_of_sql_that_changed(shop):
 
 def test_runs_are_listed_by_name_and_state_and_shown_with_their_error(shop):
     _, row, total = lines_of(shop.cli("runs", "list", "raw.orders", "--state", "fail"))
-    assert (row.split()[1:], total) == (["2025-03-09", "08:00", "UTC", "1m", "FAIL", "shop", "load"], "1 of 1 run.")
+    assert (row.split()[1:], total) == (
+        ["2025-03-09", "08:00", "UTC", "1m", "FAIL", "shop", "load"],
+        "1 of 1 run.",
+    )
     lines = lines_of(shop.cli("runs", "get", row.split()[0]))
     assert lines == lines_of(shop.cli("runs", "get", FAILED_RUN_ID))
     assert lines[lines.index("Error") :][1:5] == ["  disk full", "  on db-1", "  at a", "  at b"]
@@ -161,7 +166,9 @@ def test_a_run_shows_who_wrote_what_it_read(shop):
 
 def test_check_passes_an_unchanged_build_and_stores_nothing(shop):
     before = shop.get("events")["total"]
-    (shop.directory / "trial.json.gz").write_bytes(gzip.compress(json.dumps(clean(9 * DAY), indent=2).encode()))
+    (shop.directory / "trial.json.gz").write_bytes(
+        gzip.compress(json.dumps(clean(9 * DAY), indent=2).encode())
+    )
     assert lines_of(shop.cli("check", "trial.json.gz")) == ["No breaking change in 1 compared dataset."]
     assert shop.get("events")["total"] == before
 
@@ -189,6 +196,9 @@ def test_check_never_passes_what_it_could_not_compare(shop, events):
 def test_the_markdown_of_check_has_names_only_in_code_spans(shop):
     result = shop.cli("check", "-", "--markdown", input=trial(clean(9 * DAY, ["id", "email"])))
     tokens = [child for token in MarkdownIt().parse(result.stdout) for child in token.children or ()]
-    assert (result.returncode, {token.type for token in tokens}) == (1, {"text", "code_inline", "strong_open", "strong_close"})
+    assert (result.returncode, {token.type for token in tokens}) == (
+        1,
+        {"text", "code_inline", "strong_open", "strong_close"},
+    )
     assert plain(ODD) in [token.content for token in tokens if token.type == "code_inline"]
     assert not [token for token in tokens if token.type == "text" and "@all" in token.content]

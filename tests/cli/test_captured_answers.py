@@ -40,7 +40,9 @@ def test_health_tells_the_mapped_task_that_failed_from_the_one_that_did_not(shop
 
 
 def test_impact_reaches_the_models_and_the_export_beyond_a_gap(shop):
-    rows = map(str.split, printed(shop, "impact", "shop.lake.orders_enriched", "--column", "amount").splitlines())
+    rows = map(
+        str.split, printed(shop, "impact", "shop.lake.orders_enriched", "--column", "amount").splitlines()
+    )
     possible = {row[3].rpartition(".")[2] for row in rows if row[1:3] == ["possible", "dataset"]}
     assert possible >= {"stg_orders", "fct_orders", "dim_customers", "revenue_by_country", "finance_export"}
 

@@ -39,7 +39,9 @@ def shop(services, tmp_path_factory):
 def client_of(shop, token=None):
     token = token or issue_token(shop.settings, ["read"], 3600, "assistant")
     env = {"WAKELINE_URL": shop.url, "WAKELINE_TOKEN": token}
-    return Client(StdioServerParameters(command=WAKELINE[0], args=[*WAKELINE[1:], "mcp"], env=env, cwd=shop.directory))
+    return Client(
+        StdioServerParameters(command=WAKELINE[0], args=[*WAKELINE[1:], "mcp"], env=env, cwd=shop.directory)
+    )
 
 
 async def test_the_client_lists_the_tools_and_gets_an_answer_from_each(shop):

@@ -8,8 +8,8 @@ from tests.support.deployment import Deployment
 @contextmanager
 def api_holding(services, directory, messages):
     with Deployment(services, directory, False, kafka_bootstrap=None) as deployment:
-        deployment.start_api()
+        deployment.start()
         (directory / "held.jsonl").write_bytes(b"\n".join(messages))
-        sent = deployment.cli("send", "held.jsonl", "--http")
+        sent = deployment.cli("send", "held.jsonl", "--http", "--wait")
         assert sent.returncode == 0, sent.stderr
         yield deployment

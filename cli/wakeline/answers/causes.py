@@ -7,23 +7,21 @@ from wakeline.output import counted
 from wakeline_schemas.answers.causes import CauseRecord, Causes
 from wakeline_schemas.answers.problems import ProblemPage
 
+# These may be harmless, so they get one line each and are never called the trouble.
+_CHANGES = ("schemaChange", "codeChange")
+
 
 def cause_lines(answer: Causes) -> Iterator[str]:
-    causes = answer["causes"]
-    if causes:
-        first = causes[0]
-        place = f"{counted(first['depth'], 'step')} upstream, at {first['asset']['name']}"
-        yield f"The trouble with {answer['asset']['name']} most likely starts " + (
-            f"{place}." if first["depth"] else "there, not upstream."
-        )
-        yield from _details(first)
-    else:
-        known = "No cause was found" if answer["caveats"] else "Nothing is wrong"
-        yield f"{known} in {phrases.title(answer['asset'])} or upstream of it."
-    if causes[1:]:
-        yield "Also:"
-    for cause in causes[1:]:
-        yield from _details(cause)
+    faults = [cause for cause in answer["causes"] if cause["kind"] not in _CHANGES]
+    changes = [cause for cause in answer["causes"] if cause["kind"] in _CHANGES]
+    yield _finding(answer, faults)
+    for fault in faults:
+        yield from _details(fault)
+    if changes:
+        yield "Recent changes that may matter:"
+    for change in changes:
+        facts = filter(None, (phrases.minute(change["at"]), phrases.owners(change["asset"])))
+        yield f"- {change['message']} ({', '.join(facts)})"
     yield from phrases.caveat_lines(answer["caveats"])
 
 
@@ -38,14 +36,23 @@ def problem_lines(page: ProblemPage) -> Iterator[str]:
     yield from phrases.caveat_lines(page["caveats"])
 
 
+def _finding(answer: Causes, faults: list[CauseRecord]) -> str:
+    if not faults:
+        verdict = "No fault was found" if answer["causes"] or answer["caveats"] else "Nothing is wrong"
+        return f"{verdict} in {phrases.title(answer['asset'])} or upstream of it."
+    name, depth = answer["asset"]["name"], faults[0]["depth"]
+    place = f"{counted(depth, 'step')} upstream, at {faults[0]['asset']['name']}" if depth else "there"
+    return f"The trouble with {name} most likely starts {place}."
+
+
 def _details(cause: CauseRecord) -> Iterator[str]:
-    run = cause["run"]
+    run, is_late = cause["run"], cause["kind"] == "late"
     error = phrases.error_line(run["error"] if run else None)
     yield f"- {cause['message']}"
     yield from phrases.labelled(
         [
-            ("When", phrases.minute(cause["at"])),
-            ("Run", f"{run['runId']} of {run['jobName']}" if run else ""),
+            ("Due by" if is_late else "When", phrases.minute(cause["at"])),
+            ("Last run" if is_late else "Run", f"{run['runId']} of {run['jobName']}" if run else ""),
             ("Error", "" if error in cause["message"] else error),
             ("Owner", phrases.owners(cause["asset"]) or "none is recorded"),
         ]

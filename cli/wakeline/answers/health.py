@@ -63,7 +63,8 @@ def _freshness(freshness: FreshnessRecord) -> str:
     every, due = freshness["expectedEverySeconds"], freshness["dueAt"]
     parts: list[str] = [freshness["state"]]
     if every is not None:
-        parts.append(f"written about every {phrases.duration(every * 1000)}")
+        step = 3600 if every >= 12 * 3600 else 60 if every >= 600 else 1
+        parts.append(f"written about every {phrases.duration(round(every / step) * step * 1000)}")
     if due is not None:
         parts.append(f"{'was' if freshness['state'] == 'late' else 'next'} due by {phrases.minute(due)}")
     return ", ".join(parts)

@@ -1,5 +1,6 @@
 """What a change reaches, and where tagged data flows."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wakeline.answers import phrases
@@ -15,7 +16,7 @@ def impact_lines(asset: Candidate, column: str | None, impact: Impact) -> Iterat
     subject = phrases.title(asset) if column is None else f"{column} in {phrases.title(asset)}"
     if affected := impact["affected"]:
         yield f"A change to {subject} reaches {reach(affected)}."
-        yield from table_lines(map(_row, affected), _HEADINGS)
+        yield from table_lines(_rows(affected), _HEADINGS)
     else:
         yield f"Nothing is known to depend on {subject}."
     yield from phrases.caveat_lines(impact["caveats"])
@@ -27,7 +28,10 @@ def exposure_lines(tag: str, exposure: Exposure) -> Iterator[str]:
         yield f"Tagged {tag}: {phrases.title(each['asset'])}{columns}"
     if exposed := exposure["exposed"]:
         yield f"It reaches {reach(exposed)}."
-        rows = ((*_row(e), "yes" if e["masked"] else "no", e["source"]["name"]) for e in exposed)
+        rows = (
+            (*row, "yes" if each["masked"] else "no", each["source"]["name"])
+            for row, each in zip(_rows(exposed), exposed, strict=True)
+        )
         yield from table_lines(rows, (*_HEADINGS, "MASKED", "FROM"))
     else:
         yield "It is not known to flow anywhere." if exposure["tagged"] else f"Nothing is tagged {tag}."
@@ -41,7 +45,11 @@ def reach(affected: Sequence[Affected]) -> str:
     return f"{text}, {possible:,} of them only possibly" if possible else text
 
 
-def _row(affected: Affected) -> tuple[object, ...]:
-    asset = affected["asset"]
-    columns, owners = phrases.listed(affected["columns"]) or None, phrases.owners(asset) or None
-    return affected["depth"], affected["certainty"], asset["type"], asset["name"], columns, owners
+def _rows(affected: Sequence[Affected]) -> Iterator[tuple[object, ...]]:
+    """A namespace is long, so it is shown only where a name alone would be ambiguous."""
+    uses = Counter((each["asset"]["type"], each["asset"]["name"]) for each in affected)
+    for each in affected:
+        asset = each["asset"]
+        name = asset["name"] if uses[asset["type"], asset["name"]] == 1 else phrases.title(asset)
+        columns, owners = phrases.listed(each["columns"]) or None, phrases.owners(asset) or None
+        yield each["depth"], each["certainty"], asset["type"], name, columns, owners
