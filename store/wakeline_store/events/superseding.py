@@ -63,8 +63,9 @@ async def _with_relatives(events: Collection, keys: list[Key]) -> dict[Key, Docu
 def _line_of(row: Document, rows: dict[Key, Document]) -> list[Document]:
     """The row, what it was corrected from, and so on. A pruned event can come back, so there are loops."""
     line = {row["_id"]: row}
-    while (parent := row.get("replayOf", b"")) in rows and parent not in line:
-        row = line[parent] = rows[parent]
+    while row.get("replayOf") in rows and row["replayOf"] not in line:
+        row = rows[row["replayOf"]]
+        line[row["_id"]] = row
     return list(line.values())
 
 
