@@ -10,9 +10,9 @@ from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.recent_runs import RecentRuns, Span
 from wakeline_store.graph.writing_lineages import WritingLineage, completions_after, lineages_writing
 
-_RECENT_WRITES = 40
+RECENT_WRITES = 40
 # Where bursts leave too few of those, so many are read.
-_ENOUGH_DISTINCT, _MOST_WRITES = 6, 1_000
+ENOUGH_DISTINCT, MOST_WRITES = 6, 1_000
 
 
 @dataclass(slots=True, eq=False)
@@ -30,7 +30,7 @@ class WrittenDataset:
 
 
 async def add_lineages(
-    generation: Generation, datasets: list[WrittenDataset], before: int | None, most: int = _RECENT_WRITES
+    generation: Generation, datasets: list[WrittenDataset], before: int | None, most: int = RECENT_WRITES
 ) -> None:
     if not datasets:
         return
@@ -46,7 +46,7 @@ async def add_freshness(
     writes = await _recent_writes(generation, [each for each in datasets if each.status.last_write], before)
     expected = [each for each in writes if _expects_writes(each.status)]
     since = {each: min(time_of(row.first) for row in each.lineages) for each in expected}
-    since |= {each: writes[each][0].time for each in expected if 0 < len(writes[each]) < _RECENT_WRITES}
+    since |= {each: writes[each][0].time for each in expected if 0 < len(writes[each]) < RECENT_WRITES}
     oldest = await _in_older_lineages(generation, [(each, EARLIEST) for each in expected if each.is_cut])
     since |= {each: min(time, since[each]) for (each, _), time in oldest.items()}
     schedules = {each: found for each in expected if (found := Schedule.of(each.status.writes, since[each]))}
@@ -79,14 +79,14 @@ async def _recent_writes(
         for dataset, span in spans.items():
             writes[dataset], dataset.status.writes = found[span], distinct[span]
 
-    await read(datasets, _RECENT_WRITES, with_pipelines=False)
+    await read(datasets, RECENT_WRITES, with_pipelines=False)
     in_pipelines = (each for each in datasets if each.status.last_write and each.status.last_write.parent)
     shared = [each for each in in_pipelines if may_share_pipelines([write.time for write in writes[each]])]
-    await read(shared, _RECENT_WRITES, with_pipelines=True)
-    full = (each for each in datasets if len(writes[each]) == _RECENT_WRITES)
-    in_bursts = [each for each in full if len(each.status.writes) < _ENOUGH_DISTINCT]
-    await add_lineages(generation, [each for each in in_bursts if each.is_cut], before, _MOST_WRITES)
-    await read(in_bursts, _MOST_WRITES, with_pipelines=True)
+    await read(shared, RECENT_WRITES, with_pipelines=True)
+    full = (each for each in datasets if len(writes[each]) == RECENT_WRITES)
+    in_bursts = [each for each in full if len(each.status.writes) < ENOUGH_DISTINCT]
+    await add_lineages(generation, [each for each in in_bursts if each.is_cut], before, MOST_WRITES)
+    await read(in_bursts, MOST_WRITES, with_pipelines=True)
     return writes
 
 
