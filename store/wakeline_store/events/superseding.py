@@ -71,7 +71,7 @@ def _line_of(row: Document, rows: dict[Key, Document]) -> list[Document]:
 
 def _origin(row: Document, rows: dict[Key, Document]) -> Key:
     line = _line_of(row, rows)
-    first: Key = line[-1].get("replayOf", line[-1]["_id"])
+    first: Key = line[-1].get("replayOf") or line[-1]["_id"]
     return first
 
 
