@@ -49,4 +49,4 @@ def test_impact_reaches_the_models_and_the_export_beyond_a_gap(shop):
 
 def test_pii_reaches_the_mailing_list(shop):
     rows = map(str.split, printed(shop, "exposure", "pii").splitlines())
-    assert ["dataset", "shop.reporting.mailing_list", "email"] in [row[2:5] for row in rows]
+    assert ["certain", "dataset", "shop.reporting.mailing_list"] in [row[1:4] for row in rows]
