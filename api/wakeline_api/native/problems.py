@@ -11,6 +11,7 @@ from wakeline_schemas.answers.causes import CauseRecord
 from wakeline_schemas.answers.common import Caveat
 from wakeline_schemas.answers.problems import ProblemPage, ProblemQuery
 from wakeline_schemas.times import format_time
+from wakeline_service.answers.caveats import of_the_graph
 from wakeline_service.problems.listing import list_problems
 
 
@@ -31,14 +32,9 @@ async def get_problems(request: web.Request, query: ProblemQuery) -> web.Respons
         )
         for asset, fault in listed.problems
     ]
-    caveats = []
+    caveats = await of_the_graph(generation)
     if count := max(unchecked, listed.ended):
         assets = "1 asset has" if count == 1 else f"Up to {count:,} assets have"
         message = f"{assets} yet to be checked, so problems may be missing or counted wrongly."
         caveats.append(Caveat(kind="unchecked", message=message))
-    if jobs := len(await generation.set_aside.jobs()):
-        message = (
-            f"Events of {jobs:,} {'job' if jobs == 1 else 'jobs'} are set aside, so problems may be missing."
-        )
-        caveats.append(Caveat(kind="setAside", message=message))
     return json_reply(ProblemPage(**page_of(query, listed.total), problems=problems, caveats=caveats))

@@ -11,6 +11,8 @@ from wakeline_schemas.answers.health import HealthState
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.times import time_of
 from wakeline_service.answers.health import examine
+from wakeline_service.answers.held_back import held_back
+from wakeline_service.problems.job_states import job_states
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import ALWAYS
 
@@ -25,13 +27,17 @@ class Finding(msgspec.Struct, frozen=True):
     due_at: int | None = None  # while that is still to come
     problems: dict[Key, Fault] = {}  # by identity
     tests: list[DataTestResult] = []
+    held_back_writer: Key | None = None
 
 
 async def findings_of(generation: Generation, keys: list[Key], moment: int) -> list[Finding]:
-    findings = [_of_dataset(each.status) for each in await examine(generation, keys, moment, ALWAYS)]
+    statuses = [each.status for each in await examine(generation, keys, moment, ALWAYS)]
+    held = await held_back(generation, filter(None, map(_writer, statuses)), ALWAYS)
+    findings = [_of_dataset(status, held.get(_writer(status) or b"", [])) for status in statuses]
     if others := set(keys) - {asset.key for finding in findings for asset in finding.names}:
-        jobs = (await generation.assets.summaries(others)).values()
-        findings += (Finding([job], _job_state(job)) for job in jobs if job.type == "job")
+        jobs = list((await generation.assets.summaries(others)).values())
+        states = await job_states(generation, jobs)
+        findings += (Finding([job], states[job.key]) for job in jobs if job.type == "job")
     return findings
 
 
@@ -39,18 +45,20 @@ def identity_of_test(test: DataTestResult) -> Key:
     return content_key(jsontext.dumps(test.identity))
 
 
-def _job_state(job: AssetState) -> HealthState:
-    run = job.latest_run
-    return "unknown" if run is None else "failed" if run.state in ("FAIL", "ABORT") else "ok"
+def _writer(status: DatasetStatus) -> Key | None:
+    return status.last_attempt.main_asset if status.last_attempt else None
 
 
-def _of_dataset(status: DatasetStatus) -> Finding:
+def _of_dataset(status: DatasetStatus, held: list[Fault]) -> Finding:
     problems = {
         identity_of_test(fault.test) if fault.test else content_key(fault.kind.encode()): fault
         for fault in _problems(status)
     }
+    if not status.is_gone:
+        problems |= {fault.run.main_asset: fault for fault in held if fault.run}
     due_at = status.freshness.due_at if status.freshness.state == "fresh" else None
-    return Finding(status.names, status.state, due_at, problems, status.tests)
+    names = [status.shown, *status.names[1:]]
+    return Finding(names, status.state, due_at, problems, status.tests, _writer(status) if held else None)
 
 
 def _problems(status: DatasetStatus) -> Iterator[Fault]:

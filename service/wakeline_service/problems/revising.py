@@ -46,6 +46,7 @@ class Revision:
                 content_key(repr(own).encode()) if own else None,
                 announced,
                 is_held,
+                finding.held_back_writer,
             )
             self._put(asset.key, row, own)
 

@@ -78,10 +78,6 @@ class Generation:
         )
         return {row["_id"] for cursor in cursors for row in await cursor.to_list(None)}
 
-    async def current_outputs(self, jobs: list[Key]) -> set[Key]:
-        match = {"from": {"$in": jobs}, "permanent": None, "current": True, "type": "writes"}
-        return {row["to"] for row in await self.relations.documents(match, projection=["to"])}
-
     async def around(
         self, into: list[Key], out_of: list[Key], limit: int
     ) -> tuple[list[StoredLineage], list[RelationState], bool]:

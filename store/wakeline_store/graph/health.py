@@ -28,6 +28,7 @@ class StoredHealth(msgspec.Struct, gc=False):
     listed: Key | None = None  # a digest of its rows in `problems`
     announced: list[Key] = []  # the identities of those of its problems that are in the change log
     is_held: bool = False  # it is late, which is not announced while events may be waiting
+    held_back_writer: Key | None = None  # the task that writes it, if a failed task keeps that from running
     is_faulty: bool = False  # its last check failed
 
 
@@ -37,7 +38,7 @@ _CODEC = Codec(StoredHealth, key="_id", is_held="held", is_faulty="faulty")
 class HealthStates(StateCollection[StoredHealth]):
     INDEXES: ClassVar = [
         IndexModel(["state", "type", "_id"]),
-        *map(sparse_index, ("dueAt", "held", "faulty")),
+        *map(sparse_index, ("dueAt", "held", "heldBackWriter", "faulty")),
     ]
 
     def to_document(self, state: StoredHealth) -> Document:
@@ -55,6 +56,10 @@ class HealthStates(StateCollection[StoredHealth]):
     async def in_state(self, state: HealthState, asset_type: AssetType | None = None) -> list[Key]:
         match = {"state": state} | ({"type": asset_type} if asset_type else {})
         return await self._keys(match)
+
+    async def held_back_writers(self) -> dict[Key, Key]:
+        rows = await self.documents({"heldBackWriter": {"$exists": True}}, projection=["heldBackWriter"])
+        return {row["_id"]: row["heldBackWriter"] for row in rows}
 
     async def has_held(self) -> bool:
         return bool(await self._keys({"held": True}, 1))

@@ -326,7 +326,19 @@ def test_a_value_that_looks_like_an_expression_is_saved_as_text(api, body):
     ("alert_type", "actions"),
     [
         ("notification", {"all": [], "table": [], "pipeline": [], "lineageEvent": []}),
-        ("OBSERVABILITY", {"table": ["GetTableSchemaChanges"], "pipeline": ["GetPipelineStatusUpdates"]}),
+        (
+            "OBSERVABILITY",
+            {
+                "table": [
+                    "GetTableSchemaChanges",
+                    "GetTableFailedTests",
+                    "GetTableLateness",
+                    "GetTableProblems",
+                    "GetTableRecoveries",
+                ],
+                "pipeline": ["GetPipelineStatusUpdates"],
+            },
+        ),
     ],
 )
 def test_every_described_rule_can_be_saved(api, body, alert_type, actions):

@@ -30,6 +30,8 @@ CASES = [
     ("filterByGeneralMetadataEvents", (), {"column text", "tags"}),
     ("filterByUpstreamOf", ("cron.j", "not a name"), OF_JOB),
     ("GetTableSchemaChanges", (), {"columns"}),
+    # What these do select is tested with the problems.
+    *((f"GetTable{name}", (), set()) for name in ("FailedTests", "Lateness", "Problems", "Recoveries")),
     ("GetPipelineStatusUpdates", ("fAILED",), {"failed"}),
 ]
 

@@ -2,7 +2,7 @@
 
 from tests.support.changes import hours_ago
 from tests.support.checking import hourly, owned_by, results, write
-from tests.support.events import dataset, run_event, symlinks_facet
+from tests.support.events import dataset, facet, parent_facet, run_event, symlinks_facet
 from wakeline_schemas.ids import asset_key
 from wakeline_schemas.times import HOUR
 from wakeline_service.problems import checker, evaluating
@@ -48,6 +48,27 @@ def test_a_failed_run_that_names_no_output_is_a_problem_of_what_its_job_writes(w
     wakeline.entries(run_event("load_orders", "FAIL", namespace=ns, time=hours_ago(1)))
     assert wakeline.listed(ns) == [("failedRun", "orders")]
     wakeline.entries(write(ns, "orders"))
+    assert wakeline.listed(ns) == []
+
+
+def test_a_task_that_is_held_back_is_a_problem_of_its_output_until_the_way_is_clear(wakeline, ns):
+    def task(name, ending, hours, *later, outputs=()):
+        order = facet(task={"task_id": name, "downstream_task_ids": list(later)})
+        facets = {"airflow": order, "parent": parent_facet("dag", namespace=ns)}
+        fields = {"time": hours_ago(hours), "outputs": [dataset(table, ns) for table in outputs]}
+        fields["job_facets"] = {
+            "jobType": facet(integration="AIRFLOW", jobType="TASK", processingType="BATCH")
+        }
+        return run_event(f"dag.{name}", ending, namespace=ns, run_facets=facets, **fields)
+
+    earlier = [task("fetch", "COMPLETE", 5, "clean"), task("clean", "COMPLETE", 4, "load")]
+    wakeline.entries(*earlier, task("load", "COMPLETE", 3, outputs=["orders"]))
+    assert wakeline.listed(ns) == []
+    wakeline.entries(task("fetch", "FAIL", 2, "clean"))
+    assert wakeline.listed(ns) == [("failedRun", "orders")]
+    [problem] = wakeline.problems(ns)["problems"]
+    assert (problem["asset"]["name"], problem["run"]["jobName"]) == ("orders", "dag.fetch")
+    wakeline.entries(task("clean", "COMPLETE", 1, "load"))
     assert wakeline.listed(ns) == []
 
 

@@ -1,0 +1,23 @@
+"""What lies one current relation away from some jobs."""
+
+from wakeline_schemas.ids import Key
+from wakeline_schemas.kinds import RelationType
+from wakeline_store.graph.relations import Relations
+
+
+async def current_outputs(relations: Relations, jobs: set[Key]) -> set[Key]:
+    return await _other_ends(relations, "writes", "from", jobs)
+
+
+async def tasks_after(relations: Relations, jobs: set[Key]) -> set[Key]:
+    return await _other_ends(relations, "precedes", "from", jobs)
+
+
+async def parents(relations: Relations, jobs: set[Key]) -> set[Key]:
+    return await _other_ends(relations, "parent", "to", jobs)
+
+
+async def _other_ends(relations: Relations, kind: RelationType, end: str, jobs: set[Key]) -> set[Key]:
+    other, permanent = "to" if end == "from" else "from", None if kind == "writes" else True
+    match = {end: {"$in": list(jobs)}, "permanent": permanent, "current": True, "type": kind}
+    return {row[other] for row in await relations.documents(match, projection=[other])}
