@@ -8,7 +8,7 @@ from wakeline.client import NATIVE, ApiClient, ApiError
 from wakeline.failing import AmbiguousName
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import parse_public_id
-from wakeline_schemas.records import AssetPage, AssetRecord, Candidate, Graph
+from wakeline_schemas.records import AssetName, AssetPage, AssetRecord, Candidate, Graph
 
 _LISTED_CANDIDATES = 20
 _LOOKUPS_AT_ONCE = 10
@@ -33,7 +33,9 @@ async def meant_asset(
             )
         except ApiError as error:
             if error.status == 400 and (candidates := error.body.get("candidates")):
-                return _only_dataset(name, candidates)
+                ways = "an id, the whole name, --namespace or --type"
+                message = f"'{name}' matches several assets. Choose with {ways}."
+                raise AmbiguousName(message, candidates, len(candidates)) from None
             if error.status != 404:
                 raise
             nearest = error.body.get("candidates", [])
@@ -94,15 +96,21 @@ async def assets_beyond_gaps(client: ApiClient, graphs: list[Graph]) -> dict[str
     return {asset["id"]: asset for asset in found if asset}
 
 
+async def other_names(client: ApiClient, asset_id: str) -> list[AssetName]:
+    """The other names of the same data."""
+    graph: Graph = await client.get(f"{NATIVE}/graph", {"asset": asset_id, "depth": 0, "merge": "true"})
+    for names in (node.get("names", []) for node in graph["nodes"]):
+        if any(name["id"] == asset_id for name in names):
+            return [name for name in names if name["id"] != asset_id]
+    return []
+
+
 async def _is_the_same_data(client: ApiClient, page: AssetPage) -> bool:
     assets = page["assets"]
     if page["total"] > len(assets) or {asset["type"] for asset in assets} != {"dataset"}:
         return False
-    graph: Graph = await client.get(
-        f"{NATIVE}/graph", {"asset": assets[0]["id"], "depth": 0, "merge": "true"}
-    )
-    ids = {asset["id"] for asset in assets}
-    return any(ids <= {name["id"] for name in node.get("names", [])} for node in graph["nodes"])
+    names = await other_names(client, assets[0]["id"])
+    return {asset["id"] for asset in assets[1:]} <= {name["id"] for name in names}
 
 
 async def _with_id(client: ApiClient, asset_id: str) -> AssetRecord | None:
@@ -112,12 +120,3 @@ async def _with_id(client: ApiClient, asset_id: str) -> AssetRecord | None:
         if error.status != 404:
             raise
         return None
-
-
-def _only_dataset(name: str, candidates: list[Candidate]) -> Candidate:
-    """A dbt model's job may have its table's name, and then people mean the table."""
-    datasets = [each for each in candidates if each["type"] == "dataset"]
-    if len(datasets) == 1:
-        return datasets[0]
-    message = f"'{name}' matches several assets. Choose with an id, the whole name, --namespace or --type."
-    raise AmbiguousName(message, candidates, len(candidates))

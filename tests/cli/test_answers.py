@@ -155,6 +155,13 @@ def test_runs_are_listed_by_name_and_state_and_shown_with_their_error(shop):
     assert last == "3 of 8 runs. For the next page, pass --offset 3."
 
 
+@pytest.mark.parametrize("name", ["web.clicks", "web.hits", "/lake/a1"])
+def test_runs_under_another_name_of_the_same_data_are_listed_or_noted(shop, name):
+    _, row, _, note = lines_of(shop.cli("runs", "list", name))
+    other_row = lines_of(shop.cli("runs", "list", note.split()[-1].rstrip(".")))[1]
+    assert {row.split()[-1], other_row.split()[-1]} == {"land", "count"}
+
+
 def test_a_run_shows_who_wrote_what_it_read(shop):
     latest = json.loads(shop.cli("runs", "list", "report", "--json").stdout)["runs"][0]
     lines = lines_of(shop.cli("runs", "get", latest["id"]))

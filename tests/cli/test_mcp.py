@@ -1,7 +1,9 @@
 """`wakeline mcp`, with the official client."""
 
 import json
+import signal
 import sys
+from subprocess import PIPE, Popen
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -79,6 +81,15 @@ async def test_a_tool_has_no_more_rights_than_the_token(shop):
         result = await client.call_tool("problems", {})
     assert result.is_error and "WAKELINE_TOKEN" in result.content[0].text
     assert "expired-long-ago" not in result.content[0].text
+
+
+def test_ctrl_c_ends_the_server_while_it_waits_for_a_request(tmp_path):
+    with Popen([*WAKELINE, "mcp"], stdin=PIPE, stdout=PIPE, cwd=tmp_path) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == -signal.SIGINT
 
 
 def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch):

@@ -1,6 +1,15 @@
 """A small shop with one fault of each kind, for the commands and tools that ask about it."""
 
-from tests.support.events import at, column_lineage_facet, dataset, facet, new_run_id, run_event, schema_facet
+from tests.support.events import (
+    at,
+    column_lineage_facet,
+    dataset,
+    facet,
+    new_run_id,
+    run_event,
+    schema_facet,
+    symlinks_facet,
+)
 
 DAY = 86_400
 # An hour after the last night's runs.
@@ -60,5 +69,12 @@ HISTORY = [
     *(event for day in range(8) for event in _night(day)),
     *run("share", 7 * DAY + 400, [table("shop/revenue")], [table(ODD)]),
     *run("read", 0, [table("outside")], []),
+    *run(
+        "land",
+        0,
+        [],
+        [table("/lake/a1", "s3", symlinks=symlinks_facet(table("web.clicks"), table("web.hits")))],
+    ),
+    *run("count", 100, [table("web.hits")], []),
     *run("twin", 0, [], [table("twin")]),
 ]

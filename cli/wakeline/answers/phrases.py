@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from wakeline.output import counted
 from wakeline_schemas.answers.common import AnswerAsset, Caveat
-from wakeline_schemas.records import Candidate, Page, RunError, RunRecord
+from wakeline_schemas.records import AssetName, Page, RunError, RunRecord
 
 _UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 _LONGEST_ERROR_CHARS = 300
 _LISTED_NAMES = 8
 
 
-def title(asset: Candidate) -> str:
+def title(asset: AssetName) -> str:
     return f"{asset['name']} ({asset['namespace']})"
 
 

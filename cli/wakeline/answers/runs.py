@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 from wakeline.answers import phrases
 from wakeline.output import table_lines
+from wakeline_schemas.answers.common import Caveat
 from wakeline_schemas.answers.run_upstream import RunUpstream
 from wakeline_schemas.records import RunDetail, RunPage, RunRecord
 
 
-def run_page_lines(page: RunPage) -> Iterator[str]:
+def run_page_lines(page: RunPage, caveats: list[Caveat]) -> Iterator[str]:
     if page["runs"]:
         headings = ("ID", "STARTED", "TOOK", "STATE", "NAMESPACE", "JOB")
         yield from table_lines(map(_row, page["runs"]), headings)
     yield phrases.page_line(page, len(page["runs"]), "run")
+    yield from phrases.caveat_lines(caveats)
 
 
 def run_lines(run: RunDetail, upstream: RunUpstream) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """`wakeline mcp`."""
 
+import signal
 from importlib.util import find_spec
 
 from wakeline_schemas.errors import WakelineError
@@ -13,5 +14,7 @@ async def mcp() -> None:
     from wakeline.assistant.server import server_of
     from wakeline.client import open_client
 
+    # The SDK reads stdin in a thread, for which Ctrl-C would otherwise have to wait.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     async with open_client() as client:
         await server_of(client).run_stdio_async()

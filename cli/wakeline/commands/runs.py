@@ -46,7 +46,7 @@ async def list_runs(
     query |= {"from": start, "to": end, "limit": limit, "offset": offset}
     async with open_client() as client:
         page = await ask_runs(client, name, namespace, asset_type, query)
-    print_answer(as_json, page, run_page_lines(page))
+    print_answer(as_json, page, run_page_lines(page, page["caveats"]))
 
 
 async def get_run(
