@@ -13,6 +13,7 @@ _FIELDS = ["_id", "subject", "first", "last", "lastRun", "rank", "bestRun", "lon
 _ROW = {field: f"${field}" for field in _FIELDS}
 _USUAL_ROWS = 8  # for each dataset
 _FEW_ROWS = 4
+_MOST_TRIES = 3
 
 
 class WritingLineage(NamedTuple):
@@ -34,23 +35,14 @@ async def lineages_writing(
     generation: Generation, datasets: Iterable[Key], before: int | None, most: int
 ) -> dict[Key, Writers]:
     """Enough for each dataset's latest attempt and its latest `most` writes. JobEvents are left out."""
-    lineages, rows = generation.lineages, {key: list[Document]() for key in datasets}
-    early = {} if before is None else {"first": {"$lt": start_of(before)}}
-    limit = _USUAL_ROWS * len(rows) + most
-    match = {"written": {"$in": list(rows)}} | early
-    found = await lineages.documents(match, projection=[*_FIELDS, "written"], limit=limit)
-    cut: set[Key] = set()
-    if len(found) < limit:
-        for row in found:
-            for key in rows.keys() & row["written"]:
-                rows[key].append(row)
-    else:
-        seeks = [(key, each) for key in rows for each in _newest(key, before, most)]
-        answers = await seek_each(lineages.collection, [each for _, each in seeks])
-        for (key, _), own in zip(seeks, answers, strict=True):
-            rows[key] += own
-            if len(own) == most:
-                cut.add(key)
+    wanted, cut = set(datasets), set[Key]()
+    rows = await _all_rows(generation, wanted, before, most)
+    seeks = [(key, each) for key in wanted - rows.keys() for each in _newest(key, before, most)]
+    answers = await seek_each(generation.lineages.collection, [each for _, each in seeks])
+    for (key, _), own in zip(seeks, answers, strict=True):
+        rows.setdefault(key, []).extend(own)
+        if len(own) == most:
+            cut.add(key)
     by_dataset = {key: set(map(_lineage, own)) for key, own in rows.items()}
     runs = list({each.last_run for own in by_dataset.values() for each in own})
     declared = await generation.runs.documents({"_id": {"$in": runs}, "runId": None}, projection=["_id"])
@@ -68,6 +60,26 @@ async def completions_after(generation: Generation, asked: list[tuple[Key, int]]
         time_of(rows[0][1:]) if rows else None
         for rows in await seek_each(generation.lineages.collection, seeks)
     ]
+
+
+async def _all_rows(
+    generation: Generation, datasets: set[Key], before: int | None, most: int
+) -> dict[Key, list[Document]]:
+    """Of the datasets that have few, which one query serves. Each try leaves out those that filled it."""
+    early = {} if before is None else {"first": {"$lt": start_of(before)}}
+    for _ in range(_MOST_TRIES):
+        if not datasets:
+            break
+        rows, limit = {key: list[Document]() for key in datasets}, _USUAL_ROWS * len(datasets) + most
+        match = {"written": {"$in": list(datasets)}} | early
+        found = await generation.lineages.documents(match, projection=[*_FIELDS, "written"], limit=limit)
+        for row in found:
+            for key in datasets.intersection(row["written"]):
+                rows[key].append(row)
+        if len(found) < limit:
+            return rows
+        datasets = {key for key in datasets if len(rows[key]) <= _USUAL_ROWS}
+    return {}
 
 
 def _writing(dataset: Key) -> Document:
