@@ -168,7 +168,7 @@ class RelationQuery(Paging, Period):
     type: RelationType | None = None
 
 
-class RunQuery(Paging, TimeRange):
+class RunQuery(Paging, TimeRange, Moment):
     run_id: str | None = None
     job_namespace: str | None = None
     job_name: str | None = None

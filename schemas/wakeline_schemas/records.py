@@ -290,6 +290,7 @@ class RunDetail(RunRecord):
     outputs: list[RunDataset]
     facets: dict[str, Any]
     error: RunError | None
+    sql: str | None
 
 
 class RunPage(Page):

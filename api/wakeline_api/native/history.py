@@ -18,6 +18,8 @@ from wakeline_schemas.records import Owner
 from wakeline_schemas.times import event_of, format_optional_time, format_time, time_of
 from wakeline_service.answers.history import Change, Owners, OwnersChange, changes_of, runs_behind
 from wakeline_service.answers.run_changes import MOST_WRITERS, RunChanges
+from wakeline_service.queries.past import known_by
+from wakeline_service.queries.past_runs import as_known
 from wakeline_service.queries.schema_history import SchemaVersion
 
 _NAMES_IN_MESSAGE = 5
@@ -28,10 +30,12 @@ async def get_history(request: web.Request, query: HistoryQuery) -> web.Response
     """The changes of an asset's columns, SQL, inputs, outputs and owners, newest first."""
     generation = await request.app[FOLDS].folded()
     asset = await asked_asset(request, generation)
-    changes, of_runs = await changes_of(generation, asset, query.before)
+    known = known_by(query)
+    before = min((end for end in (query.before, known.end) if end is not None), default=None)
+    changes, of_runs = await changes_of(generation, asset, before)
     page = changes[query.offset : query.offset + query.limit]
     runs = await runs_behind(generation, page)
-    records = await answer_runs(generation, runs.values())
+    records = await answer_runs(generation, await as_known(generation, runs.values(), known), known)
     run_of = {order: records.get(run.key) for order, run in runs.items()}
     used = (each.detail for each in page if isinstance(each.detail, DatasetsChange))
     assets = await generation.assets.summaries({key for each in used for key in (*each.gained, *each.lost)})

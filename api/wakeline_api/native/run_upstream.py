@@ -7,21 +7,23 @@ from aiohttp import web
 from wakeline_api.native.answer_runs import answer_runs
 from wakeline_api.native.answering import answer_asset
 from wakeline_api.native.paths import PREFIX
-from wakeline_api.native.runs import find_run
+from wakeline_api.native.runs import asked_run
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_schemas.answers.common import Caveat
 from wakeline_schemas.answers.run_upstream import RunInput, RunUpstream, RunUpstreamQuery, UpstreamRun
 from wakeline_schemas.ids import public_id
 from wakeline_service.answers.run_upstream import Reader, Upstream, upstream_of_run
+from wakeline_service.queries.past import known_by
 
 
 @Route("GET", f"{PREFIX}/runs/{{id}}/upstream", "read", RunUpstream)
 async def get_run_upstream(request: web.Request, query: RunUpstreamQuery) -> web.Response:
     """The runs that wrote what a run read, and so on upstream. The run itself comes first."""
     generation = await request.app[FOLDS].folded()
-    start = await find_run(generation, request.match_info["id"], "id")
-    found = await upstream_of_run(request.app[STORE].events, generation, start, query.depth)
-    records = await answer_runs(generation, (each.run for each in found.readers))
+    known = known_by(query)
+    start = await asked_run(request, generation, known)
+    found = await upstream_of_run(request.app[STORE].events, generation, start, query.depth, known)
+    records = await answer_runs(generation, (each.run for each in found.readers), known)
     runs: list[UpstreamRun] = [
         {"run": records[each.run.key], "depth": each.depth, "inputs": _inputs(each)}
         for each in found.readers

@@ -1,10 +1,11 @@
 """Runs of jobs."""
 
+import asyncio
 from typing import Any
 
 from aiohttp import web
 
-from wakeline_api.errors import invalid, not_found, or_not_found
+from wakeline_api.errors import ApiError, invalid, not_found, or_not_found
 from wakeline_api.native.answer_runs import run_records
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import page_of
@@ -12,12 +13,15 @@ from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key, public_id
 from wakeline_schemas.problems import Problem
-from wakeline_schemas.queries import RunQuery
+from wakeline_schemas.queries import Moment, RunQuery
 from wakeline_schemas.records import RunDetail, RunPage
-from wakeline_service.answers.run_facts import error_in
+from wakeline_schemas.times import format_time, time_of
+from wakeline_service.answers.run_facts import error_in, facts_of
 from wakeline_service.queries import runs as run_queries
+from wakeline_service.queries.past import known_by
 from wakeline_service.queries.runs import UsedDataset
 from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.window import Window
 
 
 @Route("GET", f"{PREFIX}/runs", "read", RunPage)
@@ -25,20 +29,23 @@ async def list_runs(request: web.Request, query: RunQuery) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
     generation = await request.app[FOLDS].folded()
     total, found = await run_queries.search(generation, query)
-    records = await run_records(generation, found)
+    records = await run_records(generation, found, known_by(query))
     return json_reply(RunPage(**page_of(query, total), runs=records))
 
 
 @Route("GET", f"{PREFIX}/runs/{{id}}", "read", RunDetail)
-async def get_run(request: web.Request) -> web.Response:
-    """One run, with its own and its descendants' datasets, its merged facets and error.
+async def get_run(request: web.Request, query: Moment) -> web.Response:
+    """One run, with its own and its descendants' datasets, its merged facets, error and SQL.
 
     Its `runId` serves in place of its id, if only one job uses it.
     """
-    generation = await request.app[FOLDS].folded()
-    found = await find_run(generation, request.match_info["id"], "id")
-    run = or_not_found(await run_queries.describe(request.app[STORE].events, generation, found), "run")
-    (record,) = await run_records(generation, [(run.run, run.job)])
+    events, generation = request.app[STORE].events, await request.app[FOLDS].folded()
+    known = known_by(query)
+    found = await asked_run(request, generation, known)
+    run = or_not_found(await run_queries.describe(events, generation, found, known), "run")
+    (record,), facts = await asyncio.gather(
+        run_records(generation, [(run.run, run.job)], known), facts_of(generation, [run.run], ["sql"])
+    )
     return json_reply(
         {
             **record,
@@ -46,8 +53,17 @@ async def get_run(request: web.Request) -> web.Response:
             "outputs": _datasets(run.outputs, "outputFacets"),
             "facets": dict(sorted(run.facets.items())),
             "error": error_in(run.facets),
+            "sql": facts[found.key].sql,
         }
     )
+
+
+async def asked_run(request: web.Request, generation: Generation, known: Window) -> Run:
+    """The run in the path, made of the events that count."""
+    found = await find_run(generation, request.match_info["id"], "id")
+    if run := await run_queries.whole_as_known(generation, found, known):
+        return run
+    raise ApiError(404, f"This run was first seen at {format_time(time_of(found.first))}, after asOf.")
 
 
 async def find_run(generation: Generation, text: str, parameter: str) -> Run:

@@ -6,13 +6,13 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from wakeline_schemas.answers.common import AnswerAsset, AnswerRun, Caveat, NameFilter
-from wakeline_schemas.queries import Bound, Paging
+from wakeline_schemas.queries import Bound, Moment, Paging
 from wakeline_schemas.records import ColumnRecord, Owner, Page, Retyped
 
 ChangeKind = Literal["schemaChange", "codeChange", "inputsChange", "outputsChange", "ownersChange"]
 
 
-class HistoryQuery(Paging, NameFilter):
+class HistoryQuery(Paging, NameFilter, Moment):
     before: Bound | None = Field(None, description="Only what changed before this time.")
 
 

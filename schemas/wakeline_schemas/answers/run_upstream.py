@@ -5,10 +5,10 @@ from typing import Annotated
 from typing_extensions import TypedDict
 
 from wakeline_schemas.answers.common import AnswerAsset, AnswerRun, Caveat
-from wakeline_schemas.queries import Query, integer_from
+from wakeline_schemas.queries import Moment, integer_from
 
 
-class RunUpstreamQuery(Query):
+class RunUpstreamQuery(Moment):
     depth: Annotated[int, integer_from(0, 100)] = 3
 
 

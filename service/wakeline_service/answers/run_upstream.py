@@ -8,12 +8,14 @@ from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import time_of
 from wakeline_service.answers.run_changes import inputs_in, whole_lineages
+from wakeline_service.queries.past_runs import as_known
 from wakeline_service.queries.run_status import statuses_of
 from wakeline_service.queries.runs import describe
 from wakeline_service.queries.same_names import names_of
 from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.earlier_runs import Writing, last_completed, writings_of
 from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.window import ALWAYS, Window
 
 MOST_RUNS = 1_000
 MOST_INPUTS = 5_000
@@ -35,15 +37,17 @@ class Upstream:
     goes_deeper: bool = False
 
 
-async def upstream_of_run(events: EventReader, generation: Generation, start: Run, depth: int) -> Upstream:
+async def upstream_of_run(
+    events: EventReader, generation: Generation, start: Run, depth: int, known: Window = ALWAYS
+) -> Upstream:
     """The start's inputs include its descendants', as in its own record."""
     found = Upstream([Reader(start, 0)])
     level, seen, room = list(found.readers), {start.key}, MOST_INPUTS
-    described = await describe(events, generation, start)
+    described = await describe(events, generation, start, known)
     pairs = [(level[0], key) for key in sorted(described.inputs if described else ())]
     while level:
         found.is_truncated |= len(pairs) > room
-        found.is_truncated |= await _find_writers(generation, pairs[:room])
+        found.is_truncated |= await _find_writers(generation, pairs[:room], known)
         room = max(0, room - len(pairs))
         writers = sorted({run for each in level for _, run in each.inputs if run and run not in seen})
         if level[0].depth == depth:
@@ -52,7 +56,8 @@ async def upstream_of_run(events: EventReader, generation: Generation, start: Ru
         taken = writers[: MOST_RUNS - len(seen) if room else 0]
         found.is_truncated |= len(taken) < len(writers)
         seen.update(taken)
-        loaded = await generation.runs.load(taken)
+        stored = (await generation.runs.load(taken)).values()
+        loaded = {run.key: run for run in await as_known(generation, stored, known)}
         level = [Reader(loaded[key], level[0].depth + 1) for key in taken if key in loaded]
         found.readers += level
         lineages = await whole_lineages(generation, list(loaded.values()))
@@ -64,11 +69,11 @@ async def upstream_of_run(events: EventReader, generation: Generation, start: Ru
     return found
 
 
-async def _find_writers(generation: Generation, pairs: list[tuple[Reader, Key]]) -> bool:
+async def _find_writers(generation: Generation, pairs: list[tuple[Reader, Key]], known: Window) -> bool:
     """True if there were too many ways to write the inputs to try all."""
     if not pairs:
         return False
-    ends = await _ends(generation, {reader.run.key: reader.run for reader, _ in pairs})
+    ends = await _ends(generation, {reader.run.key: reader.run for reader, _ in pairs}, known)
     inputs = await generation.assets.summaries({key for _, key in pairs})
     names = await names_of(generation, inputs.values())
     latest = None if None in ends.values() else max(end or 0 for end in ends.values())
@@ -89,12 +94,14 @@ async def _find_writers(generation: Generation, pairs: list[tuple[Reader, Key]])
     return len(writings) == _MOST_LINEAGES
 
 
-async def _ends(generation: Generation, runs: dict[Key, Run]) -> dict[Key, int | None]:
+async def _ends(generation: Generation, runs: dict[Key, Run], known: Window) -> dict[Key, int | None]:
     """None for a run that goes on. One that was abandoned read nothing after its last event."""
     unended = filter(None, (run.summary() for run in runs.values() if run.ending is None))
-    statuses = await statuses_of(generation, unended)
+    statuses = await statuses_of(generation, unended, known)
     abandoned = {key: time_of(runs[key].last) for key, status in statuses.items() if status.is_abandoned}
-    return {key: run.ending.time if run.ending else abandoned.get(key) for key, run in runs.items()}
+    return {
+        key: run.ending.time if run.ending else abandoned.get(key, known.end) for key, run in runs.items()
+    }
 
 
 def _likely(writings: list[Writing], end: int | None) -> list[Key]:

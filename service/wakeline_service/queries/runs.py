@@ -5,18 +5,24 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from wakeline_lineage.parse.lineage_fields import io_facets_of, is_deleted, sorted_datasets
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_lineage.structure import EventAsset, EventStructure
-from wakeline_schemas.ids import Key, parse_public_id
+from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
 from wakeline_schemas.masking import mask_facet, mask_text
 from wakeline_schemas.openlineage import Event, RunEvent
 from wakeline_schemas.queries import RunQuery
 from wakeline_schemas.times import event_of, time_of
+from wakeline_service.queries.past import known_by
+from wakeline_service.queries.past_runs import as_known
 from wakeline_service.queries.payloads import facet_in, reopen
 from wakeline_store.events.reading import EventReader
 from wakeline_store.graph.generation import Generation
+from wakeline_store.graph.runs import ended_or_among, matching
+from wakeline_store.mongo.window import ALWAYS, Window
 
 _MOST_DESCENDANTS = 10_000
 _MOST_LEVELS = 100
@@ -46,12 +52,49 @@ async def search(generation: Generation, query: RunQuery) -> tuple[int, list[tup
         if (asset := parse_public_id("asset", query.asset)) is None:
             return 0, []
         using = await generation.lineages.using(asset)
-    total, runs = await generation.runs.search(query, named, asset, using)
+    known, match = known_by(query), matching(query, named, asset, using)
+    if known.end is not None and (query.state, query.parent_run_id, query.root_run_id) != (None,) * 3:
+        # A run that went on is stored as it ended, so its earlier events decide whether it matches.
+        in_any_state = matching(query.model_copy(update={"state": None}), named, asset, using)
+        going_on = await generation.runs.under_way_among(in_any_state, known.end)
+        kept = [run.key for run in await as_known(generation, going_on, known) if _fits(run, query)]
+        match = ended_or_among(match, known.end, kept)
+    total, runs = await generation.runs.search(match, query)
+    runs = sorted(await as_known(generation, runs, known), key=lambda run: run.first, reverse=True)
     jobs = await generation.assets.summaries({run.main_asset for run in runs})
     return total, [(run, jobs[run.main_asset]) for run in runs if run.main_asset in jobs]
 
 
-async def describe(events: EventReader, generation: Generation, run: Run) -> RunDescription | None:
+def _fits(run: Run, query: RunQuery) -> bool:
+    above = (
+        (query.parent_run_id, run.parent_run_id),
+        (query.root_run_id, run.parent.root_run_id if run.parent else None),
+    )
+    return query.state in (None, run.state) and all(
+        wanted is None or comparable_run_id(wanted) == had for wanted, had in above
+    )
+
+
+async def whole_as_known(generation: Generation, run: Run, known: Window) -> Run | None:
+    """With all its structures, each at its last event by then. None if it had not begun."""
+    if known.holds(time_of(run.last)):
+        return run
+    if not (found := await as_known(generation, [run], known, whole=True)):
+        return None
+    (cut,) = found
+    later = {key for key, seen in cut.structures.items() if not known.holds(time_of(seen.last))}
+    async with aclosing(generation.history.backwards(cut.run_id or "", time_of(cut.last) + 1)) as earlier:
+        while later and (each := await anext(earlier, None)):
+            if each.structure in later:
+                later.remove(each.structure)
+                cut.structures[each.structure] = replace(cut.structures[each.structure], last=each.order)
+    return cut
+
+
+async def describe(
+    events: EventReader, generation: Generation, run: Run, known: Window = ALWAYS
+) -> RunDescription | None:
+    """The run must come from `whole_as_known`."""
     job = (await generation.assets.summaries([run.main_asset])).get(run.main_asset)
     if job is None or run.run_id is None:
         return None
@@ -68,7 +111,7 @@ async def describe(events: EventReader, generation: Generation, run: Run) -> Run
         if isinstance(event := await _reopen_latest(events, generation, run, structure.key), RunEvent):
             _add_facets(description, structure, event)
     descendants = await _descendants(generation, run.run_id)
-    await generation.run_structures.fill(descendants)
+    descendants = await as_known(generation, descendants, known, whole=True)
     theirs = await generation.structures.load({key for each in descendants for key in each.data_flow})
     for structure in theirs.values():
         _add_datasets(description, structure)

@@ -10,7 +10,7 @@ from wakeline_lineage.rules.current import Group, as_baseline
 from wakeline_lineage.rules.run import Run, SeenInRun
 from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
 from wakeline_schemas.kinds import RunState
-from wakeline_schemas.queries import RunQuery
+from wakeline_schemas.queries import Paging, RunQuery
 from wakeline_schemas.times import EventOrder, start_of
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.mongo.codec import Codec, stored
@@ -151,24 +151,36 @@ class Runs(StateCollection[Run]):
             return await self._find({"_id": key, "runId": {"$exists": True}})
         return await self._find({"runId": stored(comparable_run_id(text))})
 
-    async def search(
-        self, query: RunQuery, jobs: list[Key] | None, asset: Key | None, using: set[Key]
-    ) -> tuple[int, list[Run]]:
-        """Newest first, by each run's first event. `using` are the lineages that read or write `asset`."""
-        # Naming every state lets one index serve the list with and without this filter.
-        clauses: list[Document] = [{"state": query.state or {"$in": get_args(RunState)}}]
-        run_ids = {"runId": query.run_id, "parentRunId": query.parent_run_id, "rootRunId": query.root_run_id}
-        for name, run_id in run_ids.items():
-            if run_id is not None:
-                clauses.append({name: comparable_run_id(run_id)})
-        for operator, time in (("$gte", query.start), ("$lt", query.end)):
-            if time is not None:
-                clauses.append({"first": {operator: start_of(time)}})
-        if jobs is not None:
-            clauses.append({"subject": {"$in": jobs}})
-        if asset is not None:
-            clauses.append({"$or": [{"subject": asset}, {"lineage": {"$in": using}}]})
-        return await self._page({"$and": clauses}, [("first", -1)], query)
+    async def search(self, match: Document, paging: Paging) -> tuple[int, list[Run]]:
+        """Newest first, by each run's first event."""
+        return await self._page(match, [("first", -1)], paging)
+
+    async def under_way_among(self, match: Document, time: int) -> list[Run]:
+        return await self._find(stored({"$and": [match, _overlapping(Window(time, time))]}))
+
+
+def matching(query: RunQuery, jobs: list[Key] | None, asset: Key | None, using: set[Key]) -> Document:
+    """By what is stored of whole runs. `using` are the lineages that read or write `asset`."""
+    # Naming every state lets one index serve the list with and without this filter.
+    clauses: list[Document] = [{"state": query.state or {"$in": get_args(RunState)}}]
+    run_ids = {"runId": query.run_id, "parentRunId": query.parent_run_id, "rootRunId": query.root_run_id}
+    for name, run_id in run_ids.items():
+        if run_id is not None:
+            clauses.append({name: comparable_run_id(run_id)})
+    known_end = None if query.as_of is None else query.as_of + 1
+    for operator, time in (("$gte", query.start), ("$lt", query.end), ("$lt", known_end)):
+        if time is not None:
+            clauses.append({"first": {operator: start_of(time)}})
+    if jobs is not None:
+        clauses.append({"subject": {"$in": jobs}})
+    if asset is not None:
+        clauses.append({"$or": [{"subject": asset}, {"lineage": {"$in": using}}]})
+    return {"$and": clauses}
+
+
+def ended_or_among(match: Document, time: int, others: list[Key]) -> Document:
+    """The matching runs that have no event from `time` on, and `others`."""
+    return {"$or": [{"$and": [match, {"last": {"$lt": start_of(time)}}]}, {"_id": {"$in": others}}]}
 
 
 def _failures(parents: set[str], known: Window) -> Document:
