@@ -1,0 +1,89 @@
+// The parts that a dataset's page and a job's page have in common.
+
+import { get } from "../../lib/api.js";
+import { asOfIn } from "../../lib/as-of.js";
+import { empty, fill, h, notice } from "../../lib/dom.js";
+import { assetHref, assetLink, graphHref, healthMark, impactHref, runLink, runMark } from "../../lib/links.js";
+import { href, navigate } from "../../lib/router.js";
+import { badge, facts, time } from "../../lib/widgets.js";
+import { aside, head, linkButton, loadedPanel, longList, ownerNames, tagText } from "./frame.js";
+import { assetPath, existedAt, snapshotOf } from "./snapshot.js";
+
+/** `body` gets the page: `{today, asOf, params, signal}`, and `snapshot` and `health`, which fetch once. */
+export async function renderAsset(root, { parts, params, signal }, type, body) {
+  if (!parts.length) return navigate(href("catalog", { type, asOf: params.get("asOf") }), { replace: true });
+  const asOf = asOfIn(params);
+  const today = await get(assetPath(parts[0]), {}, { signal });
+  if (today.type !== type) return navigate(assetHref(today, asOf), { replace: true });
+  const links = [
+    linkButton("Graph", graphHref(today, asOf)),
+    linkButton("Impact", impactHref(today, asOf)),
+    linkButton("Events", href("events", { asset: today.id, to: asOf })),
+    linkButton("Watch", href(["subscriptions", "new"], { watch: today.id })),
+  ];
+  const marks = h("span", { class: "row slot" });
+  const top = head({ type, title: today.name, marks, about: today.namespace, links }, asOf);
+  if (!existedAt(today, asOf)) return fill(root, top, notYetSeen(today));
+  const snapshot = once(() => snapshotOf(today, asOf, signal));
+  const health = once(async () => {
+    const answer = await get(assetPath(today.id, "health"), { asOf }, { signal });
+    fill(marks, healthMark(answer.state));
+    return answer;
+  });
+  fill(root, top, body({ today, asOf, params, signal, snapshot, health }));
+}
+
+export const notYetSeen = (asset) => empty(`This ${asset.type} was not known yet`, "It was first seen at ", time(asset.firstSeen), " UTC.");
+
+/** A failure is not kept, so that trying again asks again. */
+function once(load) {
+  let result;
+  return () =>
+    (result ??= load().catch((error) => {
+      result = undefined;
+      throw error;
+    }));
+}
+
+export function aboutPanel({ snapshot, asOf, signal }) {
+  async function load() {
+    const asset = await snapshot();
+    const status = ["deleted", "retired", "temporary"].filter((word) => asset[word]).map((word) => badge(word, "warn"));
+    return [
+      asset.description && h("p", { class: "prose" }, asset.description),
+      facts([
+        ["Status", status.length > 0 && h("span", { class: "row" }, status)],
+        ["Owners", ownerNames(asset) || aside("None reported")],
+        ["Tags", asset.tags.map(tagText).join(", ")],
+        ["First seen", time(asset.firstSeen)],
+        ["Last seen", time(asset.lastSeen)],
+        ["Other names", asset.otherNames.length > 0 && assetList(asset.otherNames, asOf, "names")],
+      ]),
+      asset.hasUnaskedNames && notice("warn", "Columns, owners and tags are those of its first ten names."),
+    ];
+  }
+  return loadedPanel("About", load, signal);
+}
+
+/** `side` is `before` or `after`. */
+export function neighboursPanel(title, side, keep, none, { snapshot, asOf, signal }) {
+  async function load() {
+    const { assets, isCut } = (await snapshot())[side];
+    const kept = assets.filter(keep);
+    return [
+      isCut && notice("warn", "It has too many neighbours to fetch, so some may be missing here."),
+      kept.length ? assetList(kept, asOf, title.toLowerCase()) : !isCut && aside(none),
+    ];
+  }
+  return loadedPanel(title, load, signal);
+}
+
+/** A job is shown with the run that wrote the dataset, or else with its latest. */
+export function assetList(assets, asOf, noun) {
+  function line(asset) {
+    const run = asset.relation === "writes" ? asset.lastRun : asset.latestRun;
+    return h("li", null, assetLink(asset, asOf), run && runLink(run, asOf, runMark(run)));
+  }
+  const draw = (some) => h("ul", { class: "lines" }, some.map(line));
+  return longList(assets, { draw, textOf: ({ name, namespace }) => `${name} ${namespace}`, noun });
+}
