@@ -15,6 +15,13 @@ const VIEWS = new Map([
   ["subscriptions", "Subscriptions"],
   ["reference", "API"],
 ]);
+// Views that links lead to, and that the navigation does not list.
+const PAGES = new Map([
+  ["datasets", "Dataset"],
+  ["jobs", "Job"],
+  ["runs", "Run"],
+  ["impact", "Impact"],
+]);
 
 const main = document.getElementById("main");
 let showing = new AbortController();
@@ -35,7 +42,7 @@ function begin(view) {
       h("button", { class: "quiet", onclick: leave }, "Sign out"),
     ],
   );
-  document.title = `${VIEWS.get(view) ?? (user ? "Not found" : "Sign in")} · wakeline`;
+  document.title = `${VIEWS.get(view) ?? PAGES.get(view) ?? (user ? "Not found" : "Sign in")} · wakeline`;
   return showing.signal;
 }
 
@@ -80,7 +87,7 @@ async function show() {
   fill(main, root, waiting);
   window.scrollTo(0, 0);
   try {
-    if (VIEWS.has(view)) {
+    if (VIEWS.has(view) || PAGES.has(view)) {
       const { render } = await import(`./views/${view}.js`);
       await render(root, { parts, params, signal });
     } else {

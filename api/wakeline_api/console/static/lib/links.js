@@ -13,7 +13,8 @@ const HEALTH_TONES = { ok: "ok", late: "warn", failed: "bad" };
 export const assetHref = ({ type, id }, asOf) => href([TYPES[type].view, id], { asOf });
 export const runHref = ({ id }, asOf) => href(["runs", id], { asOf });
 export const impactHref = ({ id }, asOf, column) => href(["impact", id], { column, asOf });
-export const graphHref = ({ id }, asOf, column) => href("lineage", { asset: id, column, asOf });
+/** A trace of a column is followed to its ends. */
+export const graphHref = ({ id }, asOf, column) => href("lineage", { asset: id, column, depth: column && 100, asOf });
 
 /** A table for a dataset, and a play button for a job. */
 export function typeMark(type) {
