@@ -29,7 +29,7 @@ export function plot(points, { title, series, format = number, steps, signal }) 
       y: { range: (_, __, most) => [0, most * 1.1 || 1] },
     },
     axes: [
-      { ...axis, size: 30, space: 80, values: (_, ticks, __, ___, step) => ticks.map((tick) => tickLabel(tick, step)) },
+      { ...axis, size: 30, space: 100, values: (_, ticks, __, ___, step) => ticks.map((tick) => tickLabel(tick, step)) },
       { ...axis, size: axisWidth, incrs: steps ?? wholeSteps(), values: (_, ticks) => ticks.map((tick) => format(tick)) },
     ],
     series: [

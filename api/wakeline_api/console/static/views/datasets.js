@@ -11,11 +11,12 @@ import { aside, caveatsOf, duration, loadedPanel, longList, tagText } from "./pa
 import { historyPanel } from "./pages/history.js";
 import { errorOf, runLine } from "./pages/run-parts.js";
 
+const WRITERS = { title: "Writers", side: "before", type: "job", none: "No job writes it in the current lineage.", othersTitle: "Also built from" };
+const READERS = { title: "Readers", side: "after", type: "job", none: "No job reads it in the current lineage.", othersTitle: "Built from it" };
 const FRESHNESS_TONES = { fresh: "ok", late: "warn" };
 const WARNINGS = /^(warn|warning|info)$/i;
 
 export function render(root, route) {
-  const any = () => true;
   return renderAsset(root, route, "dataset", (page) => [
     sincePanel(page, ["Writers", "Readers"]),
     h(
@@ -33,8 +34,8 @@ export function render(root, route) {
         "div",
         { class: "stack" },
         aboutPanel(page),
-        neighboursPanel("Writers", "before", any, "The current lineage has no writer.", page),
-        neighboursPanel("Readers", "after", any, "The current lineage has no reader.", page),
+        neighboursPanel(WRITERS, page),
+        neighboursPanel(READERS, page),
       ),
     ),
   ]);
@@ -62,9 +63,15 @@ async function healthOf({ health, asOf, signal }) {
 }
 
 function freshnessOf({ state, expectedEverySeconds: every, dueAt }) {
-  const usual = every && `Written about every ${duration(every * 1000)}. `;
+  const usual = every && `Written about every ${duration(roughly(every) * 1000)}. `;
   const due = dueAt && [state === "late" ? "It was due by " : "Next due by ", time(dueAt), "."];
   return h("span", { class: "row" }, badge(state, FRESHNESS_TONES[state] ?? ""), h("span", null, usual || null, due));
+}
+
+/** So that a daily table is not written "every 23 h 59 min". */
+function roughly(seconds) {
+  const unit = [86_400, 3600, 300, 60].find((each) => seconds >= 4 * each) ?? 1;
+  return Math.round(seconds / unit) * unit;
 }
 
 function testsOf(tests, asOf) {

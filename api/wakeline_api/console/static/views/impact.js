@@ -30,12 +30,12 @@ export async function render(root, { parts, params, signal }) {
   fill(root, top, controls, outcome, loaded(() => impactOf(page), signal));
 }
 
-/** Without a schema, a column can still be traced by its name. */
+/** A schema may be partial or missing, so a column can also be typed. */
 function columnPicker({ asset, column }) {
-  const props = { id: "impact-column", value: column, onchange: ({ target }) => navigate(addressWith({ column: target.value })) };
+  const props = { onchange: ({ target }) => navigate(addressWith({ column: target.value })) };
   const names = new Set([...asset.columns.map(({ name }) => name), column].filter(Boolean));
-  const whole = "The whole dataset";
-  return field("Column", asset.columns.length ? select(props, [["", whole], ...names]) : h("input", { ...props, placeholder: whole }));
+  const picker = select({ ...props, id: "impact-column", value: column }, [["", "The whole dataset"], ...names]);
+  return h("div", { class: "row" }, field("Column", picker), field("Or type its name", h("input", { ...props, id: "impact-typed" })));
 }
 
 async function saveCsv({ asset, path, column, asOf, signal }) {
@@ -93,7 +93,7 @@ function ownersPanel(affected) {
   const owners = [...Map.groupBy(pairs, ({ owner }) => owner)].sort(([, one], [, other]) => other.length - one.length);
   const count = (wanted) => ([, items]) => number(items.filter(({ certainty }) => certainty === wanted).length);
   const columns = [["Owner", ([owner]) => owner ?? aside(NO_OWNER)], ["Certain", count("certain"), "num"], ["Possible", count("possible"), "num"]];
-  return panel("Owners", h("div", null, longList(owners, { draw: (some) => table(columns, some), textOf: ([owner]) => owner ?? NO_OWNER, noun: "owners" })));
+  return panel("Owners", h("div", { class: "stack parts" }, longList(owners, { draw: (some) => table(columns, some), textOf: ([owner]) => owner ?? NO_OWNER, noun: "owners" })));
 }
 
 function gapsPanel({ affected, gaps }, { asset: start, asOf }) {

@@ -9,8 +9,10 @@ import { causesPanel } from "./pages/causes.js";
 import { sincePanel } from "./pages/changes.js";
 import { aside, caveatsOf, codeBlock, duration, loadedPanel } from "./pages/frame.js";
 import { historyPanel } from "./pages/history.js";
-import { errorOf, runLine, runsPanel } from "./pages/run-parts.js";
+import { errorOf, hasSucceeded, runLine, runsPanel } from "./pages/run-parts.js";
 
+const READS = { title: "Reads", side: "before", type: "dataset", none: "The current lineage has no input." };
+const WRITES = { title: "Writes", side: "after", type: "dataset", none: "The current lineage has no output." };
 const SERIES = [
   { label: "Completed", colour: "--accent" },
   { label: "Failed or aborted", colour: "--bad" },
@@ -18,7 +20,6 @@ const SERIES = [
 const SECONDS = [0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400, 864_000, 8_640_000, 864_000_000];
 
 export function render(root, route) {
-  const isDataset = ({ type }) => type === "dataset";
   return renderAsset(root, route, "job", (page) => [
     sincePanel(page, ["Upstream", "Downstream"]),
     h(
@@ -37,8 +38,8 @@ export function render(root, route) {
         "div",
         { class: "stack" },
         aboutPanel(page),
-        neighboursPanel("Reads", "before", isDataset, "The current lineage has no input.", page),
-        neighboursPanel("Writes", "after", isDataset, "The current lineage has no output.", page),
+        neighboursPanel(READS, page),
+        neighboursPanel(WRITES, page),
         loadedPanel("Related jobs", () => relatedTo(page), page.signal),
       ),
     ),
@@ -51,7 +52,7 @@ async function healthOf({ health, asOf, signal }) {
   const { medianMs, p95Ms, trend } = answer.duration;
   const points = recent
     .filter(({ durationMs }) => durationMs !== null)
-    .map((run) => ({ at: run.at, value: run.durationMs, series: run.state === "COMPLETE" && !run.failedChildren ? 0 : 1 }));
+    .map((run) => ({ at: run.at, value: run.durationMs, series: hasSucceeded(run) ? 0 : 1 }));
   const untimed = runs - points.length;
   return [
     facts([

@@ -8,7 +8,7 @@ import { href } from "../lib/router.js";
 import { counted, facts, panel, table, time } from "../lib/widgets.js";
 import { changeList, difference } from "./pages/changes.js";
 import { aside, caveatsOf, codeBlock, duration, head, linkButton, loaded, loadedPanel, longList } from "./pages/frame.js";
-import { errorOf, runLine, runsPanel } from "./pages/run-parts.js";
+import { errorOf, hasSucceeded, runLine, runsPanel } from "./pages/run-parts.js";
 import { sqlDiff } from "./pages/sql-diff.js";
 
 export async function render(root, { parts, params, signal }) {
@@ -28,7 +28,7 @@ export async function render(root, { parts, params, signal }) {
       "div",
       { class: "columns" },
       h("div", { class: "stack" }, outcomePanel(page), panel("SQL", run.sql ? codeBlock(run.sql, "The run's SQL") : aside("This run reported none."))),
-      h("div", { class: "stack" }, loadedPanel("Read", () => inputsOf(page), signal), panel(run.state === "COMPLETE" && !run.failedChildren ? "Wrote" : "Was to write", outputsOf(page))),
+      h("div", { class: "stack" }, loadedPanel("Inputs", () => inputsOf(page), signal), panel("Outputs", outputsOf(page))),
     ),
     runsPanel("Child runs", { parentRunId: run.runId }, "No run names this one as its parent.", page),
   );
@@ -95,7 +95,8 @@ function outputsOf({ run, asOf }) {
     const count = outputFacets?.outputStatistics?.rowCount;
     return Number.isInteger(count) && count >= 0 ? counted(count, "row") : null;
   }
-  return h("div", null, datasetTable(run.outputs, ["Size", rowsOf, "num"], asOf, "outputs"));
+  const doubt = !hasSucceeded(run) && aside("It names these, but has not completed in full, so it may not have written them.");
+  return h("div", { class: "stack parts" }, doubt, datasetTable(run.outputs, ["Size", rowsOf, "num"], asOf, "outputs"));
 }
 
 function changesOf(then, now) {

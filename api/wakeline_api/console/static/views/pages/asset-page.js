@@ -7,6 +7,7 @@ import { assetHref, assetLink, graphHref, healthMark, impactHref, runLink, runMa
 import { href, navigate } from "../../lib/router.js";
 import { badge, facts, time } from "../../lib/widgets.js";
 import { aside, head, linkButton, loadedPanel, longList, ownerNames, tagText } from "./frame.js";
+import { hasSucceeded } from "./run-parts.js";
 import { assetPath, existedAt, snapshotOf } from "./snapshot.js";
 
 /** `body` gets the page: `{today, asOf, params, signal}`, and `snapshot` and `health`, which fetch once. */
@@ -65,23 +66,24 @@ export function aboutPanel({ snapshot, asOf, signal }) {
   return loadedPanel("About", load, signal);
 }
 
-/** `side` is `before` or `after`. */
-export function neighboursPanel(title, side, keep, none, { snapshot, asOf, signal }) {
+/** Those of one `type` on one `side`, `before` or `after`. The other type is listed too if it has a title. */
+export function neighboursPanel({ title, side, type, none, othersTitle }, { snapshot, asOf, signal }) {
   async function load() {
     const { assets, isCut } = (await snapshot())[side];
-    const kept = assets.filter(keep);
+    const { true: kept = [], false: others = [] } = Object.groupBy(assets, (asset) => asset.type === type);
     return [
       isCut && notice("warn", "It has too many neighbours to fetch, so some may be missing here."),
       kept.length ? assetList(kept, asOf, title.toLowerCase()) : !isCut && aside(none),
+      othersTitle && others.length > 0 && h("div", null, h("h3", { class: "muted" }, othersTitle), assetList(others, asOf, "datasets")),
     ];
   }
   return loadedPanel(title, load, signal);
 }
 
-/** A job is shown with the run that wrote the dataset, or else with its latest. */
+/** A write is shown with its run. Another job's latest run is shown unless it succeeded, which says little of the job's health. */
 export function assetList(assets, asOf, noun) {
   function line(asset) {
-    const run = asset.relation === "writes" ? asset.lastRun : asset.latestRun;
+    const run = asset.relation === "writes" ? asset.lastRun : !hasSucceeded(asset.latestRun) && asset.latestRun;
     return h("li", null, assetLink(asset, asOf), run && runLink(run, asOf, runMark(run)));
   }
   const draw = (some) => h("ul", { class: "lines" }, some.map(line));

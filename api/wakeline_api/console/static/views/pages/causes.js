@@ -32,11 +32,11 @@ export function causesPanel({ today, asOf, signal }) {
     const answer = await get(assetPath(today.id, "causes"), { asOf }, { signal });
     const draw = (some) => h("ol", { class: "timeline" }, some.map(line));
     return [
-      caveatsOf(answer),
       answer.causes.length > 1 && aside("The likeliest origin comes first."),
       answer.causes.length
         ? longList(answer.causes, { draw, textOf: ({ asset, message }) => `${asset.name} ${message}`, noun: "causes", first: 6 })
         : aside("No failure, delay or recent change was found here or upstream."),
+      caveatsOf(answer),
     ];
   }
   return loadedPanel("Faults and changes, here or upstream", load, signal);

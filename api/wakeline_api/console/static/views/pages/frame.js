@@ -14,7 +14,7 @@ export const linkButton = (label, address) => h("a", { class: "button", href: ad
 export const textIn = (value) => (typeof value === "string" ? value : "");
 export const tagText = ({ key, value }) => (value ? `${key}=${value}` : key);
 export const ownerNames = ({ owners }) => owners.map(({ name }) => name).join(", ");
-export const caveatsOf = ({ caveats }) => caveats.map(({ message }) => notice("warn", message));
+export const caveatsOf = ({ caveats }) => caveats.length > 0 && notice("warn", h("div", { class: "caveats" }, caveats.map(({ message }) => h("p", null, message))));
 export const codeBlock = (text, label) => h("pre", { class: "code-block", tabindex: 0, role: "group", "aria-label": label }, text);
 
 /** This page's address, with some parameters changed. */

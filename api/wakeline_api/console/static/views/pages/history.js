@@ -2,12 +2,12 @@
 
 import { actionButton } from "../../lib/actions.js";
 import { get } from "../../lib/api.js";
-import { fill, h, notice } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
 import { runLink } from "../../lib/links.js";
 import { href } from "../../lib/router.js";
 import { counted, table, time } from "../../lib/widgets.js";
 import { changeList, changed, retypedText } from "./changes.js";
-import { addressWith, aside, loadedPanel, longList } from "./frame.js";
+import { addressWith, aside, caveatsOf, loadedPanel, longList } from "./frame.js";
 import { assetPath } from "./snapshot.js";
 import { sqlDiff } from "./sql-diff.js";
 
@@ -23,7 +23,7 @@ export function historyPanel({ today, asOf, signal }) {
       const page = await get(assetPath(today.id, "history"), { ...next, limit: PAGE_SIZE, asOf }, { signal });
       // Columns and owners go back further than the runs that were compared, and come again with the next stretch.
       const inStretch = page.history.filter(({ at }) => !page.nextBefore || Date.parse(at) >= Date.parse(page.nextBefore));
-      list.append(...inStretch.map((entry) => entryOf(entry, asOf, !list.children.length && entry === inStretch[0])));
+      list.append(...inStretch.map((entry) => entryOf(entry, asOf, !list.children.length && entry === inStretch[0] && entry.kind === "codeChange")));
       const offset = page.offset + page.limit;
       const goesOn = offset < page.total && inStretch.length === page.history.length;
       next = goesOn ? { ...next, offset } : page.nextBefore && { before: page.nextBefore };
@@ -31,7 +31,7 @@ export function historyPanel({ today, asOf, signal }) {
       fill(outcome);
       fill(
         foot,
-        caveats.map(({ message }) => notice("warn", message)),
+        caveatsOf({ caveats }),
         next?.before && !goesOn && aside("Runs were compared back to ", time(next.before), " UTC. There may be older changes."),
         !next && !list.children.length && aside("No change was found."),
       );

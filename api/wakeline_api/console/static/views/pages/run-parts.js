@@ -12,6 +12,8 @@ const PAGE_SIZE = 20;
 const DAY_MS = 86_400_000;
 const STATES = [["", "Any"], "COMPLETE", "FAIL", "ABORT", "RUNNING", "UNKNOWN"];
 
+export const hasSucceeded = (run) => run?.state === "COMPLETE" && !run.failedChildren;
+
 export function runLine(run, asOf, { namesJob = true } = {}) {
   const when = run.endedAt ?? run.startedAt;
   const link = runLink(run, asOf, when ? time(when) : undefined);
@@ -36,7 +38,9 @@ export function runsPanel(title, among, none, { asOf, params, signal }) {
     const [state, from, through, offset] = ["state", "from", "through", "offset"].map((name) => now.get(name));
     const query = { ...among, state, from: from && startOfDay(from, 0), to: through && startOfDay(through, 1), offset, limit: PAGE_SIZE, asOf };
     const page = await get("runs", query, { signal });
-    if (!page.total) return aside(state || from || through ? "No run matches these filters." : none);
+    const isFiltered = Boolean(state || from || through);
+    filters.hidden &&= !page.total && !isFiltered;
+    if (!page.total) return aside(isFiltered ? "No run matches these filters." : none);
     if (!page.runs.length) return aside("This page is past the last run. ", h("a", { href: addressWith({ offset: null }) }, "Go to the first"));
     const pages = pager(page, [view, ...parts], now);
     pages.addEventListener("click", turnPage);
@@ -58,13 +62,13 @@ export function runsPanel(title, among, none, { asOf, params, signal }) {
 
   const onchange = ({ target }) => show(addressWith({ [target.name]: target.value, offset: null }));
   const day = (name) => h("input", { type: "date", name, max: "9998-12-31", value: params.get(name) ?? "", onchange });
-  const filters = [
+  const filters = h("div", { class: "row", hidden: !["state", "from", "through"].some((name) => params.has(name)) }, [
     field("State", select({ name: "state", value: params.get("state")?.toUpperCase() ?? "", onchange }, STATES)),
     field("First day (UTC)", day("from")),
     field("Last day (UTC)", day("through")),
-  ];
+  ]);
   const list = loaded(load, signal);
-  return panel(title, h("div", { class: "stack parts" }, h("div", { class: "row" }, filters), list));
+  return panel(title, h("div", { class: "stack parts" }, filters, list));
 }
 
 function startOfDay(day, daysLater) {

@@ -34,7 +34,7 @@ export async function snapshotOf(today, asOf, signal) {
     hasUnaskedNames: otherNames.length >= ASKED_NAMES,
     before: neighbours(upstream, id, "to", "from"),
     after: neighbours(downstream, id, "from", "to"),
-    steps: downstream.nodes.filter((node) => node.id !== id && type === "job" && family.has(node.id)),
+    steps: withFailedWrites(downstream).filter((node) => node.id !== id && family.has(node.id) && type === "job"),
   };
 }
 
@@ -59,14 +59,21 @@ function familyOf(graph, id) {
   return family;
 }
 
+const hasFailed = ({ lastRun }) => ["FAIL", "ABORT"].includes(lastRun?.state);
+
+/** The graph's nodes. A job's failed write stands for its latest run, so that a sibling's success cannot hide it. */
+function withFailedWrites({ nodes, edges }) {
+  const failures = new Map(edges.filter(hasFailed).map(({ from, lastRun }) => [from, lastRun]));
+  return nodes.map((node) => ({ ...node, latestRun: failures.get(node.id) ?? node.latestRun }));
+}
+
 /** Each has the `relation` that leads to it, and a writer's `lastRun`. */
 function neighbours(graph, id, near, far) {
-  const [family, byId] = [familyOf(graph, id), new Map(graph.nodes.map((node) => [node.id, node]))];
+  const [family, byId] = [familyOf(graph, id), new Map(withFailedWrites(graph).map((node) => [node.id, node]))];
   const found = graph.edges
     .filter((edge) => family.has(edge[near]) && !family.has(edge[far]) && edge.type !== "alias")
     .map((edge) => ({ ...byId.get(edge[far]), relation: edge.type, lastRun: edge.lastRun }));
   // Several steps may write one dataset, and a failure among them must show.
-  const hasFailed = ({ lastRun }) => ["FAIL", "ABORT"].includes(lastRun?.state);
   const assets = distinct(found.sort((one, other) => hasFailed(other) - hasFailed(one) || one.name.localeCompare(other.name)), (each) => each.id);
   return { assets, isCut: graph.truncated };
 }
