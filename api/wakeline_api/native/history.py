@@ -31,8 +31,7 @@ async def get_history(request: web.Request, query: HistoryQuery) -> web.Response
     generation = await request.app[FOLDS].folded()
     asset = await asked_asset(request, generation)
     known = known_by(query)
-    before = min((end for end in (query.before, known.end) if end is not None), default=None)
-    changes, of_runs = await changes_of(generation, asset, before)
+    changes, of_runs = await changes_of(generation, asset, query.before, known)
     page = changes[query.offset : query.offset + query.limit]
     runs = await runs_behind(generation, page)
     records = await answer_runs(generation, await as_known(generation, runs.values(), known), known)

@@ -16,6 +16,7 @@ from wakeline_service.queries.same_names import names_of
 from wakeline_service.queries.schema_history import SchemaVersion, schema_history, timeline
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.structures import owners_name
+from wakeline_store.mongo.window import Window
 
 Owners = list[tuple[str, str | None]]
 
@@ -34,12 +35,13 @@ class Change:
 
 
 async def changes_of(
-    generation: Generation, asset: AssetState, before: int | None
+    generation: Generation, asset: AssetState, before: int | None, known: Window
 ) -> tuple[list[Change], RunChanges]:
     """Newest first."""
+    before = min((end for end in (before, known.end) if end is not None), default=None)
     names = (await names_of(generation, [asset]))[asset.key]
     of_runs, schemas, owners = await asyncio.gather(
-        run_changes(generation, asset, names.keys(), before),
+        run_changes(generation, asset, names.keys(), before, known),
         _schema_changes(generation, names if asset.type == "dataset" else ()),
         _owners_changes(generation, names),
     )

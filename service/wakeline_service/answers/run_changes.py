@@ -13,9 +13,10 @@ from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import time_of
 from wakeline_service.answers.run_facts import facts_of
-from wakeline_service.queries.past_runs import lineages_of
+from wakeline_service.queries.past_runs import as_known, lineages_of
 from wakeline_store.graph.earlier_runs import latest_runs, writings_of
 from wakeline_store.graph.generation import Generation
+from wakeline_store.mongo.window import Window
 
 MOST_RUNS = 500
 MOST_WRITERS = 20
@@ -33,7 +34,7 @@ class RunChanges:
 
 
 async def run_changes(
-    generation: Generation, asset: AssetState, names: Set[Key], before: int | None
+    generation: Generation, asset: AssetState, names: Set[Key], before: int | None, known: Window
 ) -> RunChanges:
     changes, cuts = RunChanges(), list[int]()
     jobs: dict[Key, list[Key] | None] = {asset.key: None}
@@ -48,6 +49,9 @@ async def run_changes(
             cuts.append(time_of(writings[-2].first))
     for job, own in jobs.items():
         runs = await latest_runs(generation, job, own, before, (most := MOST_RUNS // len(jobs)) + 1)
+        if known.end is not None:
+            cut = {run.key: run for run in await as_known(generation, runs, known, whole=True)}
+            runs = [cut[run.key] for run in runs if run.key in cut]
         if own is None and any(run.is_shared for run in runs):
             return RunChanges(is_shared=True)
         groups = history.in_groups(runs[:most])

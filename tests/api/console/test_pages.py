@@ -73,7 +73,7 @@ def test_a_dataset_tells_why_it_failed_and_leads_to_the_run(page, stack):
     faults(page).get_by_role("link", name="Its run").first.press("Enter")
     expect(part(page, "Outcome")).to_contain_text("AccessDenied")
     expect(part(page, "Outputs")).to_contain_text("may not have written")
-    expect(part(page, "Inputs").get_by_role("row").last).to_contain_text("COMPLETE")
+    expect(part(page, "Inputs").get_by_role("listitem").last).to_contain_text("COMPLETE")
     part(page, "Outcome").get_by_role("link", name=re.compile(r"^\d{4}-")).click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Run of marts_daily")
     part(page, "Child runs").get_by_label("State").select_option("FAIL")
@@ -101,13 +101,14 @@ def test_an_impact_sets_the_possible_apart_and_downloads(page, stack):
     page.get_by_role("combobox", name="Column").select_option("quantity")
     expect(part(page, "Possible")).to_contain_text("stg_demand")
     expect(part(page, "Certain")).not_to_contain_text("stg_demand")
-    expect(part(page, "Gaps").locator("td a")).to_contain_text(
+    expect(part(page, "Gaps").get_by_role("link")).to_contain_text(
         ["features.demand", "stg_demand", "stg_demand"]
     )
     expect(part(page, "Owners")).to_contain_text("team:logistics")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    rows.sort(key=lambda row: row["type"])
     for certainty in ("Certain", "Possible"):
         names = [row["name"] for row in rows if row["certainty"] == certainty.lower()]
         expect(part(page, certainty).locator("td:first-child a")).to_have_text(names)
@@ -172,6 +173,24 @@ def test_as_of_shows_all_of_that_time_and_what_changed_since(page, stack, ledger
     expect(page.get_by_text("This dataset was not known yet")).to_be_visible()
 
 
+def test_a_long_history_is_shown_once_back_to_its_start(page, stack):
+    def run(index):
+        """The SQL changes every 40 runs, and the schema once. One request compares 500 runs."""
+        sql = {"sql": facet("SQLJob", query=f"select {'abcdefghijklmn'[index // 40]} from t")}
+        table = dataset("archive", schema=schema_facet("id" if index < 20 else "key"))
+        return run_event("keep", time=at(index), outputs=[table], job_facets=sql)
+
+    post_events(stack, [run(index) for index in range(560)])
+    open_page(page, stack, "datasets", "archive")
+    history = part(page, "History")
+    for shown in (10, 12):
+        expect(history.get_by_role("listitem")).to_have_count(shown)
+        history.get_by_role("button", name="Show older changes").click()
+    expect(history.get_by_role("listitem")).to_have_count(15)
+    expect(history.get_by_role("listitem").last).to_contain_text("first reported: id")
+    expect(history.get_by_role("button")).to_have_count(0)
+
+
 def test_a_part_that_could_not_load_is_not_shown_as_empty(page, stack):
     page.expected_statuses.add(500)
     page.route("**/graph?*", lambda route: route.fulfill(status=500, json={"message": "It broke."}))
@@ -196,7 +215,7 @@ def test_a_hub_stays_usable_on_a_phone(page, stack):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.get_by_role("link", name="Impact", exact=True).click()
     part(page, "Certain").get_by_role("button", name="Show more").click()
-    expect(part(page, "Certain")).to_contain_text("250 of 400")
+    expect(part(page, "Certain")).to_contain_text("225 of 400")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 

@@ -97,7 +97,7 @@ async function columnsOf({ snapshot, today, asOf }) {
   ];
   const linksOf = ({ name }) => [
     h("a", { href: impactHref(today, asOf, name), "aria-label": `Impact of ${name}` }, "Impact"),
-    " · ",
+    " ",
     h("a", { href: graphHref(today, asOf, name), "aria-label": `Trace ${name}` }, "Trace"),
   ];
   const draw = (some) => table([["Column", nameOf], ["Type", ({ type }) => type, "mono"], ["Lineage", linksOf, "column-links"]], some);

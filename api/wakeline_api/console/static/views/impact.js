@@ -6,13 +6,13 @@ import { asOfIn } from "../lib/as-of.js";
 import { empty, fill, h, notice } from "../lib/dom.js";
 import { assetHref, assetLink, graphHref } from "../lib/links.js";
 import { navigate, queryString } from "../lib/router.js";
-import { badge, counted, field, number, panel, select, table } from "../lib/widgets.js";
+import { badge, counted, facts, field, number, panel, select, table } from "../lib/widgets.js";
 import { notYetSeen } from "./pages/asset-page.js";
 import { changeList, difference } from "./pages/changes.js";
 import { addressWith, aside, caveatsOf, head, linkButton, loaded, loadedPanel, longList } from "./pages/frame.js";
 import { assetPath, existedAt, snapshotOf } from "./pages/snapshot.js";
 
-const FIRST_ROWS = 50;
+const FIRST_ROWS = 25;
 const NO_OWNER = "No owner reported";
 
 export async function render(root, { parts, params, signal }) {
@@ -55,7 +55,7 @@ async function impactOf(page) {
     const nothing = empty("Nothing was found downstream", "Only what producers report is known. A tool that sends no lineage may still read it.");
     return [caveatsOf(answer), since, h("div", { class: "panel" }, nothing)];
   }
-  const summary = `${answer.truncated ? "At least " : ""}${amounts(certain)} for certain${possible.length ? `, and possibly ${amounts(possible)} more` : ""}.`;
+  const summary = `Certain: ${amounts(certain)}.${possible.length ? ` Possible: ${amounts(possible)}.` : ""}${answer.truncated ? " There may be more." : ""}`;
   return [
     h("p", { class: "impact-summary" }, summary),
     caveatsOf(answer),
@@ -69,20 +69,27 @@ async function impactOf(page) {
 function amounts(affected) {
   const { dataset = [], job = [] } = Object.groupBy(affected, ({ asset }) => asset.type);
   const parts = [dataset.length && counted(dataset.length, "dataset"), job.length && counted(job.length, "job")];
-  return parts.filter(Boolean).join(" and ") || "Nothing";
+  return parts.filter(Boolean).join(" and ") || "nothing";
 }
 
 function affectedPanel(title, affected, { column, asOf }, note) {
-  const columns = [
-    ["Affected", ({ asset }) => assetLink(asset, asOf)],
-    ["Steps", ({ depth }) => number(depth), "num"],
-    column && ["Columns", ({ columns: names }) => names.join(", ") || null, "mono"],
-    ["Written by", ({ jobs }) => (jobs.length ? jobs.map((job) => h("div", null, assetLink(job, asOf, { brief: true }))) : null)],
-    ["Owners", (item) => ownersOf(item).join(", ") || null],
-  ].filter(Boolean);
   const textOf = (item) => [item.asset.name, item.asset.namespace, ...item.columns, ...item.jobs.map(({ name }) => name), ...ownersOf(item)].join(" ");
-  const list = longList(affected, { draw: (some) => table(columns, some), textOf, noun: "by name, column or owner", first: FIRST_ROWS });
-  return panel([title, badge(number(affected.length), note ? "warn" : "info")], h("div", { class: "stack parts" }, note, list));
+
+  function listOf([type, heading]) {
+    const isDataset = type === "dataset";
+    const columns = [
+      [heading, ({ asset }) => assetLink(asset, asOf), "affected"],
+      ["Steps", ({ depth }) => number(depth), "steps"],
+      isDataset && column && ["Columns", ({ columns: names }) => names.join(", ") || null, "mono"],
+      isDataset && ["Written by", ({ jobs }) => (jobs.length ? jobs.map((job) => h("div", null, assetLink(job, asOf, { brief: true }))) : null)],
+      ["Owners", (item) => ownersOf(item).join(", ") || null, "owners"],
+    ].filter(Boolean);
+    const items = affected.filter(({ asset }) => asset.type === type);
+    return items.length > 0 && longList(items, { draw: (some) => table(columns, some), textOf, noun: `${type}s by name or owner`, first: FIRST_ROWS });
+  }
+
+  const lists = [["dataset", "Dataset"], ["job", "Job"]].map(listOf);
+  return panel([title, badge(number(affected.length), note ? "warn" : "info")], h("div", { class: "stack parts" }, note, lists));
 }
 
 /** Those of a dataset's writers count too, since they have to make the change. */
@@ -99,9 +106,9 @@ function ownersPanel(affected) {
 function gapsPanel({ affected, gaps }, { asset: start, asOf }) {
   const known = new Map([start, ...start.otherNames, ...affected.flatMap(({ asset, jobs }) => [asset, ...jobs])].map((each) => [each.id, each]));
   const link = (id, type) => id && assetLink(known.get(id) ?? { id, type, name: id }, asOf, { brief: true });
-  const columns = [["From", ({ from }) => link(from, "dataset")], ["Job", ({ job }) => link(job, "job")], ["To", ({ to }) => link(to, "dataset")]];
+  const line = ({ from, job, to }) => h("li", null, facts([["From", link(from, "dataset")], ["Job", link(job, "job")], ["To", link(to, "dataset")]]));
   const textOf = (gap) => Object.values(gap).map((id) => known.get(id)?.name).join(" ");
-  const list = longList(gaps, { draw: (some) => table(columns, some), textOf, noun: "gaps" });
+  const list = longList(gaps, { draw: (some) => h("ul", { class: "timeline" }, some.map(line)), textOf, noun: "gaps" });
   return panel("Gaps", h("div", { class: "stack parts" }, aside("Data passes here without column lineage."), list));
 }
 

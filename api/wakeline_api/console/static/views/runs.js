@@ -5,7 +5,7 @@ import { asOfIn } from "../lib/as-of.js";
 import { empty, fill, h, notice } from "../lib/dom.js";
 import { assetLink, jobOf, runLink, runMark } from "../lib/links.js";
 import { href } from "../lib/router.js";
-import { counted, facts, panel, table, time } from "../lib/widgets.js";
+import { counted, facts, panel, time } from "../lib/widgets.js";
 import { changeList, difference } from "./pages/changes.js";
 import { aside, caveatsOf, codeBlock, duration, head, linkButton, loaded, loadedPanel, longList } from "./pages/frame.js";
 import { errorOf, hasSucceeded, runLine, runsPanel } from "./pages/run-parts.js";
@@ -50,8 +50,8 @@ function outcomePanel({ run, asOf, signal }) {
     facts([
       ["Job", assetLink(jobOf(run), asOf)],
       ["State", runMark(run)],
-      ["Started (UTC)", time(run.startedAt)],
-      ["Ended (UTC)", time(run.endedAt)],
+      ["Start (UTC)", time(run.startedAt)],
+      ["End (UTC)", time(run.endedAt)],
       ["Duration", duration(run.durationMs)],
       ["Parent run", run.parentRunId && loaded(parentOf, signal)],
     ]),
@@ -63,9 +63,10 @@ function outcomePanel({ run, asOf, signal }) {
   return panel("Outcome", h("div", { class: "stack parts" }, content));
 }
 
-function datasetTable(datasets, column, asOf, noun) {
-  const named = (used) => [assetLink(asDataset(used), asOf), used.partition && h("div", { class: "muted small" }, `Partition ${used.partition}`)];
-  return longList(datasets, { draw: (some) => table([["Dataset", named], column], some), textOf: ({ name }) => name, noun });
+function datasetList(datasets, noteOf, asOf, noun) {
+  const note = (content) => content && h("div", { class: "row muted small asset-note" }, content);
+  const line = (used) => h("li", null, assetLink(asDataset(used), asOf), note(used.partition && `Partition ${used.partition}`), note(noteOf(used)));
+  return longList(datasets, { draw: (some) => h("ul", { class: "timeline" }, some.map(line)), textOf: ({ name }) => name, noun });
 }
 
 async function inputsOf({ run, path, asOf, signal }) {
@@ -76,8 +77,8 @@ async function inputsOf({ run, path, asOf, signal }) {
 
   function writerOf({ id }) {
     const writer = writers.get(id);
-    if (!writer) return aside(answer.truncated ? "Not known" : "No completed write before");
-    return runs.has(writer) ? runLine(runs.get(writer), asOf) : runLink({ id: writer }, asOf, "Its run");
+    if (!writer) return answer.truncated ? "Its writer is not known." : "No run had completed writing it.";
+    return ["Written by", runs.has(writer) ? runLine(runs.get(writer), asOf) : runLink({ id: writer }, asOf, "this run")];
   }
 
   // That more runs lie further upstream is no doubt about this list.
@@ -85,7 +86,7 @@ async function inputsOf({ run, path, asOf, signal }) {
   return [
     answer.truncated && notice("warn", "There are too many inputs to find the writer of each."),
     caveatsOf({ caveats }),
-    datasetTable(run.inputs, ["Last written by", writerOf], asOf, "inputs"),
+    datasetList(run.inputs, writerOf, asOf, "inputs"),
   ];
 }
 
@@ -96,7 +97,7 @@ function outputsOf({ run, asOf }) {
     return Number.isInteger(count) && count >= 0 ? counted(count, "row") : null;
   }
   const doubt = !hasSucceeded(run) && aside("It names these, but has not completed in full, so it may not have written them.");
-  return h("div", { class: "stack parts" }, doubt, datasetTable(run.outputs, ["Size", rowsOf, "num"], asOf, "outputs"));
+  return h("div", { class: "stack parts" }, doubt, datasetList(run.outputs, rowsOf, asOf, "outputs"));
 }
 
 function changesOf(then, now) {

@@ -28,8 +28,8 @@ export function runsPanel(title, among, none, { asOf, params, signal }) {
     ["Run", (run) => runLink(run, asOf), "tight"],
     among.parentRunId && ["Job", (run) => assetLink(jobOf(run), asOf, { brief: true })],
     ["State", runMark],
-    ["Started (UTC)", (run) => time(run.startedAt)],
-    ["Ended (UTC)", (run) => time(run.endedAt)],
+    ["Start (UTC)", (run) => time(run.startedAt)],
+    ["End (UTC)", (run) => time(run.endedAt)],
     ["Duration", (run) => duration(run.durationMs), "num"],
   ].filter(Boolean);
 
