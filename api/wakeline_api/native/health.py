@@ -14,13 +14,14 @@ from wakeline_lineage.answers.retries import ended_at
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.causes import CauseRecord, Causes
-from wakeline_schemas.answers.common import AnswerRun
+from wakeline_schemas.answers.common import AnswerRun, Caveat
 from wakeline_schemas.answers.health import DatasetHealth, DataTestRecord, HealthQuery, JobHealth, RecentRun
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import SECOND, format_optional_time, format_time, time_of
 from wakeline_service.answers import caveats
 from wakeline_service.answers.causes import explain
 from wakeline_service.answers.health import examine, runs_of_events
+from wakeline_service.answers.held_back import held_back
 from wakeline_service.answers.job_health import job_status
 from wakeline_service.answers.recent_changes import recent_rows
 from wakeline_service.answers.writes import WrittenDataset
@@ -78,10 +79,15 @@ async def _of_dataset(generation: Generation, asset: AssetState, now: int, known
     dataset = found[0] if found else WrittenDataset(DatasetStatus([asset]))  # it appeared after `asOf`
     status, freshness = dataset.status, dataset.status.freshness
     testing = await runs_of_events(generation, (test.order for test in status.tests), known)
-    runs, rows = await asyncio.gather(
+    writers = [status.last_attempt.main_asset] if status.last_attempt and not status.is_gone else []
+    runs, (rows, drop), held = await asyncio.gather(
         answer_runs(generation, [status.last_write, status.last_attempt, *testing.values()], known),
         recent_rows(generation, dataset, known),
+        held_back(generation, writers, known),
     )
+    notes = list(caveats.of_dataset(status, now))
+    notes += [Caveat(kind="volumeDrop", message=drop.message)] if drop else []
+    notes += (Caveat(kind="heldBack", message=faults[0].message) for faults in held.values())
     tests = [
         DataTestRecord(
             name=test.name or test.assertion,
@@ -105,7 +111,7 @@ async def _of_dataset(generation: Generation, asset: AssetState, now: int, known
         },
         "tests": tests,
         "rows": [{"at": format_time(at), "rowCount": count} for at, count in rows],
-        "caveats": list(caveats.of_dataset(status)),
+        "caveats": notes,
     }
 
 

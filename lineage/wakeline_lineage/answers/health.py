@@ -35,6 +35,7 @@ class DatasetStatus:
     names: list[AssetState]  # a table's before a path's
     last_write: Run | None = None
     last_attempt: Run | None = None
+    retry: Run | None = None  # a run that has not ended, where a failure has taken its place as the last attempt
     writes: list[int] = field(default_factory=list)  # the times of the recent distinct ones, oldest first
     freshness: Freshness = field(default_factory=Freshness)
     tests: list[DataTestResult] = field(default_factory=list)  # failures first
@@ -52,15 +53,23 @@ class DatasetStatus:
             return "failed"
         if self.freshness.state == "late":
             return "late"
-        return "ok" if self.last_write else "unknown"
+        return "ok" if self.last_write and not self.is_deleted else "unknown"
 
     @property
     def is_gone(self) -> bool:
         """Deleted, retired or temporary, so that no further write is expected."""
+        return self.is_temporary or self.is_deleted or any(each.is_retired for each in self.names)
+
+    @property
+    def is_temporary(self) -> bool:
+        return all(each.is_temporary for each in self.names)
+
+    @property
+    def is_deleted(self) -> bool:
+        """Under one of its names, and not written since under any."""
         rewritten = self.last_write.first if self.last_write else b""
-        return all(each.is_temporary for each in self.names) or any(
-            each.is_retired or (each.is_deleted and each.drop is not None and each.drop[0] >= rewritten)
-            for each in self.names
+        return any(
+            each.is_deleted and each.drop is not None and each.drop[0] >= rewritten for each in self.names
         )
 
 

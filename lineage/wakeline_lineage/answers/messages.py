@@ -1,6 +1,6 @@
 """One plain sentence for each thing that can be wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from wakeline_lineage.answers.freshness import Freshness
 from wakeline_lineage.answers.health import is_error
@@ -10,7 +10,7 @@ from wakeline_schemas.records import RunError
 from wakeline_schemas.times import DAY, HOUR, SECOND, format_time
 
 _ERROR_CHARS = 300
-_LISTED_COLUMNS = 5
+_MOST_NAMED = 5
 _UNITS = ((DAY, "day"), (HOUR, "hour"), (60 * SECOND, "minute"), (SECOND, "second"))
 
 
@@ -57,6 +57,10 @@ def code_change(job: str, dataset: str | None) -> str:
     return f"The SQL of {job}, which writes {dataset}, changed." if dataset else f"The SQL of {job} changed."
 
 
+def listed(names: Iterable[str]) -> str:
+    return _some(sorted(names))
+
+
 def moment(time: int) -> str:
     return format_time(time - time % SECOND)
 
@@ -78,6 +82,6 @@ def _every(gap: int) -> str:
     return f"every {unit}" if count <= 1 else f"every {count} {unit}s"
 
 
-def _some(columns: Sequence[str]) -> str:
-    others = len(columns) - _LISTED_COLUMNS
-    return ", ".join(columns[:_LISTED_COLUMNS]) + (f" and {others} more" if others > 0 else "")
+def _some(names: Sequence[str]) -> str:
+    others = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {others:,} more" if others > 0 else "")

@@ -1,7 +1,7 @@
 """Which failures a later run has made good."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from wakeline_lineage.rules.run import Run
@@ -19,6 +19,22 @@ class Work(NamedTuple):
 
 def has_failed(run: Run | None) -> bool:
     return run is not None and run.state in ("FAIL", "ABORT")
+
+
+def is_streaming(run: Run) -> bool:
+    """Such a run writes without completing."""
+    return run.ending is None and run.streaming is not None and run.streaming[1]
+
+
+def is_undecided(run: Run) -> bool:
+    """It has yet to show whether it does its work, so it makes no failure good."""
+    return run.ending is None and not is_streaming(run)
+
+
+def deciding_runs(runs: Sequence[Run]) -> list[Run]:
+    """Of a job's runs, newest first: the latest, and while that is undecided, the latest that is not."""
+    decided = next((run for run in runs if not is_undecided(run)), None)
+    return [*runs[:1], *([decided] if decided and decided is not runs[0] else [])]
 
 
 def ended_at(run: Run) -> int:

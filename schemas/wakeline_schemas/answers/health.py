@@ -5,16 +5,16 @@ from typing import Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from wakeline_schemas.answers.common import AnswerAsset, AnswerRun, Caveat
+from wakeline_schemas.answers.common import AnswerAsset, AnswerRun, Caveat, NameFilter
 from wakeline_schemas.kinds import RunState
-from wakeline_schemas.queries import Bound, Query
+from wakeline_schemas.queries import Bound
 
 HealthState = Literal["ok", "late", "failed", "unknown"]
 FreshnessState = Literal["fresh", "late", "unknown"]
 Trend = Literal["slower", "faster", "steady", "unknown"]
 
 
-class HealthQuery(Query):
+class HealthQuery(NameFilter):
     as_of: Bound | None = Field(None, description="Answer as at this time, from the events up to it.")
 
 

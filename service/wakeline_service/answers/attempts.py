@@ -1,9 +1,11 @@
 """The last write of many datasets, and the last attempt at one."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import Iterable
 
 from wakeline_lineage.answers.health import unnamed_failure
-from wakeline_lineage.answers.retries import has_failed, outputs_of
+from wakeline_lineage.answers.retries import has_failed, is_undecided, outputs_of
 from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import time_of
@@ -30,14 +32,42 @@ async def add_attempts(generation: Generation, datasets: list[WrittenDataset], k
         completed = (run for run in runs if run.state == "COMPLETE")
         dataset.status.last_write = max(completed, key=Run.writer_rank, default=None)
         dataset.status.last_attempt = max(runs, key=lambda run: run.last, default=None)
-    attempts = {each: run for each in datasets if (run := each.status.last_attempt)}
-    later = await _later_runs(generation, attempts.values(), known)
-    siblings = await failed_siblings(generation, attempts.values(), jobs, known)
+    await _put_failures_first(generation, candidates, jobs, known)
+
+
+async def _put_failures_first(
+    generation: Generation, candidates: dict[WrittenDataset, list[Run]], jobs: set[Key], known: Window
+) -> None:
+    """A failure that nothing has made good takes the place of the last attempt."""
+    attempts = {each: run for each in candidates if (run := each.status.last_attempt)}
+    # An attempt that has not ended hides nothing, so the runs before it are judged too.
+    undecided = {each: candidates[each] for each, run in attempts.items() if is_undecided(run)}
+    decided = await _last_decided(generation, undecided, known)
+    judged = [*attempts.items(), *decided.items()]
+    runs = [run for _, run in judged]
+    later, siblings = await asyncio.gather(
+        _later_runs(generation, runs, known), failed_siblings(generation, runs, jobs, known)
+    )
+    failed = defaultdict[WrittenDataset, list[Run]](list)
+    for dataset, run in judged:
+        failed[dataset] += (each for key in dataset.keys for each in siblings.get((run.parent_run_id, key), ()))
+        failed[dataset] += filter(None, [unnamed_failure(run, later.get(run.main_asset, []))])
+        failed[dataset] += [run] if has_failed(run) else []
     for dataset, attempt in attempts.items():
-        failed = [run for key in dataset.keys for run in siblings.get((attempt.parent_run_id, key), ())]
-        failed += filter(None, [unnamed_failure(attempt, later.get(attempt.main_asset, []))])
-        failed += [attempt] if has_failed(attempt) else []
-        dataset.status.last_attempt = max(failed, key=lambda run: run.last, default=attempt)
+        if failure := max(failed[dataset], key=lambda run: run.last, default=None):
+            dataset.status.last_attempt = failure
+            dataset.status.retry = attempt if is_undecided(attempt) else None
+
+
+async def _last_decided(
+    generation: Generation, candidates: dict[WrittenDataset, list[Run]], known: Window
+) -> dict[WrittenDataset, Run]:
+    spans = {each: each.span(known.end, _LATER_RUNS) for each in candidates}
+    found = await RecentRuns(generation).not_completed(spans.values())
+    ended = {
+        each: [run for run in (*candidates[each], *found[span]) if run.ending] for each, span in spans.items()
+    }
+    return {each: max(runs, key=lambda run: run.last) for each, runs in ended.items() if runs}
 
 
 async def recent_runs(

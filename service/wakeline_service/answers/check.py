@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wakeline_lineage.answers.impact import Reach
+from wakeline_lineage.answers.messages import listed
 from wakeline_lineage.answers.reports import Write, lost_columns
 from wakeline_lineage.answers.trial import Trial
 from wakeline_lineage.rules.state import AssetState
@@ -13,7 +14,7 @@ from wakeline_schemas.answers.common import Caveat
 from wakeline_schemas.answers.impact import TraceQuery
 from wakeline_schemas.ids import Key
 from wakeline_service.answers.stored_reports import StoredReports, stored_reports
-from wakeline_service.answers.tracing import Trace, listed, trace
+from wakeline_service.answers.tracing import Trace, trace
 from wakeline_service.queries.current_graph import summaries_of
 from wakeline_service.queries.graph_cache import CacheView
 from wakeline_store.graph.generation import Generation

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from wakeline_lineage.answers import messages
 from wakeline_lineage.answers.health import Fault
-from wakeline_lineage.answers.retries import ended_at, has_failed
+from wakeline_lineage.answers.retries import deciding_runs, ended_at, has_failed
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.health import HealthState
@@ -21,7 +21,7 @@ _MOST_FAULTS = 100
 @dataclass(slots=True)
 class JobStatus:
     runs: list[Run]  # newest first
-    faults: list[Fault] = field(default_factory=list)  # of its latest run, its siblings and its descendants
+    faults: list[Fault] = field(default_factory=list)  # of its deciding runs, and those beside and below
     unlisted_faults: int = 0
 
     @property
@@ -35,12 +35,12 @@ async def job_status(generation: Generation, job: AssetState, known: Window) -> 
     status = JobStatus((await recent_runs(generation, [job.key], known, RECENT_RUNS))[job.key])
     if not status.runs:
         return status
-    latest = status.runs[0]
-    failed = {latest.key: latest} if has_failed(latest) else {}
-    if parent := latest.parent_run_id:
-        for siblings in (await failed_children(generation, {parent}, known, {job.key})).values():
-            failed |= {run.key: run for run in siblings.runs}
-    for below in (await failed_descendants(generation, {latest.run_id or ""}, known)).values():
+    deciding = deciding_runs(status.runs)
+    failed = {run.key: run for run in deciding if has_failed(run)}
+    parents = {parent for run in deciding if (parent := run.parent_run_id)}
+    for siblings in (await failed_children(generation, parents, known, {job.key})).values():
+        failed |= {run.key: run for run in siblings.runs}
+    for below in (await failed_descendants(generation, {run.run_id or "" for run in deciding}, known)).values():
         failed |= {run.key: run for run in below.runs}
         status.unlisted_faults += below.unread
     listed = sorted(failed.values(), key=lambda run: (ended_at(run), run.key))[:_MOST_FAULTS]

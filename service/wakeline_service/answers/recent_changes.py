@@ -37,12 +37,23 @@ async def recent_changes(
 
 async def recent_rows(
     generation: Generation, dataset: WrittenDataset, known: Window
-) -> list[tuple[int, int]]:
-    """The time and row count of the recent writes that gave one, newest first."""
+) -> tuple[list[tuple[int, int]], Fault | None]:
+    """The time and row count of the recent writes that gave one, newest first, and a drop in the last."""
     (runs,) = (await RecentRuns(generation).completed([dataset.span(known.end, _SHOWN_WRITES)])).values()
     facts = await facts_of(generation, runs, ["rows"])
     counts = ((ended_at(run), _rows_written(dataset, facts[run.key])) for run in runs)
-    return [(at, count) for at, count in counts if count is not None]
+    drop = _volume_drop(dataset, runs[0], alike(runs[0], runs[1:_COMPARED_WRITES]), facts) if runs else None
+    return [(at, count) for at, count in counts if count is not None], drop
+
+
+def _volume_drop(
+    dataset: WrittenDataset, last: Run, earlier: list[Run], facts: dict[Key, RunFacts]
+) -> Fault | None:
+    rows, *counts = (_rows_written(dataset, facts[run.key]) for run in (last, *earlier))
+    if rows is None or not (usual := usual_rows_above(rows, [each for each in counts if each is not None])):
+        return None
+    message = messages.volume_drop(dataset.status.names[0].name, rows, usual)
+    return Fault("volumeDrop", ended_at(last), last, message)
 
 
 def _rows_written(dataset: WrittenDataset, facts: RunFacts) -> int | None:
@@ -69,13 +80,9 @@ async def _in_runs(
     ]
     facts |= await facts_of(generation, (run for run in wanted if run.key not in facts), ["rows", "sql"])
 
-    faults: Faults = []
-    for dataset, runs in earlier.items():
-        last, counts = lasts[dataset], [_rows_written(dataset, facts[run.key]) for run in runs]
-        rows = _rows_written(dataset, facts[last.key]) or 0
-        if usual := usual_rows_above(rows, [count for count in counts if count is not None]):
-            message = messages.volume_drop(dataset.status.names[0].name, rows, usual)
-            faults.append((dataset, Fault("volumeDrop", ended_at(last), last, message)))
+    faults = [
+        (each, drop) for each, runs in earlier.items() if (drop := _volume_drop(each, lasts[each], runs, facts))
+    ]
     sql_of = {key: each.sql for key, each in facts.items()}
     changed = {
         each: change.run for each, groups in compared.items() if (change := last_code_change(groups, sql_of))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from wakeline_lineage.walk.steps import Node
 from wakeline_service.answers.tracing import start_at
 from wakeline_store.graph import tags
-from wakeline_store.graph.assets import _tag_spellings as tag_spellings
+from wakeline_store.graph.assets import tag_spellings
 from wakeline_store.graph.generation import Generation
 
 _ASSETS_SEARCHED_FOR_TAGS = 2_000
@@ -33,4 +33,6 @@ async def known_tags(generation: Generation) -> set[str]:
 
 
 def _has(labels: Iterable[tuple[str, str | None]], terms: set[str]) -> bool:
-    return any(key in terms or (value and f"{key}={value}" in terms) for key, value in labels)
+    """Teams spell one tag `pii` and `PII`."""
+    texts = (text for key, value in labels for text in ([key, f"{key}={value}"] if value else [key]))
+    return not {term.casefold() for term in terms}.isdisjoint(text.casefold() for text in texts)

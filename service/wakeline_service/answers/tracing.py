@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from wakeline_lineage.answers.impact import Reach, reach_of
+from wakeline_lineage.answers.messages import listed
 from wakeline_lineage.rules.state import AssetState, RelationState
 from wakeline_lineage.walk.effect_walk import EffectWalk
 from wakeline_lineage.walk.steps import Node
 from wakeline_schemas.answers.common import Caveat
 from wakeline_schemas.ids import Key
 from wakeline_schemas.queries import Period
+from wakeline_service.answers.caveats import of_the_graph
 from wakeline_service.queries import current_graph, past
 from wakeline_service.queries.graph import edge_source
 from wakeline_service.queries.graph_cache import CacheView
@@ -20,7 +22,6 @@ from wakeline_service.queries.spelled_graph import SpelledGraph
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import Window
 
-_MOST_NAMED = 5
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Trace:
     assets: dict[Key, AssetState]  # the same data once, under its best name
     stand_ins: dict[Key, Key]
     is_truncated: bool
-    jobs_set_aside: int
+    graph_caveats: list[Caveat]
 
     def reach(self, starts: Collection[Node], depth: int) -> Reach:
         return reach_of(starts, self.walk.effects, self.stand_ins, depth)
@@ -53,21 +54,12 @@ class Trace:
             ),
             ("depth", reach.goes_deeper, "More is affected beyond the depth of this answer."),
             ("truncated", self.is_truncated, "The walk reached its limit, so more may be affected."),
-            (
-                "setAside",
-                self.jobs_set_aside,
-                "Some events are set aside, so the graph may lack what they say.",
-            ),
         ]
-        return [Caveat(kind=kind, message=message) for kind, applies, message in possible if applies]
+        own = [Caveat(kind=kind, message=message) for kind, applies, message in possible if applies]
+        return own + self.graph_caveats
 
     def _listed(self, keys: set[Key]) -> str:
         return listed([self.assets[key].name for key in keys])
-
-
-def listed(names: Collection[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(sorted(names)[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def start_at(asset: AssetState, column: str | None = None) -> Node:
@@ -105,7 +97,7 @@ async def trace(
         {node.asset.key: node.asset for node in nodes},
         {name.key: node.asset.key for node in nodes for name in node.names},
         walk.is_truncated,
-        len(await generation.set_aside.jobs()),
+        await of_the_graph(generation),
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from wakeline_lineage.answers.freshness import Schedule, Write, distinct_writes, may_share_pipelines
 from wakeline_lineage.answers.health import DatasetStatus
+from wakeline_lineage.answers.retries import is_streaming
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import EARLIEST, time_of
 from wakeline_store.graph.generation import Generation
@@ -62,9 +63,7 @@ async def add_freshness(
 
 
 def _expects_writes(status: DatasetStatus) -> bool:
-    """A streaming run writes without completing."""
-    run = status.last_attempt
-    return not status.is_gone and not (run and run.streaming and run.streaming[1] and run.ending is None)
+    return not status.is_gone and not (status.last_attempt and is_streaming(status.last_attempt))
 
 
 async def _recent_writes(

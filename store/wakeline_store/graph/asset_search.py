@@ -1,5 +1,6 @@
 """Finds assets by what someone types. Each way to match is a bounded read of one index of `assets`."""
 
+import asyncio
 import sys
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from wakeline_schemas.answers.search import Matched
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.masking import clean_namespace
-from wakeline_store.graph.assets import ANY_TRIGRAM, SUMMARY_FIELDS, containing, label_prefix, trigrams_of
+from wakeline_store.graph.assets import ANY_TRIGRAM, SUMMARY_FIELDS, containing, label_prefix, tag_spellings, trigrams_of
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document
@@ -103,20 +104,21 @@ class AssetSearch:
             ("name", match | {"type": kind}) for match in (_named(text), _ending(text)) for kind in types
         ]
         in_name: Document = {"search": containing(searchable(text))}
-        if rarest := await self._assets.rarest_trigram(searchable(text)):
-            in_name["trigrams"] = {"$in": [rarest, ANY_TRIGRAM]}
         in_namespace = containing(text.encode(errors="replace").decode()) | {"$options": "i"}
-        counts = await self._namespaces.find({"_id": in_namespace}, max_time_ms=QUERY_TIMEOUT_MS).to_list(
-            None
+        rarest, counts = await asyncio.gather(
+            self._assets.rarest_trigram(searchable(text)),
+            self._namespaces.find({"_id": in_namespace}, max_time_ms=QUERY_TIMEOUT_MS).to_list(None),
         )
+        if rarest:
+            in_name["trigrams"] = {"$in": [rarest, ANY_TRIGRAM]}
         term = term_of(text)
-        tags = {term, term.replace(":", "=", 1), term.replace(".", "=", 1)}
+        tags = tag_spellings(term)
         for kind in types:
             ways.append(("name", in_name | {"type": kind}))
             if kind == "dataset":
-                ways.append(("column", _with_term("columnTerms", term)))
-            ways += [("tag", _with_term("labelTerms", label_prefix(kind, "tag") + t)) for t in sorted(tags)]
-            ways.append(("owner", _with_term("labelTerms", label_prefix(kind, "owner") + term)))
+                ways.append(("column", with_term("columnTerms", term)))
+            ways += [("tag", with_term("labelTerms", label_prefix(kind, "tag") + t)) for t in sorted(tags)]
+            ways.append(("owner", with_term("labelTerms", label_prefix(kind, "owner") + term)))
             if namespaces := [row["_id"] for row in counts if row[kind]]:
                 ways.append(("namespace", {"namespace": {"$in": namespaces}, "type": kind}))
         return ways
@@ -135,7 +137,7 @@ def _ending(text: str) -> Document:
     return {"$or": [{"backwards": _beginning(backwards + each)} for each in NAME_SEPARATORS]}
 
 
-def _with_term(field: str, start: str) -> Document:
+def with_term(field: str, start: str) -> Document:
     return {field: {"$elemMatch": _beginning(start)}}
 
 

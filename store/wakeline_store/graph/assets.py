@@ -134,7 +134,7 @@ class Assets(StateCollection[AssetState]):
         match = _naming_match(query.type, query.namespace, query.name)
         options: Document = {}
         if query.tag is not None:
-            match["tagTerms"] = {"$in": _tag_spellings(query.tag)}
+            match["tagTerms"] = {"$in": tag_spellings(query.tag)}
         if query.owner is not None:
             match["owners.name"] = query.owner
         if query.q is not None:
@@ -204,7 +204,7 @@ def _terms_of_labels(asset_type: AssetType, tags: tuple[str, ...], owners: tuple
     ]
 
 
-def _tag_spellings(tag: str) -> set[str]:
+def tag_spellings(tag: str) -> set[str]:
     """`key:value` and `key.value` are as common as `key=value`."""
     return {tag, tag.replace(":", "=", 1), tag.replace(".", "=", 1)}
 

@@ -74,7 +74,7 @@ class RecentRuns:
     async def writes(self, spans: Iterable[Span], *, with_pipelines: bool = False) -> dict[Span, list[Write]]:
         """Of completed runs, oldest first. Without their pipelines, only an index is read."""
         value = ["$rank", {"$ifNull": ["$rootRunId", "$parentRunId"]}] if with_pipelines else "$rank"
-        found = await self._completed(spans, value, as_one_row=True)
+        found = await self._latest(spans, value, as_one_row=True)
         return {
             span: sorted(
                 (
@@ -91,7 +91,14 @@ class RecentRuns:
         """Newest first."""
         return {
             span: sorted(map(self._runs.from_document, rows), key=Run.writer_rank, reverse=True)[: span.limit]
-            for span, rows in (await self._completed(spans, "$$ROOT")).items()
+            for span, rows in (await self._latest(spans, "$$ROOT")).items()
+        }
+
+    async def not_completed(self, spans: Iterable[Span]) -> dict[Span, list[Run]]:
+        """Those that failed or have not ended, by their last events."""
+        return {
+            span: [self._runs.from_document(row) for row in rows]
+            for span, rows in (await self._latest(spans, "$$ROOT", completed=False)).items()
         }
 
     async def first_writes(
@@ -145,14 +152,14 @@ class RecentRuns:
             loaded(row["_id"], str): loaded(row["children"], list[str]) for row in await cursor.to_list(None)
         }
 
-    async def _completed(
-        self, spans: Iterable[Span], value: object, *, as_one_row: bool = False
+    async def _latest(
+        self, spans: Iterable[Span], value: object, *, completed: bool = True, as_one_row: bool = False
     ) -> dict[Span, list[Any]]:
         found: dict[Span, list[Any]] = {span: [] for span in spans}
         parts = [(span, some) for span in found for some in _slices(span.lineages)]
         gathering: Stages = [{"$group": {"_id": None, "value": {"$push": "$value"}}}] if as_one_row else []
         seeks = [
-            seek({"lineage": {"$in": some}, "rank": ranks(end=span.before)}, {"rank": -1}, span.limit, value)
+            seek({"lineage": {"$in": some}, "rank": ranks(end=span.before, completed=completed)}, {"rank": -1}, span.limit, value)
             + gathering
             for span, some in parts
         ]
