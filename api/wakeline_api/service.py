@@ -53,7 +53,12 @@ class Service:
         for dialect in DIALECTS:
             for route in dialect.routes:
                 for path in route.paths:
-                    self._routes[self.app.router.add_route(route.method, path, route.answer)] = dialect, route
+                    # By default aiohttp takes no braces in a parameter, and a name may have some.
+                    pattern = path.replace("{id}", "{id:[^/]+}")
+                    self._routes[self.app.router.add_route(route.method, pattern, route.answer)] = (
+                        dialect,
+                        route,
+                    )
 
     async def run(self, stopping: asyncio.Event) -> None:
         """The probes answer meanwhile, so that a database that is late does not look like a dead API."""

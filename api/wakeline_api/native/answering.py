@@ -3,7 +3,6 @@
 from aiohttp import web
 
 from wakeline_api.errors import ApiError, or_not_found
-from wakeline_api.inputs import read_query
 from wakeline_api.native.rendering import owner_records
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.common import AnswerAsset, NameFilter
@@ -17,9 +16,9 @@ _LISTED = 20
 _IN_MESSAGE = 5
 
 
-async def asked_asset(request: web.Request, generation: Generation) -> AssetState:
+async def asked_asset(request: web.Request, generation: Generation, within: NameFilter) -> AssetState:
     """The summary of the asset in the path: an id, a name, or a name's last parts."""
-    text, within = request.match_info["id"], read_query(request, NameFilter)
+    text = request.match_info["id"]
     if key := parse_public_id("asset", text):
         return or_not_found((await generation.assets.summaries([key])).get(key), "asset")
     found = await assets_named(generation, text, within)

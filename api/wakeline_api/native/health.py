@@ -34,7 +34,7 @@ from wakeline_store.mongo.window import ALWAYS, Window
 async def get_health(request: web.Request, query: HealthQuery) -> web.Response:
     """Whether a dataset can be trusted now, or how a job's recent runs went."""
     generation = await request.app[FOLDS].folded()
-    asset, (now, known) = await asked_asset(request, generation), _moment(query)
+    asset, (now, known) = await asked_asset(request, generation, query), _moment(query)
     health, general = await asyncio.gather(
         _of_job(generation, asset, known)
         if asset.type == "job"
@@ -49,7 +49,7 @@ async def get_health(request: web.Request, query: HealthQuery) -> web.Response:
 async def get_causes(request: web.Request, query: HealthQuery) -> web.Response:
     """What is wrong with an asset or upstream of it, with the likeliest origin first."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()
-    asset, (now, known) = await asked_asset(request, generation), _moment(query)
+    asset, (now, known) = await asked_asset(request, generation, query), _moment(query)
     found = await explain(generation, cache, asset, now, known)
     runs = await answer_runs(generation, (cause.fault.run for cause in found.causes), known)
     causes = [

@@ -29,7 +29,7 @@ _NAMES_IN_MESSAGE = 5
 async def get_history(request: web.Request, query: HistoryQuery) -> web.Response:
     """The changes of an asset's columns, SQL, inputs, outputs and owners, newest first."""
     generation = await request.app[FOLDS].folded()
-    asset = await asked_asset(request, generation)
+    asset = await asked_asset(request, generation, query)
     known = known_by(query)
     changes, of_runs = await changes_of(generation, asset, query.before, known)
     page = changes[query.offset : query.offset + query.limit]

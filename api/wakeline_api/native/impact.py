@@ -13,6 +13,7 @@ from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.common import Caveat
 from wakeline_schemas.answers.impact import Impact, ImpactQuery
 from wakeline_schemas.problems import Problem
+from wakeline_service.answers.caveats import unknown_then
 from wakeline_service.answers.known_columns import missing_column
 from wakeline_service.answers.tracing import Trace, start_at, trace
 from wakeline_store.graph.generation import Generation
@@ -22,7 +23,7 @@ from wakeline_store.graph.generation import Generation
 async def get_impact(request: web.Request, query: ImpactQuery) -> web.Response:
     """The datasets and jobs that a change to an asset, or to one of its columns, affects."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()
-    asset = await asked_asset(request, generation)
+    asset = await asked_asset(request, generation, query)
     if query.column is not None and asset.type == "job":
         raise invalid([Problem("column", "needs a dataset, and this asset is a job")])
     starts = [start_at(asset, query.column)]
@@ -42,7 +43,7 @@ async def _doubts_about_start(
 ) -> list[Caveat]:
     caveats = []
     if asset.key not in traced.stand_ins:
-        caveats.append(Caveat(kind="noHistory", message=f"No event had named {asset.name} by that time."))
+        caveats.append(unknown_then(asset.name))
     if column is not None and (missing := await missing_column(generation, traced, asset.key, column)):
         nearest = suggestion(column, missing.known)
         if missing.is_sure:

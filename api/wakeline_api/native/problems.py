@@ -12,6 +12,7 @@ from wakeline_schemas.answers.common import Caveat
 from wakeline_schemas.answers.problems import ProblemPage, ProblemQuery
 from wakeline_schemas.times import format_time
 from wakeline_service.answers.caveats import of_the_graph
+from wakeline_service.problems.filters import unknown_filters
 from wakeline_service.problems.listing import list_problems
 
 
@@ -32,7 +33,8 @@ async def get_problems(request: web.Request, query: ProblemQuery) -> web.Respons
         )
         for asset, fault in listed.problems
     ]
-    caveats = await of_the_graph(generation)
+    caveats = [] if listed.total else await unknown_filters(generation, query)
+    caveats += await of_the_graph(generation)
     if count := max(unchecked, listed.ended):
         assets = "1 asset has" if count == 1 else f"Up to {count:,} assets have"
         message = f"{assets} yet to be checked, so problems may be missing or counted wrongly."

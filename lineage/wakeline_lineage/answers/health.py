@@ -35,7 +35,7 @@ class DatasetStatus:
     names: list[AssetState]  # a table's before a path's
     last_write: Run | None = None
     last_attempt: Run | None = None
-    retry: Run | None = None  # a run that has not ended, where a failure has taken its place as the last attempt
+    retry: Run | None = None  # under way, while a failure stands as the last attempt
     writes: list[int] = field(default_factory=list)  # the times of the recent distinct ones, oldest first
     freshness: Freshness = field(default_factory=Freshness)
     tests: list[DataTestResult] = field(default_factory=list)  # failures first

@@ -2,20 +2,19 @@
 
 from typing import Literal
 
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from wakeline_schemas.answers.common import AnswerAsset, AnswerRun, Caveat, NameFilter
 from wakeline_schemas.kinds import RunState
-from wakeline_schemas.queries import Bound
+from wakeline_schemas.queries import Moment
 
 HealthState = Literal["ok", "late", "failed", "unknown"]
 FreshnessState = Literal["fresh", "late", "unknown"]
 Trend = Literal["slower", "faster", "steady", "unknown"]
 
 
-class HealthQuery(NameFilter):
-    as_of: Bound | None = Field(None, description="Answer as at this time, from the events up to it.")
+class HealthQuery(NameFilter, Moment):
+    """`asOf` also stands for "now"."""
 
 
 class FreshnessRecord(TypedDict):

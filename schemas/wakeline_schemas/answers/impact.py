@@ -2,11 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from wakeline_schemas.answers.common import AnswerAsset, Caveat, NameFilter
-from wakeline_schemas.queries import Bound, Query, integer_from
+from wakeline_schemas.queries import Moment, Query, integer_from
 from wakeline_schemas.records import Gap
 
 Certainty = Literal["certain", "possible"]
@@ -18,9 +17,8 @@ class TraceQuery(Query):
     format: Literal["json", "csv"] = "json"
 
 
-class ImpactQuery(TraceQuery, NameFilter):
+class ImpactQuery(TraceQuery, NameFilter, Moment):
     column: str | None = None
-    as_of: Bound | None = Field(None, description="Answer from the events up to and including this time.")
 
 
 class Affected(TypedDict):

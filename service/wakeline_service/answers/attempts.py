@@ -50,7 +50,9 @@ async def _put_failures_first(
     )
     failed = defaultdict[WrittenDataset, list[Run]](list)
     for dataset, run in judged:
-        failed[dataset] += (each for key in dataset.keys for each in siblings.get((run.parent_run_id, key), ()))
+        failed[dataset] += (
+            each for key in dataset.keys for each in siblings.get((run.parent_run_id, key), ())
+        )
         failed[dataset] += filter(None, [unnamed_failure(run, later.get(run.main_asset, []))])
         failed[dataset] += [run] if has_failed(run) else []
     for dataset, attempt in attempts.items():

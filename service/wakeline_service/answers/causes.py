@@ -74,7 +74,7 @@ async def explain(
         causes += (Cause(asset, 0, fault) for fault in own)
     notes = [*caveats.of_chain([each.status for each in datasets], now), *general]
     if not known.holds(time_of(asset.first)):
-        notes.append(caveats.unknown_then())
+        notes.append(caveats.unknown_then(asset.name))
     if graph.is_truncated or _DEPTH in depths.values() or (job and job.unlisted_faults):
         notes.append(
             Caveat(kind="truncated", message="The search reached its limit, so there may be more causes.")

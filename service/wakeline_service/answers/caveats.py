@@ -13,12 +13,11 @@ from wakeline_schemas.answers.health import JobHealth
 from wakeline_schemas.times import HOUR, time_of
 from wakeline_store.graph.generation import Generation
 
-
 _CLOCK_SKEW = HOUR
 
 
-def unknown_then() -> Caveat:
-    return Caveat(kind="noHistory", message="No event up to that time names it.")
+def unknown_then(name: str) -> Caveat:
+    return Caveat(kind="noHistory", message=f"No event had named {name} by that time.")
 
 
 async def of_the_graph(generation: Generation) -> list[Caveat]:
@@ -83,5 +82,7 @@ def of_chain(statuses: list[DatasetStatus], now: int) -> Iterator[Caveat]:
 def _dated_ahead(statuses: list[DatasetStatus], now: int) -> Iterator[Caveat]:
     writes = ((each.names[0].name, run) for each in statuses if (run := each.last_write))
     if names := [name for name, run in writes if ended_at(run) > now + _CLOCK_SKEW]:
-        message = f"The last write of {listed(names)} is dated in the future, which hides failures and lateness."
+        message = (
+            f"The last write of {listed(names)} is dated in the future, which hides failures and lateness."
+        )
         yield Caveat(kind="futureWrite", message=message)

@@ -40,7 +40,9 @@ async def job_status(generation: Generation, job: AssetState, known: Window) -> 
     parents = {parent for run in deciding if (parent := run.parent_run_id)}
     for siblings in (await failed_children(generation, parents, known, {job.key})).values():
         failed |= {run.key: run for run in siblings.runs}
-    for below in (await failed_descendants(generation, {run.run_id or "" for run in deciding}, known)).values():
+    for below in (
+        await failed_descendants(generation, {run.run_id or "" for run in deciding}, known)
+    ).values():
         failed |= {run.key: run for run in below.runs}
         status.unlisted_faults += below.unread
     listed = sorted(failed.values(), key=lambda run: (ended_at(run), run.key))[:_MOST_FAULTS]

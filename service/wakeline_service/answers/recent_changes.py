@@ -81,7 +81,9 @@ async def _in_runs(
     facts |= await facts_of(generation, (run for run in wanted if run.key not in facts), ["rows", "sql"])
 
     faults = [
-        (each, drop) for each, runs in earlier.items() if (drop := _volume_drop(each, lasts[each], runs, facts))
+        (each, drop)
+        for each, runs in earlier.items()
+        if (drop := _volume_drop(each, lasts[each], runs, facts))
     ]
     sql_of = {key: each.sql for key, each in facts.items()}
     changed = {

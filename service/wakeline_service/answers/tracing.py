@@ -23,7 +23,6 @@ from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import Window
 
 
-
 @dataclass(slots=True)
 class Trace:
     walk: EffectWalk

@@ -12,7 +12,14 @@ from wakeline_schemas.answers.search import Matched
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.masking import clean_namespace
-from wakeline_store.graph.assets import ANY_TRIGRAM, SUMMARY_FIELDS, containing, label_prefix, tag_spellings, trigrams_of
+from wakeline_store.graph.assets import (
+    ANY_TRIGRAM,
+    SUMMARY_FIELDS,
+    containing,
+    label_prefix,
+    tag_spellings,
+    trigrams_of,
+)
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document

@@ -159,7 +159,12 @@ class RecentRuns:
         parts = [(span, some) for span in found for some in _slices(span.lineages)]
         gathering: Stages = [{"$group": {"_id": None, "value": {"$push": "$value"}}}] if as_one_row else []
         seeks = [
-            seek({"lineage": {"$in": some}, "rank": ranks(end=span.before, completed=completed)}, {"rank": -1}, span.limit, value)
+            seek(
+                {"lineage": {"$in": some}, "rank": ranks(end=span.before, completed=completed)},
+                {"rank": -1},
+                span.limit,
+                value,
+            )
             + gathering
             for span, some in parts
         ]

@@ -1,8 +1,8 @@
 """Assets by their tags."""
 
 from wakeline_lineage.answers.terms import term_of
-from wakeline_store.graph.asset_search import with_term
 from wakeline_lineage.rules.state import AssetState
+from wakeline_store.graph.asset_search import with_term
 from wakeline_store.graph.assets import SUMMARY_FIELDS, Assets, label_prefix
 from wakeline_store.mongo.codec import stored
 

@@ -25,7 +25,7 @@ def test_problems_are_filtered_and_paged_with_the_newest_first(wakeline, ns):
     assert wakeline.listed(ns) == everything
     assert wakeline.listed(ns, owner="sales") == [everything[0], everything[3]]
     assert wakeline.listed(ns, owner="sales", kind="late") == [everything[3]]
-    assert wakeline.listed(ns, owner=".*") == wakeline.listed("nowhere") == []
+    assert wakeline.problems(ns, owner=".*")["problems"] == wakeline.problems("nowhere")["problems"] == []
     whole, page = wakeline.problems(ns), wakeline.problems(ns, offset=2, limit=1)
     assert (page["total"], page["problems"]) == (4, whole["problems"][2:3])
     assert whole["problems"][0]["run"]["state"] == "FAIL"
@@ -121,3 +121,13 @@ def test_an_asset_that_cannot_be_judged_costs_only_itself(wakeline, ns, monkeypa
     assert (page["total"], [each["kind"] for each in page["caveats"]]) == (1, ["unchecked"])
     wakeline.entries(write(ns, "odd", ending="FAIL"))
     assert len(wakeline.listed(ns)) == 2
+
+
+def test_a_filter_that_fits_nothing_is_told_from_no_problems(wakeline, ns):
+    wakeline.entries(write(ns, "sound", 1, ownership=owned_by("team:sound")))
+
+    def caveats(namespace, owner):
+        return [each["kind"] for each in wakeline.problems(namespace, owner=owner)["caveats"]]
+
+    assert caveats(ns, "team:sound") == []
+    assert caveats("nowhere", "sound") == ["unknownOwner", "unknownNamespace"]
