@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable
 from functools import cached_property
 from http.client import responses
@@ -24,6 +25,9 @@ _TEST_MESSAGE = "Test message from wakeline."
 _REPLY_BYTES = 64 * 1024
 # Shorter than servers keep an idle connection, so that we do not send into one that is closing.
 _KEEPALIVE_SECONDS = 1
+# A connector URL of Teams answers 200, and names the real status in the body.
+_TEAMS_ERROR = re.compile(rb"Microsoft Teams endpoint returned HTTP error ([45][0-9]{2})")
+_TEAMS_FAILURE = b"Webhook message delivery failed"
 _URL_PUNCTUATION = "%/?:@!$&'()*+,;="
 
 
@@ -98,6 +102,8 @@ class Sender:
         self, destination: Destination, url: URL, body: bytes, own_headers: dict[str, str]
     ) -> Outcome:
         headers = {**dict(destination.headers), **own_headers, "Content-Type": "application/json"}
+        if destination.type == "MsTeams":
+            headers["Accept-Encoding"] = "identity"  # its reply is read, and we unpack nothing
         if destination.secret:
             headers["X-OM-Signature"] = signature(destination.secret, body)
 
@@ -115,16 +121,26 @@ class Sender:
                 trace_request_ctx={"connected": await_reply},
             ) as reply,
         ):
-            unread = _REPLY_BYTES
-            while unread and (chunk := await reply.content.read(unread)):
-                unread -= len(chunk)
-        if 200 <= reply.status < 300:
-            return Outcome(True, reply.status)
-        reason = f"{url.origin()} answered {reply.status} {responses.get(reply.status, '')}".rstrip() + "."
+            said = bytearray()
+            while len(said) < _REPLY_BYTES and (chunk := await reply.content.read(_REPLY_BYTES - len(said))):
+                said += chunk
+        status = reply.status
+        if 200 <= status < 300 and destination.type == "MsTeams":
+            status = _status_in_teams_reply(said) or status
+        if 200 <= status < 300:
+            return Outcome(True, status)
+        reason = f"{url.origin()} answered {status} {responses.get(status, '')}".rstrip()
+        reason += "." if status == reply.status else f" in the body of a {reply.status} reply."
         if 300 <= reply.status < 400:
             reason += " Redirects are not followed."
         wait = retry_after_seconds(reply.headers.get("Retry-After", ""))
-        return Outcome(False, reply.status, reason, retry_after=wait)
+        return Outcome(False, status, reason, retry_after=wait)
+
+
+def _status_in_teams_reply(body: bytearray) -> int | None:
+    if error := _TEAMS_ERROR.search(body):
+        return int(error[1])
+    return 502 if body.startswith(_TEAMS_FAILURE) else None
 
 
 async def _on_connected(_session: object, context: SimpleNamespace, _params: object) -> None:

@@ -86,6 +86,31 @@ async def test_each_connection_is_judged_by_every_address_of_the_newest_answer(s
             forbidden.accept()
 
 
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (b"1", 200),
+        (b"", 200),
+        (b"Microsoft Teams endpoint returned HTTP error 429 with ContextId abc", 429),
+        (
+            b"Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 413",
+            413,
+        ),
+        (b"Webhook message delivery failed with error: ContextId abc", 502),
+    ],
+)
+async def test_a_200_from_teams_is_judged_by_its_body(sender, subscriber, body, status):
+    receiver = subscriber(body=body)
+    outcome = await sender().test(to(receiver.url, type="MsTeams"))
+    assert (outcome.ok, outcome.status_code, outcome.rejects_message) == (
+        status == 200,
+        status,
+        status == 413,
+    )
+    assert "ContextId" not in str(outcome.reason)
+    assert (await sender().test(to(receiver.url))).ok
+
+
 async def test_redirects_cookies_and_proxy_settings_are_ignored(sender, subscriber, monkeypatch):
     other = subscriber()
     monkeypatch.setenv("http_proxy", other.url)

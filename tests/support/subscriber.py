@@ -40,11 +40,12 @@ class Subscriber(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, answer=200, headers=None, tls=None):
+    def __init__(self, answer=200, headers=None, tls=None, body=b""):
         super().__init__((LOOPBACK, 0), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.answer, self.reply_headers = answer, headers or {}
+        self.reply_body = body
         self.requests, self.connections, self.overlaps = [], 0, 0
         self.unanswered, self.hanging = set(), None
         self.url = f"{'https' if tls else 'http'}://{LOOPBACK}:{self.server_port}"
@@ -105,8 +106,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(request.answer, "The receiver's own words")
         for name, value in server.reply_headers.items():
             self.send_header(name, value)
-        self.send_header("Content-Length", "1000000" if answer == DRIP else "0")
+        self.send_header("Content-Length", "1000000" if answer == DRIP else len(server.reply_body))
         self.end_headers()
+        self.wfile.write(server.reply_body)
         while answer == DRIP and not self.client_has_left(0.05):
             self.wfile.write(b".")
 
