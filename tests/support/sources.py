@@ -40,7 +40,8 @@ def serving(answer):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             parts = urlsplit(self.path)
-            request = Request(self.path, parts.path, dict(parse_qsl(parts.query)), self.headers)
+            form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+            request = Request(self.path, parts.path, dict(parse_qsl(form or parts.query)), self.headers)
             server.requests.append(request)
             status, headers, body = answer(request)
             with suppress(ConnectionError):  # the pull was killed
@@ -49,6 +50,8 @@ def serving(answer):
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(body)
+
+        do_POST = do_GET
 
         def log_message(self, *_):
             pass
@@ -64,14 +67,15 @@ def serving(answer):
 
 
 def marquez_reply(events, request):
-    """As Marquez's OpenAPI file and queries have it: no order among events of one instant."""
+    """As Marquez's OpenAPI file and queries have it: no order within an instant, and only run events."""
     if request.path != "/api/v1/events/lineage":
         return 404, {}, b"{}"
     query = request.query
     found = _between(events, query["after"], query["before"])
     random.Random(request.target).shuffle(found)
     found.sort(key=_time_of, reverse=query.get("sortDirection", "desc") == "desc")
-    page = found[int(query.get("offset", 0)) :][: int(query.get("limit", 100))]
+    listed = [event for event in found if "run" in json.loads(event)]
+    page = listed[int(query.get("offset", 0)) :][: int(query.get("limit", 100))]
     return 200, {}, b'{"events":[%b],"totalCount":%d}' % (b",".join(page), len(found))
 
 

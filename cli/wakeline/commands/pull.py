@@ -11,6 +11,7 @@ import typer
 from wakeline.commands.filters import From, To
 from wakeline.commands.times import seconds_of, time_of
 from wakeline.output import JsonFlag, counted, print_result
+from wakeline_tools.terminal import print_note
 
 if TYPE_CHECKING:
     from wakeline.sending.delivery import Delivery
@@ -92,19 +93,31 @@ def pull(
             raise typer.BadParameter("--domain, --region and --profile are for datazone.")
         if not url:
             raise typer.BadParameter(f"{service} needs --url.")
+        from wakeline_tools.pulling.client_credentials import matillion_credentials
         from wakeline_tools.pulling.credentials import SourceToken
         from wakeline_tools.pulling.marquez import Marquez
         from wakeline_tools.pulling.matillion import Matillion
 
-        kind = Matillion if service is Service.MATILLION else Marquez
-        opening = kind.opened(url, SourceToken(f"{service.upper()}_TOKEN", token, token_file), size, retries)
+        given = SourceToken(f"{service.upper()}_TOKEN", token, token_file)
+        if service is Service.MATILLION:
+            opening = Matillion.opened(url, matillion_credentials(given), size, retries)
+        else:
+            opening = Marquez.opened(url, given, size, retries)
 
     report = partial(_print_outcome, as_json)
-    if asyncio.run(pulling.pull(service.value, opening, plan, load_settings(), report)).refused:
+    delivery = asyncio.run(pulling.pull(service.value, opening, plan, load_settings(), report))
+    if delivery.refused or delivery.unlisted:
         raise typer.Exit(1)
 
 
 def _print_outcome(as_json: bool, delivery: "Delivery") -> None:
     refused = f" {counted(delivery.refused, 'event')} could not be sent." if delivery.refused else ""
     text = f"Pulled {counted(delivery.sent, 'event')} into {delivery.destination}.{refused}"
-    print_result(as_json, {"sent": delivery.sent, "refused": delivery.refused}, text)
+    counts = {"sent": delivery.sent, "refused": delivery.refused}
+    if delivery.unlisted:
+        counts["unlisted"] = delivery.unlisted
+        print_note(
+            f"Not copied: {counted(delivery.unlisted, 'event')} that Marquez counts but does not list. "
+            "Its API leaves out job and dataset events; send those from its lineage_events table."
+        )
+    print_result(as_json, counts, text)

@@ -30,6 +30,8 @@ class Delivery:
     messages: int = 0
     sent: int = 0
     refused: int = 0
+    # Of a pull: what the source counts but does not give out.
+    unlisted: int = 0
     # A dict for its order: events finish roughly as they were sent.
     event_ids: dict[str, None] = field(default_factory=dict)
 

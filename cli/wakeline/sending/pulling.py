@@ -47,6 +47,7 @@ async def pull(
             {"source": name, **source.identity, **_scope(plan, settings)}, plan.checkpoint
         )
         copier = _Copier(source, sender, plan, checkpoint)
+        unlisted = 0
         while True:
             delivery, pause = Delivery(sender.destination), float(plan.interval_seconds)
             try:
@@ -56,8 +57,9 @@ async def pull(
                     raise
                 pause = max(pause, error.wait_seconds)
                 note_wait(error, pause)
-            if delivery.sent or delivery.refused or not plan.follow:
+            if delivery.sent or delivery.refused or delivery.unlisted > unlisted or not plan.follow:
                 report(delivery)
+            unlisted = delivery.unlisted
             if not plan.follow:
                 return delivery
             await asyncio.sleep(pause)
@@ -97,6 +99,7 @@ class _Copier:
                     await self._deliver(page.events, delivery)
                 if page.cursor:
                     self._move_to(replace(self._position, cursor=page.cursor))
+                delivery.unlisted += page.unlisted
                 advance(len(page.events) + page.skipped)
         if self._plan.follow:
             self._move_to(Position(caught_up_to=began))

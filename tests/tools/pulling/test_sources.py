@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.deployment import Deployment
-from tests.support.events import at, encode, run_event
+from tests.support.events import at, encode, job_event, run_event
 from tests.support.sources import (
     AWS_VARIABLES,
     DATAZONE_OPTIONS,
@@ -89,6 +89,96 @@ def test_a_cap_on_the_limit_of_marquez_loses_nothing(target, pull):
     with serving(answer) as server:
         assert pull("marquez", server).exit_code == 0
     assert all(stored(target, events))
+
+
+def test_events_that_marquez_counts_but_does_not_list_are_reported_also_after_a_resume(
+    target, pull, tmp_path
+):
+    events = events_at(1, 100, 200)
+    held = events + [encode(job_event("static", time=at(each))) for each in (0, 300, 301)]
+
+    def until_a_checkpoint(request):
+        saved = "".join(file.read_text() for file in tmp_path.rglob("*.json"))
+        return (503, {}, b"") if ':2:1"' in saved else marquez_reply(held, request)
+
+    answers = [until_a_checkpoint]
+    with serving(lambda request: answers[-1](request)) as server:
+        assert "503" in str(pull("marquez", server, "--page-size", 2, "--retries", 0).exception)
+        answers.append(partial(marquez_reply, held))
+        result = pull("marquez", server, "--page-size", 2)
+    assert (result.exit_code, json.loads(result.stdout)) == (1, {"sent": 2, "refused": 0, "unlisted": 3})
+    assert "3 events that Marquez counts but does not list" in result.stderr
+    assert all(stored(target, events))
+
+
+def strict_matillion_reply(events, request):
+    start, end = (
+        datetime.fromisoformat(request.query[name]) for name in ("generatedFrom", "generatedBefore")
+    )
+    if end - start > timedelta(days=31):
+        return 400, {}, b'{"detail": "The range is too long."}'
+    reply = matillion_reply(events, request)
+    return reply if json.loads(reply[2])["results"] else (404, {}, b"{}")
+
+
+@pytest.mark.parametrize(("options", "sent"), [((), 4), (("--from", at(2), "--to", at(3)), 0)])
+def test_matillion_is_read_31_days_at_a_time_and_its_404_is_an_empty_range(target, pull, options, sent):
+    events = events_at(0, 1, 31 * 86_400, 100 * 86_400)
+    with serving(partial(strict_matillion_reply, events)) as server:
+        result = pull("matillion", server, *options)
+    assert (result.exit_code, json.loads(result.stdout)["sent"]) == (0, sent)
+    assert sum(stored(target, events)) == sent
+    assert len(server.requests) < 40 * (datetime.now(UTC).year - 2019)
+
+
+@pytest.mark.parametrize(("status", "cause"), [(404, "for every range"), (400, "It said")])
+def test_a_source_that_refuses_every_range_is_not_taken_for_an_empty_matillion(pull, status, cause):
+    with serving(lambda _: (status, {}, b"{}")) as server:
+        assert cause in str(pull("matillion", server).exception)
+    assert len(server.requests) == 2
+
+
+def client_of(issuer):
+    return {"MATILLION_TOKEN_URL": issuer.url, "MATILLION_CLIENT_ID": "me", "MATILLION_CLIENT_SECRET": TOKEN}
+
+
+@pytest.mark.parametrize(
+    ("lifetime", "refused", "grants"), [(1800, None, 1), (1800, "Bearer t1", 2), (0, None, 4)]
+)
+def test_client_credentials_give_a_new_token_when_one_expires_or_is_refused(pull, lifetime, refused, grants):
+    events = events_at(0)
+
+    def grant(_):
+        return 200, {}, encode({"access_token": f"t{len(issuer.requests)}", "expires_in": lifetime})
+
+    def answer(request):
+        bearer = request.headers["Authorization"]
+        is_valid = bearer == f"Bearer t{len(issuer.requests)}" and bearer != refused
+        return matillion_reply(events, request) if is_valid else (401, {}, b"")
+
+    with serving(grant) as issuer, serving(answer) as server:
+        assert json.loads(pull("matillion", server, **client_of(issuer)).stdout)["sent"] == 1
+    assert len(issuer.requests) == grants
+    assert issuer.requests[0].query == {
+        "grant_type": "client_credentials",
+        "client_id": "me",
+        "client_secret": TOKEN,
+        "audience": "https://api.matillion.com",
+    }
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "cause"),
+    [(401, TOKEN, "CLIENT_SECRET"), (200, TOKEN, "without a token"), (200, '{"access_token": "t"}', "role")],
+)
+def test_refused_client_credentials_are_explained_without_the_secret(pull, status, body, cause):
+    with (
+        serving(lambda _: (status, {}, body.encode())) as issuer,
+        serving(lambda _: (401, {}, b"")) as server,
+    ):
+        result = pull("matillion", server, **client_of(issuer))
+    assert cause in str(result.exception)
+    assert TOKEN not in f"{result.exception}{result.output}"
 
 
 @pytest.mark.parametrize("change", ["late", "erased", "late behind the window"])

@@ -4,10 +4,23 @@ import hashlib
 import os
 import re
 from pathlib import Path
+from typing import Protocol
 
+import aiohttp
 import jwt
 
 from wakeline_schemas.errors import WakelineError
+
+
+class Credentials(Protocol):
+    remedy: str
+
+    async def bearer(self, session: aiohttp.ClientSession) -> str | None: ...
+
+    def drop_refused(self) -> bool:
+        """Whether another try would have a new token."""
+
+    def account(self) -> str | None: ...
 
 
 class SourceToken:
@@ -22,6 +35,16 @@ class SourceToken:
         self._text = text
         self._file = Path(file) if file else None
         self._is_rereadable = bool(file) and os.path.isfile(file or "")  # noqa: PTH113 - never raises
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self._text or self._file)
+
+    async def bearer(self, session: aiohttp.ClientSession) -> str | None:
+        return self.current()
+
+    def drop_refused(self) -> bool:
+        return False
 
     def current(self) -> str | None:
         """A file is read each time, so that a token can be renewed under a long pull. A pipe is read once."""

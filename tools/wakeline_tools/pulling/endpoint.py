@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
@@ -10,7 +10,7 @@ from yarl import URL
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.errors import WakelineError
-from wakeline_tools.pulling.credentials import SourceToken
+from wakeline_tools.pulling.credentials import Credentials
 from wakeline_tools.pulling.retrying import PASSING_STATUSES, SourceUnavailableError, with_retries
 
 T = TypeVar("T")
@@ -19,8 +19,27 @@ TIMEOUT = aiohttp.ClientTimeout(total=None, connect=10, sock_read=120)
 _SHOWN_CHARS = 300
 
 
+class RefusedRequestError(WakelineError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+async def exchange(
+    session: aiohttp.ClientSession, method: str, url: URL, **options: Any
+) -> tuple[aiohttp.ClientResponse, bytes]:
+    try:
+        async with session.request(method, url, allow_redirects=False, **options) as response:
+            return response, await response.read()
+    except aiohttp.ClientSSLError as error:
+        raise WakelineError(f"TLS with {url} failed ({error.os_error}).") from None
+    except (aiohttp.ClientError, TimeoutError) as error:
+        # Only the type: aiohttp's own text can hold the request's headers.
+        raise SourceUnavailableError(f"No answer from {url} ({type(error).__name__}).") from None
+
+
 class Endpoint:
-    def __init__(self, session: aiohttp.ClientSession, url: URL, token: SourceToken, retries: int) -> None:
+    def __init__(self, session: aiohttp.ClientSession, url: URL, token: Credentials, retries: int) -> None:
         self._session = session
         self._token = token
         self._retries = retries
@@ -36,19 +55,12 @@ class Endpoint:
                 f"{self.url} did not answer with a page of events ({error}). Check --url."
             ) from None
 
-    async def _fetch(self, query: Mapping[str, str | int]) -> bytes:
-        token = self._token.current()
+    async def _fetch(self, query: Mapping[str, str | int], *, may_renew: bool = True) -> bytes:
+        token = await self._token.bearer(self._session)
         headers = {"Accept": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
-        try:
-            async with self._session.get(
-                self.url, params=query, headers=headers, allow_redirects=False
-            ) as response:
-                body = await response.read()
-        except aiohttp.ClientSSLError as error:
-            raise WakelineError(f"TLS with {self.url} failed ({error.os_error}).") from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            # Only the type: aiohttp's own text can hold the request's headers.
-            raise SourceUnavailableError(f"No answer from {self.url} ({type(error).__name__}).") from None
+        response, body = await exchange(self._session, "GET", self.url, params=query, headers=headers)
+        if response.status == 401 and may_renew and self._token.drop_refused():
+            return await self._fetch(query, may_renew=False)
         if response.status == 200:
             return body
         answered = f"{self.url} answered {response.status}"
@@ -60,7 +72,9 @@ class Endpoint:
             target = _excerpt(response.headers.get("Location", "").partition("?")[0], token)
             raise WakelineError(f"{answered}, a redirect to {target}, which is not followed. Check --url.")
         said = _excerpt(body.decode(errors="replace"), token)
-        raise WakelineError(f"{answered}. Check --url, --from and --to. It said: {said}")
+        raise RefusedRequestError(
+            f"{answered}. Check --url, --from and --to. It said: {said}", response.status
+        )
 
 
 def _decode(body: bytes, reply_type: type[T]) -> T:

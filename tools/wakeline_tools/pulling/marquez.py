@@ -26,7 +26,7 @@ class Marquez(WindowedSource):
         limit = expected + 1
         while len((reply := await self._get(window, limit)).events) >= limit:
             limit *= 2
-        # A gateway may cap the limit. The total can also count events that are never listed.
+        # A gateway may cap the limit. The total counts job and dataset events, which are never listed.
         offset = 0
         previous = None
         while (events := [bytes(event) for event in reply.events]) and events != previous:
@@ -35,6 +35,7 @@ class Marquez(WindowedSource):
             if offset >= reply.total_count:
                 return
             previous, reply = events, await self._get(window, limit, offset)
+        self._unlisted[window] = max(int(reply.total_count) - offset, 0)
 
     async def _get(self, span: Span, limit: int, offset: int = 0) -> _Reply:
         bounds = {"after": format_time(span.start), "before": format_time(span.end)}

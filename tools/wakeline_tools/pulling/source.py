@@ -25,6 +25,8 @@ class Page:
     cursor: str | None = None
     # For the progress bar: how many events an interrupted pull has copied already.
     skipped: int = 0
+    # Events of the whole span that the source counts but does not give out.
+    unlisted: int = 0
 
 
 class Source(Protocol):
