@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wakeline.sending.files import read_messages
+from wakeline.sending.files import EventFile, check_none_is_empty
 from wakeline.sending.reader import split_messages
+from wakeline_lineage.parse.lines import line_of
 from wakeline_lineage.parse.messages import split_message
 from wakeline_schemas.errors import WakelineError
 
@@ -34,6 +35,19 @@ LAYOUTS = {
     "indented events": "\n".join(INDENTED),
     "indented events with nothing between": "".join(INDENTED),
     "files joined with their byte order marks": "\n\ufeff".join(INDENTED),
+    "run together": "".join(LINES),
+    "lines with commas": ",\n".join(LINES) + ",\n",
+    "commas on one line": ", ".join(LINES),
+    "indented events with commas": "\n,\n".join(INDENTED),
+    "array with a trailing comma": "[" + ",".join(LINES) + ", ]",
+    "array of lines with a trailing comma": "[\n" + ",\n".join(LINES) + ",\n]",
+    "saved page": json.dumps({"events": EVENTS, "totalCount": 3}, indent=2),
+    "saved pages": json.dumps({"totalCount": 3, "events": EVENTS[:2]}) + json.dumps({"events": EVENTS[2:]}),
+    "keys": "".join(f"run:a/b\t{line}\n" for line in LINES),
+    "log": "".join(f"[10:00] {{console.py:29}} INFO - {line}\n[10:01] {{a.py:1}} done\n" for line in LINES),
+    "coloured log": "".join(f'\x1b[32mINFO {{"thread": 1}} {line}\x1b[0m\n' for line in LINES),
+    "log of indented events": "".join(f"INFO emitted {event}\nINFO done\n" for event in INDENTED),
+    "array after a title": "Events of Monday\n" + json.dumps(EVENTS, indent=2),
     "a mixture": f"{LINES[0]}\n{INDENTED[1]}\n[{LINES[2]}]",
 }
 
@@ -46,11 +60,11 @@ def split(content: bytes, chunk_bytes: int = 7) -> list[bytes]:
 def test_every_layout_gives_the_same_events_however_it_is_saved(layout, tmp_path):
     path = tmp_path / "events"
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be"):
-        for newline in ("\n", "\r\n"):
+        for newline in ("\n", "\r\n", "\r"):
             content = LAYOUTS[layout].replace("\n", newline).encode(encoding)
             for saved in (content, gzip.compress(content)):
                 path.write_bytes(saved)
-                assert [json.loads(each) for each in read_messages(str(path))] == EVENTS, (encoding, newline)
+                assert [json.loads(each) for each in EventFile(str(path))] == EVENTS, (encoding, newline)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -72,7 +86,16 @@ def test_a_line_cut_anywhere_goes_out_as_it_is_and_spares_its_neighbours(whole):
 
 @pytest.mark.parametrize(
     "line",
-    [b"  not json ", b"\xff\xfe\x00", b"a\rb\x0bc", b"[]", b"[INFO] up", b"}", b"[" * 5000, FIRST + THIRD],
+    [
+        b"  not json ",
+        b"\xff\xfe\x00",
+        b"a\rb\x0bc",
+        b"[]",
+        b"[INFO] up",
+        b"}",
+        b"[" * 5000,
+        FIRST + b', "a": 1}',
+    ],
     ids=lambda line: repr(line[:12]),
 )
 def test_a_bad_line_goes_out_byte_for_byte(line):
@@ -82,7 +105,7 @@ def test_a_bad_line_goes_out_byte_for_byte(line):
 def test_poison_lines_come_out_line_by_line(shared):
     path = shared / "cases" / "poison-lines.jsonl"
     lines = path.read_bytes().removesuffix(b"\n").split(b"\n")
-    assert list(read_messages(str(path))) == [event for line in lines for event in split_message(line)]
+    assert list(EventFile(str(path))) == [event for line in lines for event in split_message(line)]
 
 
 @pytest.mark.parametrize("damage", [('"job":', '"job"'), ('"job"', '"job'), ("  ]\n", "")])
@@ -119,10 +142,55 @@ def test_no_text_is_lost_from_any_input(text):
     def content_of(raw: bytes) -> bytes:
         return raw.translate(None, b"[], \n")
 
-    assert content_of(b"".join(split(text.encode(), 3))) == content_of(text.encode())
+    content = b"{}\n" + text.encode()
+    assert content_of(b"".join(split(content, 3))) == content_of(content)
 
 
-@pytest.mark.parametrize(("opening", "separator"), [(b"", b"\n"), (b"[\n", b",\n"), (b"[", b",")])
+def test_a_log_counts_its_other_lines_and_their_json(tmp_path, capsys):
+    progress = json.dumps({"runId": "1", "eventTime": {"watermark": "2025"}}, indent=2)
+    other = ["INFO up", "", f"INFO progress: {progress}", '{"a": 1}', "[1] {'a': 1}", 'WARN {"cut', "[]"]
+    (tmp_path / "log").write_text("\n".join([*other, f"INFO {LINES[0]}", "INFO down"]))
+    file = EventFile(str(tmp_path / "log"))
+    assert (list(file), file.skipped_lines) == ([FIRST], 12)
+    assert "Skipped 12 lines without an event" in capsys.readouterr().err
+
+
+def test_a_broken_event_in_a_log_is_still_a_message():
+    indented = INDENTED[1].replace('"job":', '"job"').encode()
+    others = [indented, FIRST + b', "outputs": []}', repr(EVENTS[0]).encode()]
+    for broken in [*(SECOND[:length].rstrip() for length in range(7, len(SECOND))), *others]:
+        assert split(b"INFO %b\nINFO %b\nINFO done" % (broken, THIRD)) == [broken, THIRD]
+    assert split(FIRST[1:] + b"\n" + THIRD) == [FIRST[1:], THIRD]
+
+
+def test_a_cut_event_spares_those_it_ran_together_with():
+    assert split(FIRST + SECOND + THIRD[:30]) == [FIRST, SECOND, THIRD[:30]]
+
+
+def test_an_event_with_a_list_named_events_is_no_page():
+    for event in (b'{"events": [1], "eventTime": "x"}', b'{"eventTime": "x", "events": [1]}'):
+        assert split(event) == [event]
+
+
+def test_an_exported_page_that_was_stored_as_one_message_stays_one():
+    page = b'{"events": [%b]}' % FIRST
+    assert split(line_of(page, is_json=True)) == [page]
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"\xef\xbb\xbf \n", b"INFO up\n", b'{"events": [], "totalCount": 0}']
+)
+def test_a_file_without_an_event_is_an_error(content, tmp_path):
+    (tmp_path / "events").write_bytes(content)
+    file = EventFile(str(tmp_path / "events"))
+    assert list(file) == []
+    with pytest.raises(WakelineError, match=r"no event in .*events"):
+        check_none_is_empty([file])
+
+
+@pytest.mark.parametrize(
+    ("opening", "separator"), [(b"", b"\n"), (b"[\n", b",\n"), (b"[", b","), (b"INFO ", b"\nINFO up\nINFO ")]
+)
 def test_an_endless_input_is_streamed(opening, separator):
     def chunks() -> Iterator[bytes]:
         yield opening
@@ -144,4 +212,4 @@ def test_an_endless_input_is_streamed(opening, separator):
 def test_an_unreadable_file_is_named_with_the_cause(content, cause, tmp_path):
     (tmp_path / "events").write_bytes(content)
     with pytest.raises(WakelineError, match=f"events .*{cause}"):
-        list(read_messages(str(tmp_path / "events")))
+        list(EventFile(str(tmp_path / "events")))

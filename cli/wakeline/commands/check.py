@@ -55,16 +55,17 @@ def _trial(files: list[str], rules_path: Path | None) -> bytes:
 
 
 def _events(files: list[str]) -> list[bytes]:
-    from wakeline.sending.files import read_messages
+    from wakeline.sending.files import EventFile, check_none_is_empty
     from wakeline_schemas.jsontext import is_json
     from wakeline_schemas.limits import MAX_BATCH_EVENTS, MAX_RECORD_BYTES, MIB
 
     events, size = [], 0
-    for name in files:
-        for number, message in enumerate(read_messages(name), 1):
+    event_files = [EventFile(name) for name in files]
+    for file in event_files:
+        for number, message in enumerate(file, 1):
             # The event that is skipped could be the one that loses a column.
             if not is_json(message):
-                raise WakelineError(f"Event {number:,} of {name} is not JSON, or is cut short.")
+                raise WakelineError(f"Event {number:,} of {file.name} is not JSON, or is cut short.")
             events.append(message)
             size += len(message)
             if len(events) > MAX_BATCH_EVENTS or size > MAX_RECORD_BYTES:
@@ -72,6 +73,5 @@ def _events(files: list[str]) -> list[bytes]:
                     f"A check takes at most {MAX_BATCH_EVENTS:,} events and {MAX_RECORD_BYTES // MIB} MiB. "
                     "Build only the changed models, or check the files one by one."
                 )
-    if not events:
-        raise WakelineError(f"There is no event in {', '.join(files)}, so nothing could be compared.")
+    check_none_is_empty(event_files)
     return events

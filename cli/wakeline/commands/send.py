@@ -11,7 +11,7 @@ def send(
     files: Annotated[
         list[str],
         typer.Argument(
-            metavar="FILE...", help="JSON Lines, a JSON array or indented events; gzip too. - is stdin."
+            metavar="FILE...", help="JSON Lines, JSON, or a log with events; gzip too. - is stdin."
         ),
     ],
     http: Annotated[bool, typer.Option("--http", help="Post to the API even when Kafka is set.")] = False,
@@ -28,7 +28,7 @@ def send(
     import asyncio
 
     from wakeline.sending.delivery import check_can_wait, deliver, outcome_of
-    from wakeline.sending.files import read_messages, size_of
+    from wakeline.sending.files import EventFile, check_none_is_empty, size_of
     from wakeline_tools.environment import load_settings
     from wakeline_tools.progress import progress_bar
 
@@ -37,15 +37,21 @@ def send(
     if wait:
         asyncio.run(check_can_wait(settings))
     with progress_bar("Sending", None if None in sizes else sum(filter(None, sizes))) as advance:
-        messages = (message for name in files for message in read_messages(name, advance))
+        event_files = [EventFile(name, advance) for name in files]
+        messages = (message for file in event_files for message in file)
         delivery = asyncio.run(deliver(settings, messages, http=http, keep_ids=wait))
 
     counts = {"sent": delivery.sent, "refused": delivery.refused}
+    if skipped_lines := sum(file.skipped_lines for file in event_files):
+        counts["skippedLines"] = skipped_lines
+    if not delivery.messages:
+        check_none_is_empty(event_files)
     if wait:
         finished = asyncio.run(outcome_of(settings, delivery, patience_seconds))
         counts |= {status: finished[status] for status in ("processed", "failed", "erased")}
         counts["duplicates"] = delivery.sent - len(delivery.event_ids)
     print_result(as_json, counts, _summary(counts, delivery.destination))
+    check_none_is_empty(event_files)
     if delivery.refused:
         raise typer.Exit(1)
 
