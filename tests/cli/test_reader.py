@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from wakeline.sending.files import EventFile, check_none_is_empty
 from wakeline.sending.reader import split_messages
+from wakeline.sending.scanner import Lookahead
 from wakeline_lineage.parse.lines import line_of
 from wakeline_lineage.parse.messages import split_message
 from wakeline_schemas.errors import WakelineError
@@ -43,6 +44,7 @@ LAYOUTS = {
     "array of lines with a trailing comma": "[\n" + ",\n".join(LINES) + ",\n]",
     "saved page": json.dumps({"events": EVENTS, "totalCount": 3}, indent=2),
     "saved pages": json.dumps({"totalCount": 3, "events": EVENTS[:2]}) + json.dumps({"events": EVENTS[2:]}),
+    "saved page with trailing commas": '{"events": [' + ",".join(LINES) + ',], "totalCount": 3,}',
     "keys": "".join(f"run:a/b\t{line}\n" for line in LINES),
     "log": "".join(f"[10:00] {{console.py:29}} INFO - {line}\n[10:01] {{a.py:1}} done\n" for line in LINES),
     "coloured log": "".join(f'\x1b[32mINFO {{"thread": 1}} {line}\x1b[0m\n' for line in LINES),
@@ -161,6 +163,13 @@ def test_a_broken_event_in_a_log_is_still_a_message():
     for broken in [*(SECOND[:length].rstrip() for length in range(7, len(SECOND))), *others]:
         assert split(b"INFO %b\nINFO %b\nINFO done" % (broken, THIRD)) == [broken, THIRD]
     assert split(FIRST[1:] + b"\n" + THIRD) == [FIRST[1:], THIRD]
+
+
+def test_lines_that_never_close_are_scanned_once(monkeypatch):
+    steps, match_end = [], Lookahead.match_end
+    monkeypatch.setattr(Lookahead, "match_end", lambda *args: steps.append(1) or match_end(*args))
+    assert len(split(b'{"a":\n' * 500)) == 500
+    assert len(steps) < 5 * 500
 
 
 def test_a_cut_event_spares_those_it_ran_together_with():

@@ -19,6 +19,9 @@ class Lookahead:
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
         self._buffer = bytearray()
+        self.taken_bytes = 0
+        # Brackets that the last failed scan left open, by offset in the stream: none is scanned from again.
+        self.unclosed: set[int] = set()
 
     def _fetch(self) -> bool:
         chunk = next(self._chunks, None)
@@ -58,6 +61,7 @@ class Lookahead:
     def take(self, count: int) -> bytes:
         taken = self.between(0, count)
         del self._buffer[:count]
+        self.taken_bytes += len(taken)
         return taken
 
 
@@ -69,20 +73,27 @@ def sound_end(text: Lookahead, start: int) -> int | None:
 
 def value_end(text: Lookahead, start: int) -> int | None:
     """Just past the bracket that closes the one at `start`; None as soon as it is plain that none does."""
-    open_brackets = [text.byte_at(start)]
+    if text.taken_bytes + start in text.unclosed:
+        return None
+    open_brackets = [(text.byte_at(start), start)]
     position = start + 1
     while open_brackets:
         bracket_at = text.match_end(_UP_TO_BRACKET, position)
         bracket = text.byte_at(bracket_at)
+        innermost = open_brackets[-1][0]
         if bracket in CLOSER_OF:
             before = text.between(position - 1, bracket_at).rstrip()[-1:]
-            if before not in _MAY_PRECEDE_NESTED_VALUE[open_brackets[-1]]:
-                return None
-            open_brackets.append(bracket)
-        elif bracket != CLOSER_OF[open_brackets.pop()]:
-            return None
+            if before not in _MAY_PRECEDE_NESTED_VALUE[innermost]:
+                break
+            open_brackets.append((bracket, bracket_at))
+        elif bracket == CLOSER_OF[innermost]:
+            open_brackets.pop()
+        else:
+            break
         position = bracket_at + 1
-    return position
+    if len(open_brackets) > 1:
+        text.unclosed = {text.taken_bytes + at for _, at in open_brackets}
+    return None if open_brackets else position
 
 
 def block_end(text: Lookahead, end: int, indent: int) -> int:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from wakeline_lineage.parse.messages import split_message
 from wakeline_schemas.jsonscan import split_at_outer_commas
-from wakeline_schemas.jsontext import BOM, is_json, loads
+from wakeline_schemas.jsontext import BOM, loads
 
 _RAW_KEY = "wakelineRawBase64"
 # JSON allows a bare line break only between tokens.
@@ -39,12 +39,13 @@ def message_of(line: bytes) -> bytes:
 
 def events_of_page(raw: bytes) -> list[bytes] | None:
     """The events of a saved reply, such as Marquez's `{"events": […], "totalCount": 3}`; else None."""
-    if not (opening := _PAGE_START.match(raw)) or not is_json(raw):
+    if not (opening := _PAGE_START.match(raw)) or not raw.rstrip().endswith(b"}"):
         return None
     array, *others = split_at_outer_commas(raw[opening.end() :].rstrip()[:-1]) or [b""]
-    if not array or any(map(_EVENT_TIME_KEY.match, others)):
+    if not array.rstrip().endswith(b"]") or any(map(_EVENT_TIME_KEY.match, others)):
         return None
-    return split_message(array) if array.strip()[1:-1].strip() else []
+    elements = array.strip()[1:-1].strip().removesuffix(b",")
+    return split_message(b"[%b]" % elements) if elements else []
 
 
 def _may_be_wrapped(line: bytes) -> bool:
