@@ -66,7 +66,8 @@ def test_health_shows_the_last_write_beside_a_failed_attempt(shop):
         ("impact shop.rates", 0),
         ("impact shop.orders --depth 0", 3),
         ("problems --kind failedRun", 1),
-        ("problems --owner nobody", 0),
+        ("problems --owner nobody", 3),
+        ("problems --kind failedTest --owner team:ingest", 0),
     ],
 )
 def test_exit_codes_tell_a_problem_from_no_answer(shop, arguments, code):

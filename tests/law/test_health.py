@@ -7,7 +7,7 @@ import pytest
 from tests.support.events import at, dataset, facet, job_event, new_run_id, parent_facet, run_event
 from tests.support.health import ask, job, table
 from wakeline_lineage.answers.durations import summarise
-from wakeline_lineage.answers.sql import without_literals
+from wakeline_lineage.answers.sql import around_literals, without_literals
 
 AIRFLOW = {"jobType": facet(processingType="BATCH", integration="AIRFLOW")}
 _NAMES = (f"health{number}" for number in itertools.count())
@@ -171,3 +171,13 @@ def test_one_slow_run_or_a_wide_spread_is_no_trend(seconds, trend):
 )
 def test_sql_is_compared_without_its_literals(first, second, is_same):
     assert (without_literals(first) == without_literals(second)) is is_same
+
+
+def test_the_quick_look_at_sql_never_hides_a_change():
+    assert around_literals("select 1, 'a' from t1") == around_literals("select 2.5, 'b''c' from t1")
+    forms = {}
+    for parts in itertools.product(
+        ["a", "e", "1", "2", ".", "'", '"', "-", "/*", "*/", "\\", "\n"], repeat=4
+    ):
+        sql = "".join(parts)
+        assert forms.setdefault(around_literals(sql), without_literals(sql)) == without_literals(sql), sql

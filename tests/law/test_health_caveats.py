@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.events import at, dataset, facet, new_run_id, run_event
+from tests.support.events import at, dataset, facet, new_run_id, parent_facet, run_event
 from tests.support.health import ask, job, table
 from wakeline_schemas.times import DAY, format_time
 from wakeline_store.clock import now
@@ -70,6 +70,22 @@ def test_health_tells_of_an_empty_write(product):
         product.store(run_event("emptied", time=at(second), outputs=[output]))
     assert "volumeDrop" in kinds(ask(product, "health", table("emptied")))
     assert "volumeDrop" not in kinds(ask(product, "health", table("emptied"), at(2)))
+
+
+def test_health_tells_that_the_writer_is_held_back(product):
+    def task(name, ending, second, later=(), outputs=()):
+        order = {"airflow": facet(task={"task_id": name, "downstream_task_ids": list(later)})}
+        return run_event(
+            f"held.{name}",
+            ending,
+            time=at(second),
+            outputs=outputs,
+            run_facets=order | {"parent": parent_facet("held")},
+            job_facets={"jobType": facet(integration="AIRFLOW", jobType="TASK", processingType="BATCH")},
+        )
+
+    product.store(task("load", "COMPLETE", 0, outputs=["held.out"]), task("fetch", "FAIL", 1, ["load"]))
+    assert "heldBack" in kinds(ask(product, "health", table("held.out")))
 
 
 def test_a_write_in_the_future_and_a_time_before_any_event_are_told(product):

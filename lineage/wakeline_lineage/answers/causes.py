@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 from wakeline_lineage.answers.health import Fault, is_error
 from wakeline_lineage.answers.history import CodeChange, code_changes, in_groups
 from wakeline_lineage.answers.retries import ended_at
+from wakeline_lineage.answers.sql import around_literals
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.causes import CauseKind, ProblemKind
@@ -86,6 +87,7 @@ def runs_to_compare(runs: Iterable[Run], since: int | None) -> list[list[Run]]:
 
 
 def last_code_change(groups: list[list[Run]], sql_of: Mapping[Key, str | None]) -> CodeChange | None:
-    if len({sql_of.get(run.key) for group in groups for run in group}) < 2:
+    texts = {sql for group in groups for run in group if (sql := sql_of.get(run.key))}
+    if len(texts) < 2 or len(set(map(around_literals, texts))) < 2:
         return None
     return max(code_changes(groups, sql_of), key=lambda change: change.run.first, default=None)

@@ -69,7 +69,7 @@ def owner_texts(asset: AssetState) -> list[str]:
     return [name for name, _ in asset.owners]
 
 
-def nearest(assets: Iterable[AssetState], typed: str, most: int) -> list[AssetState]:
+def nearest_assets(assets: Iterable[AssetState], typed: str, most: int) -> list[AssetState]:
     """By how like the text each name is, or as many of its last parts as the text has."""
     text = plain_name(typed)[-_COMPARED_CHARS:]
     parts, matcher = len(_parts(text)), SequenceMatcher(b=text, autojunk=False)

@@ -1,6 +1,6 @@
 """Which asset someone means by a name."""
 
-from wakeline_lineage.answers.terms import nearest
+from wakeline_lineage.answers.terms import nearest_assets
 from wakeline_lineage.names.spellings import is_path
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.common import NameFilter
@@ -32,4 +32,4 @@ async def assets_named(generation: Generation, name: str, within: NameFilter) ->
 
 async def assets_near(generation: Generation, name: str) -> list[AssetState]:
     """In any namespace and of either type, since the mistake may be there."""
-    return nearest(await AssetSearch(generation).alike(name), name, _MOST_NEAREST)
+    return nearest_assets(await AssetSearch(generation).alike(name), name, _MOST_NEAREST)
