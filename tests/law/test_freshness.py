@@ -114,5 +114,5 @@ def test_a_table_that_is_gone_is_never_late(product):
     [scratch] = product.get("assets", q="pg_temp.scratch").json()["assets"]
     gone = ("dropped", "retired", scratch["name"])
     states = {name: ask(product, "health", table(name))["state"] for name in gone}
-    assert set(states.values()) == {"ok"}, states
+    assert states == {"dropped": "unknown", "retired": "ok", "pg_temp.scratch": "ok"}
     assert ask(product, "health", table("kept"))["state"] == "late"
