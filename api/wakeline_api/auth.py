@@ -36,7 +36,8 @@ class Principal:
     scopes: frozenset[str]
 
     def may(self, scope: str) -> bool:
-        return scope in self.scopes or "admin" in self.scopes
+        is_included = "admin" in self.scopes or (scope == "browse" and "read" in self.scopes)
+        return is_included or scope in self.scopes
 
 
 class Authenticator:

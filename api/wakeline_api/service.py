@@ -87,7 +87,8 @@ class Service:
             request[routing.PRINCIPAL] = await dialect.authenticate(request)
         if route and route.scope:
             if not request[routing.PRINCIPAL].may(route.scope):
-                raise ApiError(403, f"This route needs a token with the scope {route.scope}.")
+                enough = "read or browse" if route.scope == "browse" else route.scope
+                raise ApiError(403, f"This route needs a token with the scope {enough}.")
             await self._wait_for_store()
             if request.method == "GET":
                 return await self._read_from_one_generation(request, handler)

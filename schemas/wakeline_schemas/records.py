@@ -98,7 +98,7 @@ class EventRecord(TypedDict):
 
 
 class EventDetail(EventRecord):
-    payload: Any
+    payload: NotRequired[Any]  # left out for the scope `browse`
 
 
 class EventPage(TypedDict):

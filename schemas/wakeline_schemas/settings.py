@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wakeline_schemas.errors import WakelineError
 
-Scope = Literal["read", "write", "admin"]
+Scope = Literal["browse", "read", "write", "admin"]
 
 
 def _split_commas(value: object) -> object:

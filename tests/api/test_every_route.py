@@ -27,13 +27,14 @@ from wakeline_service.backend import Backend
 from wakeline_service.ingest.ingestor import Message
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/openapi.json", "/", "/console/{file}"}
-# Every other GET needs `read`, and everything else `admin`.
+# Every other GET needs `browse`, and everything else `admin`.
+PAYLOADS = re.compile(r"/raw$|/export$|/lineage/events")
 POSTS = {
     "/api/v1/lineage": "write",
     "/api/v1/lineage/batch": "write",
     "/v2/domains/{domainIdentifier}/lineage/events": "write",
-    "/api/v1/openlineage/events/statuses": "read",
-    "/api/v1/openlineage/check": "read",
+    "/api/v1/openlineage/events/statuses": "browse",
+    "/api/v1/openlineage/check": "browse",
 }
 GENERATED = sorted(
     (
@@ -110,8 +111,11 @@ async def test_every_route_but_the_public_ones_demands_a_token_with_its_scope(ap
         return api.request(method, re.sub(r"\{\w+\}", "x", path), token).status_code
 
     for method, path in guarded:
-        needed = "read" if method == "GET" else POSTS.get(path, "admin")
-        others = [scope for scope in get_args(Scope) if scope not in (needed, "admin")]
+        needed = POSTS.get(path, "admin")
+        if method == "GET":
+            needed = "read" if PAYLOADS.search(path) else "browse"
+        enough = {needed, "admin", "read" if needed == "browse" else needed}
+        others = [scope for scope in get_args(Scope) if scope not in enough]
         refusals = [status(method, path, scopes) for scopes in (None, [], others)]
         assert refusals == [401, 403, 403], (method, path)
         assert status(method, path, [needed]) not in (401, 403, 500), (method, path)

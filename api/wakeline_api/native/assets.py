@@ -8,6 +8,7 @@ from wakeline_api.errors import ApiError, or_not_found
 from wakeline_api.native.paths import PREFIX, key_in
 from wakeline_api.native.rendering import asset_record, owner_records, page_of, run_summary_record
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
+from wakeline_api.withholding import facets_for
 from wakeline_lineage.rules.state import DataTestResult
 from wakeline_schemas.queries import AssetQuery, Moment, Paging
 from wakeline_schemas.records import (
@@ -27,7 +28,7 @@ from wakeline_service.queries.run_status import statuses_of
 from wakeline_service.queries.schema_history import schema_history
 
 
-@Route("GET", f"{PREFIX}/assets", "read", AssetPage)
+@Route("GET", f"{PREFIX}/assets", "browse", AssetPage)
 async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
     """Datasets and jobs, by namespace and name."""
     generation = await request.app[FOLDS].folded()
@@ -38,7 +39,7 @@ async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
     return json_reply(AssetPage(**page_of(query, total), assets=records))
 
 
-@Route("GET", f"{PREFIX}/assets/{{id}}", "read", AssetDetail)
+@Route("GET", f"{PREFIX}/assets/{{id}}", "browse", AssetDetail)
 async def get_asset(request: web.Request, query: Moment) -> web.Response:
     """One asset, with its columns, merged facets and aliases, now or at an earlier time."""
     events, generation = request.app[STORE].events, await request.app[FOLDS].folded()
@@ -51,7 +52,7 @@ async def get_asset(request: web.Request, query: Moment) -> web.Response:
     detail: dict[str, object] = {
         **asset_record(asset),
         **found.shown,
-        "facets": found.facets,
+        "facets": facets_for(request, found.facets),
         "aliases": [asset_record(alias) for alias in found.aliases],
         "owners": owner_records(asset),
         "tags": [{"key": key, "value": value} for key, value in asset.tags],
@@ -67,7 +68,7 @@ async def get_asset(request: web.Request, query: Moment) -> web.Response:
     return json_reply(detail)
 
 
-@Route("GET", f"{PREFIX}/assets/{{id}}/schemas", "read", SchemaPage)
+@Route("GET", f"{PREFIX}/assets/{{id}}/schemas", "browse", SchemaPage)
 async def list_schemas(request: web.Request, query: Paging) -> web.Response:
     """The schemas that a dataset has had, oldest first, each with what its reporter saw change."""
     generation = await request.app[FOLDS].folded()
@@ -86,7 +87,7 @@ async def list_schemas(request: web.Request, query: Paging) -> web.Response:
     return json_reply(SchemaPage(**page_of(query, len(versions)), schemas=records))
 
 
-@Route("GET", f"{PREFIX}/namespaces", "read", NamespacePage)
+@Route("GET", f"{PREFIX}/namespaces", "browse", NamespacePage)
 async def list_namespaces(request: web.Request, query: Paging) -> web.Response:
     """How many datasets and jobs each namespace has."""
     total, rows = await (await request.app[FOLDS].folded()).namespaces.page(query)

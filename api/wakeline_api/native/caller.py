@@ -15,7 +15,7 @@ class Caller(TypedDict):
     scopes: list[Scope]
 
 
-@Route("GET", f"{PREFIX}/me", "read", Caller)
+@Route("GET", f"{PREFIX}/me", "browse", Caller)
 async def get_caller(request: web.Request) -> web.Response:
     """The token's subject, and every scope that it grants."""
     principal = request[PRINCIPAL]

@@ -16,7 +16,7 @@ from wakeline_schemas.times import format_time
 from wakeline_service.answers.check import Comparison, Loss, compare
 
 
-@Route("POST", f"{PREFIX}/check", "read", Check, body=Trial | list[Event] | Event)
+@Route("POST", f"{PREFIX}/check", "browse", Check, body=Trial | list[Event] | Event)
 async def post_check(request: web.Request) -> web.Response:
     """The columns in use that the events of a trial run have lost. Nothing is stored."""
     body = await read_body(request)

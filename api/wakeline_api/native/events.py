@@ -11,6 +11,7 @@ from wakeline_api.inputs import position_in
 from wakeline_api.native.paths import PREFIX, event_key_in
 from wakeline_api.payloads import payload_of
 from wakeline_api.routing import STORE, Route, json_reply
+from wakeline_api.withholding import only_browses
 from wakeline_lineage.structure import EventStructure
 from wakeline_schemas.event_selection import EventListQuery
 from wakeline_schemas.ids import event_id, parse_event_id, public_id
@@ -27,7 +28,7 @@ class StatusRequest(BaseModel, extra="forbid"):
     ids: list[str] = Field(max_length=1_000)
 
 
-@Route("GET", f"{PREFIX}/events", "read", EventPage)
+@Route("GET", f"{PREFIX}/events", "browse", EventPage)
 async def list_events(request: web.Request, query: EventListQuery) -> web.Response:
     """A filtered page of events, by `eventTime`."""
     store = request.app[STORE]
@@ -49,12 +50,12 @@ async def list_events(request: web.Request, query: EventListQuery) -> web.Respon
     )
 
 
-@Route("GET", f"{PREFIX}/events/{{id}}", "read", EventDetail)
+@Route("GET", f"{PREFIX}/events/{{id}}", "browse", EventDetail)
 async def get_event(request: web.Request) -> web.Response:
-    """One event, with its payload."""
+    """One event, with its payload if the token has the scope `read`."""
     event, generation = await load_event(request)
     [record] = await event_records([event], generation)
-    return json_reply({**record, "payload": payload_of(event)})
+    return json_reply(record if only_browses(request) else {**record, "payload": payload_of(event)})
 
 
 @Route("GET", f"{PREFIX}/events/{{id}}/raw", "read")
@@ -64,7 +65,7 @@ async def get_raw_event(request: web.Request) -> web.Response:
     return web.Response(body=event.raw, content_type="application/octet-stream")
 
 
-@Route("POST", f"{PREFIX}/events/statuses", "read", EventStatuses)
+@Route("POST", f"{PREFIX}/events/statuses", "browse", EventStatuses)
 async def get_statuses(request: web.Request, body: StatusRequest) -> web.Response:
     """The status of up to 1,000 events. Unknown ids are left out."""
     statuses = await request.app[STORE].events.statuses([key for key in map(parse_event_id, body.ids) if key])

@@ -16,7 +16,7 @@ from wakeline_service.answers.tagged import known_tags, tagged_nodes
 from wakeline_service.answers.tracing import Trace, trace
 
 
-@Route("GET", f"{PREFIX}/exposure", "read", Exposure, also_as="text/csv")
+@Route("GET", f"{PREFIX}/exposure", "browse", Exposure, also_as="text/csv")
 async def get_exposure(request: web.Request, query: ExposureQuery) -> web.Response:
     """The impact of every asset and column that has a tag."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()

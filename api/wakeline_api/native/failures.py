@@ -22,7 +22,7 @@ from wakeline_schemas.times import format_time
 from wakeline_store.events.selecting import select_events
 
 
-@Route("GET", f"{PREFIX}/failures", "read", FailurePage)
+@Route("GET", f"{PREFIX}/failures", "browse", FailurePage)
 async def list_failures(request: web.Request, query: FailureQuery) -> web.Response:
     """Unresolved failures by cause, the most frequent first."""
     causes = await request.app[STORE].failures.causes(query)

@@ -12,7 +12,7 @@ from wakeline_schemas.records import EventFeed
 from wakeline_store.events.feed import HistoryLostError, MalformedCursorError
 
 
-@Route("GET", f"{PREFIX}/events/feed", "read", EventFeed)
+@Route("GET", f"{PREFIX}/events/feed", "browse", EventFeed)
 async def read_feed(request: web.Request, query: FeedQuery) -> web.Response:
     """Events in the order in which they were finished, late and replayed ones too."""
     store = request.app[STORE]

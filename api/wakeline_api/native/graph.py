@@ -20,7 +20,7 @@ from wakeline_service.queries.run_status import RunStatus
 from wakeline_store.graph.generation import Generation
 
 
-@Route("GET", f"{PREFIX}/graph", "read", Graph)
+@Route("GET", f"{PREFIX}/graph", "browse", Graph)
 async def get_graph(request: web.Request, query: GraphQuery) -> web.StreamResponse:
     """Walk the lineage of an asset or a run."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()

@@ -30,7 +30,7 @@ from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import ALWAYS, Window
 
 
-@Route("GET", f"{PREFIX}/assets/{{id}}/health", "read", DatasetHealth | JobHealth)
+@Route("GET", f"{PREFIX}/assets/{{id}}/health", "browse", DatasetHealth | JobHealth)
 async def get_health(request: web.Request, query: HealthQuery) -> web.Response:
     """Whether a dataset can be trusted now, or how a job's recent runs went."""
     generation = await request.app[FOLDS].folded()
@@ -45,7 +45,7 @@ async def get_health(request: web.Request, query: HealthQuery) -> web.Response:
     return json_reply(health)
 
 
-@Route("GET", f"{PREFIX}/assets/{{id}}/causes", "read", Causes)
+@Route("GET", f"{PREFIX}/assets/{{id}}/causes", "browse", Causes)
 async def get_causes(request: web.Request, query: HealthQuery) -> web.Response:
     """What is wrong with an asset or upstream of it, with the likeliest origin first."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()

@@ -25,7 +25,7 @@ from wakeline_service.queries.schema_history import SchemaVersion
 _NAMES_IN_MESSAGE = 5
 
 
-@Route("GET", f"{PREFIX}/assets/{{id}}/history", "read", HistoryPage)
+@Route("GET", f"{PREFIX}/assets/{{id}}/history", "browse", HistoryPage)
 async def get_history(request: web.Request, query: HistoryQuery) -> web.Response:
     """The changes of an asset's columns, SQL, inputs, outputs and owners, newest first."""
     generation = await request.app[FOLDS].folded()

@@ -19,7 +19,7 @@ from wakeline_service.answers.tracing import Trace, start_at, trace
 from wakeline_store.graph.generation import Generation
 
 
-@Route("GET", f"{PREFIX}/assets/{{id}}/impact", "read", Impact, also_as="text/csv")
+@Route("GET", f"{PREFIX}/assets/{{id}}/impact", "browse", Impact, also_as="text/csv")
 async def get_impact(request: web.Request, query: ImpactQuery) -> web.Response:
     """The datasets and jobs that a change to an asset, or to one of its columns, affects."""
     generation, cache = await request.app[GRAPH_CACHE].up_to_date()

@@ -16,7 +16,7 @@ from wakeline_service.problems.filters import unknown_filters
 from wakeline_service.problems.listing import list_problems
 
 
-@Route("GET", f"{PREFIX}/problems", "read", ProblemPage)
+@Route("GET", f"{PREFIX}/problems", "browse", ProblemPage)
 async def get_problems(request: web.Request, query: ProblemQuery) -> web.Response:
     """Failed runs, failed tests and late tables across the graph, newest first."""
     generation, unchecked = await request.app[CHECKER].checked()

@@ -14,7 +14,7 @@ from wakeline_service.queries.relations import Edge
 from wakeline_store.graph.generation import Generation
 
 
-@Route("GET", f"{PREFIX}/relations", "read", RelationPage)
+@Route("GET", f"{PREFIX}/relations", "browse", RelationPage)
 async def list_relations(request: web.Request, query: RelationQuery) -> web.StreamResponse:
     """Relations, by id: the current ones unless the time parameters say otherwise."""
     generation = await request.app[FOLDS].folded()
@@ -25,7 +25,7 @@ async def list_relations(request: web.Request, query: RelationQuery) -> web.Stre
     )
 
 
-@Route("GET", f"{PREFIX}/relations/{{id}}", "read", RelationRecord)
+@Route("GET", f"{PREFIX}/relations/{{id}}", "browse", RelationRecord)
 async def get_relation(request: web.Request, query: Period) -> web.StreamResponse:
     """One relation, current or not."""
     generation, key = await request.app[FOLDS].folded(), key_in(request, "relation")

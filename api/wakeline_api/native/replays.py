@@ -49,7 +49,7 @@ async def replay_matches(request: web.Request) -> web.Response:
     return await _start(request, replay, wanted.patch)
 
 
-@Route("GET", f"{PREFIX}/replays", "read", ReplayPage)
+@Route("GET", f"{PREFIX}/replays", "browse", ReplayPage)
 async def list_replays(request: web.Request, query: Paging) -> web.Response:
     """A page of replays, newest first."""
     total, replays = await request.app[STORE].replays.page(query.offset, query.limit)
@@ -57,7 +57,7 @@ async def list_replays(request: web.Request, query: Paging) -> web.Response:
     return json_reply(ReplayPage(**page_of(query, total), replays=records))
 
 
-@Route("GET", f"{PREFIX}/replays/{{id}}", "read", ReplayRecord)
+@Route("GET", f"{PREFIX}/replays/{{id}}", "browse", ReplayRecord)
 async def get_replay(request: web.Request) -> web.Response:
     """One replay, with the first 100 events that did not pass."""
     replay = or_not_found(await request.app[STORE].replays.get(key_in(request, "replay")), "replay")

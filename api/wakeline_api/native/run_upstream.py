@@ -16,7 +16,7 @@ from wakeline_service.answers.run_upstream import Reader, Upstream, upstream_of_
 from wakeline_service.queries.past import known_by
 
 
-@Route("GET", f"{PREFIX}/runs/{{id}}/upstream", "read", RunUpstream)
+@Route("GET", f"{PREFIX}/runs/{{id}}/upstream", "browse", RunUpstream)
 async def get_run_upstream(request: web.Request, query: RunUpstreamQuery) -> web.Response:
     """The runs that wrote what a run read, and so on upstream. The run itself comes first."""
     generation = await request.app[FOLDS].folded()

@@ -10,6 +10,7 @@ from wakeline_api.native.answer_runs import run_records
 from wakeline_api.native.paths import PREFIX
 from wakeline_api.native.rendering import page_of
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
+from wakeline_api.withholding import facets_for
 from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key, public_id
 from wakeline_schemas.problems import Problem
@@ -24,7 +25,7 @@ from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import Window
 
 
-@Route("GET", f"{PREFIX}/runs", "read", RunPage)
+@Route("GET", f"{PREFIX}/runs", "browse", RunPage)
 async def list_runs(request: web.Request, query: RunQuery) -> web.Response:
     """Runs, newest first. `from` and `to` bound the time of a run's first event."""
     generation = await request.app[FOLDS].folded()
@@ -33,7 +34,7 @@ async def list_runs(request: web.Request, query: RunQuery) -> web.Response:
     return json_reply(RunPage(**page_of(query, total), runs=records))
 
 
-@Route("GET", f"{PREFIX}/runs/{{id}}", "read", RunDetail)
+@Route("GET", f"{PREFIX}/runs/{{id}}", "browse", RunDetail)
 async def get_run(request: web.Request, query: Moment) -> web.Response:
     """One run, with its own and its descendants' datasets, its merged facets, error and SQL.
 
@@ -49,9 +50,9 @@ async def get_run(request: web.Request, query: Moment) -> web.Response:
     return json_reply(
         {
             **record,
-            "inputs": _datasets(run.inputs, "inputFacets"),
-            "outputs": _datasets(run.outputs, "outputFacets"),
-            "facets": dict(sorted(run.facets.items())),
+            "inputs": _datasets(request, run.inputs, "inputFacets"),
+            "outputs": _datasets(request, run.outputs, "outputFacets"),
+            "facets": facets_for(request, dict(sorted(run.facets.items()))),
             "error": error_in(run.facets),
             "sql": facts[found.key].sql,
         }
@@ -75,7 +76,7 @@ async def find_run(generation: Generation, text: str, parameter: str) -> Run:
     return runs[0]
 
 
-def _datasets(used: dict[Key, UsedDataset], facets_key: str) -> list[dict[str, Any]]:
+def _datasets(request: web.Request, used: dict[Key, UsedDataset], facets_key: str) -> list[dict[str, Any]]:
     return [
         {
             "id": public_id("asset", d.event_asset.key),
@@ -83,6 +84,6 @@ def _datasets(used: dict[Key, UsedDataset], facets_key: str) -> list[dict[str, A
             "name": d.event_asset.name,
         }
         | ({} if d.partition is None else {"partition": d.partition})
-        | {facets_key: d.facets}
+        | {facets_key: facets_for(request, d.facets)}
         for d in sorted(used.values(), key=lambda d: (d.event_asset.namespace, d.event_asset.name))
     ]

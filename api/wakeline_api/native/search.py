@@ -13,7 +13,7 @@ from wakeline_schemas.answers.search import SearchPage, SearchQuery
 from wakeline_service.answers.search import Found, search
 
 
-@Route("GET", f"{PREFIX}/search", "read", SearchPage)
+@Route("GET", f"{PREFIX}/search", "browse", SearchPage)
 async def search_assets(request: web.Request, query: SearchQuery) -> web.Response:
     """Datasets and jobs by name, column, tag, owner or namespace, best first."""
     generation = await request.app[FOLDS].folded()

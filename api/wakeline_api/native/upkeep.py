@@ -65,7 +65,7 @@ async def retire_asset(request: web.Request) -> web.Response:
     return json_reply({"id": receipt.id, "status": status}, 202)
 
 
-@Route("GET", f"{PREFIX}/rules", "read", Rules)
+@Route("GET", f"{PREFIX}/rules", "browse", Rules)
 async def get_rules(request: web.Request) -> web.Response:
     """The naming rules."""
     _, rules = await request.app[STORE].naming.read()

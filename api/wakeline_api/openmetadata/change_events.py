@@ -12,7 +12,7 @@ from wakeline_schemas.jsontext import Verbatim
 from wakeline_schemas.subscriptions.replies import ChangeEventPage, PagingInfo
 
 
-@Route("GET", PREFIX, "read", ChangeEventPage)
+@Route("GET", PREFIX, "browse", ChangeEventPage)
 async def list_change_events(request: web.Request, query: ChangeEventQuery) -> web.Response:
     """List change events, the oldest first.
 

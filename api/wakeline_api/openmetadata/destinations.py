@@ -24,7 +24,7 @@ def refuse_private_literals(request: web.Request, destinations: list[Json]) -> N
             raise ApiError(400, f"destinations.{index}.config.endpoint: {refusal}")
 
 
-@Route("GET", by_name_or_id("/status/{destinationId}", BY_ID), "read", SubscriptionStatus)
+@Route("GET", by_name_or_id("/status/{destinationId}", BY_ID), "browse", SubscriptionStatus)
 async def get_status(request: web.Request) -> web.Response:
     """Get the status of one destination."""
     wanted = uuid_in(request, "destinationId")
@@ -34,7 +34,7 @@ async def get_status(request: web.Request) -> web.Response:
     raise not_found("destination of the subscription")
 
 
-@Route("GET", by_name_or_id("/destinations"), "read", list[SavedDestination])
+@Route("GET", by_name_or_id("/destinations"), "browse", list[SavedDestination])
 async def list_destinations(request: web.Request) -> web.Response:
     """List the destinations with their status, or none while the subscription is disabled."""
     subscription = await shown_with_status(request, await subscription_in(request))

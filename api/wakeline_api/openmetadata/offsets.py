@@ -12,14 +12,14 @@ from wakeline_service.subscriptions.backlog import Backlog
 from wakeline_store.clock import now
 
 
-@Route("GET", BY_ID + "/processedEvents", "read", bool)
+@Route("GET", BY_ID + "/processedEvents", "browse", bool)
 async def has_processed_all(request: web.Request) -> web.Response:
     """Tell whether the subscription is at the end of the change log."""
     backlog, _ = await _backlog_and_start(request)
     return json_reply(backlog.current == backlog.latest)
 
 
-@Route("GET", by_name_or_id("/eventsRecord"), "read", replies.EventsRecord)
+@Route("GET", by_name_or_id("/eventsRecord"), "browse", replies.EventsRecord)
 async def count_events(request: web.Request) -> web.Response:
     """Count the matching events that are pending, successful and failed."""
     backlog, _ = await _backlog_and_start(request)
@@ -31,7 +31,7 @@ async def count_events(request: web.Request) -> web.Response:
     return json_reply({"totalEventsCount": sum(counts.values())} | counts)
 
 
-@Route("GET", by_name_or_id("/diagnosticInfo"), "read", replies.EventSubscriptionDiagnosticInfo)
+@Route("GET", by_name_or_id("/diagnosticInfo"), "browse", replies.EventSubscriptionDiagnosticInfo)
 async def diagnose(request: web.Request, query: DiagnosticQuery) -> web.Response:
     """Get a subscription's offsets and counts, and the events that it has yet to pass."""
     backlog, starting = await _backlog_and_start(request)

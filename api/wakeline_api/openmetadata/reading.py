@@ -18,7 +18,7 @@ from wakeline_schemas.subscriptions.requests import RESOURCES
 _VERSION = re.compile(r"([0-9]{1,9})(?:\.([0-9])([0-9]*))?")
 
 
-@Route("GET", SUBSCRIPTIONS, "read", replies.EventSubscriptionPage)
+@Route("GET", SUBSCRIPTIONS, "browse", replies.EventSubscriptionPage)
 async def list_subscriptions(request: web.Request, query: SubscriptionQuery) -> web.Response:
     """List subscriptions by name."""
     subscriptions = request.app[STORE].subscriptions
@@ -37,13 +37,13 @@ async def list_subscriptions(request: web.Request, query: SubscriptionQuery) -> 
     return json_reply({"data": [await _with_fields(request, each, query) for each in page], "paging": paging})
 
 
-@Route("GET", [BY_NAME, BY_ID], "read", replies.EventSubscription)
+@Route("GET", [BY_NAME, BY_ID], "browse", replies.EventSubscription)
 async def get_subscription(request: web.Request, query: FieldsQuery) -> web.Response:
     """Get a subscription, with its secrets masked."""
     return json_reply(await _with_fields(request, await subscription_in(request), query))
 
 
-@Route("GET", BY_ID + "/versions", "read", replies.EntityHistory)
+@Route("GET", BY_ID + "/versions", "browse", replies.EntityHistory)
 async def list_versions(request: web.Request) -> web.Response:
     """List a subscription's versions, the newest first, each as a string of JSON."""
     versions = await request.app[STORE].subscriptions.versions((await subscription_in(request))["id"])
@@ -51,7 +51,7 @@ async def list_versions(request: web.Request) -> web.Response:
     return json_reply(replies.EntityHistory(entityType="eventsubscription", versions=texts))
 
 
-@Route("GET", BY_ID + "/versions/{version}", "read", replies.EventSubscription)
+@Route("GET", BY_ID + "/versions/{version}", "browse", replies.EventSubscription)
 async def get_version(request: web.Request) -> web.Response:
     """Get one version of a subscription."""
     number = _VERSION.fullmatch(request.match_info["version"])
@@ -65,7 +65,7 @@ async def get_version(request: web.Request) -> web.Response:
     return json_reply(shown(request, found[0]))
 
 
-@Route("GET", SUBSCRIPTIONS + "/{alertType}/resources", "read", replies.FilterResourceDescriptors)
+@Route("GET", SUBSCRIPTIONS + "/{alertType}/resources", "browse", replies.FilterResourceDescriptors)
 async def list_resources(request: web.Request) -> web.Response:
     """List the resources of an alert type, with the filters and actions of each."""
     alert_type = request.match_info["alertType"].capitalize()

@@ -117,7 +117,9 @@ def _print_event(event: dict[str, Any]) -> None:
     rows += [("Attempt", _attempt_text(attempt)) for attempt in event.get("attempts", ())]
     print_table(rows)
     print_line("")
-    if event["payload"] is None:
+    if "payload" not in event:
+        print_line("The payload needs a token with the scope read.")
+    elif event["payload"] is None:
         print_line("There is no JSON payload to show; --raw prints the bytes.")
     else:
         print_json(event["payload"], indented=True)

@@ -11,7 +11,9 @@ from wakeline.output import JsonFlag, print_result
 def token(
     scope: Annotated[
         list[str] | None,
-        typer.Option(metavar="SCOPES", help="read, write or admin; several with commas.  [default: read]"),
+        typer.Option(
+            metavar="SCOPES", help="browse, read, write or admin; several with commas.  [default: read]"
+        ),
     ] = None,
     ttl: Annotated[str, typer.Option(metavar="DURATION", help="Its life, such as 90s, 15m or 12h.")] = "30d",
     subject: Annotated[str, typer.Option(metavar="NAME", help="Who it is for.")] = "wakeline-cli",
@@ -25,7 +27,9 @@ def token(
     names = {name.strip() for name in ",".join(scope or ["read"]).split(",")}
     scopes = [known for known in get_args(Scope) if known in names]
     if len(scopes) < len(names):
-        raise typer.BadParameter("use read, write or admin, with commas between.", param_hint="--scope")
+        raise typer.BadParameter(
+            "use browse, read, write or admin, with commas between.", param_hint="--scope"
+        )
     ttl_seconds = seconds_of("--ttl", ttl)
     issued = issue_token(load_settings(), scopes, ttl_seconds, subject)
     details = {"token": issued, "scopes": scopes, "subject": subject, "ttlSeconds": ttl_seconds}
