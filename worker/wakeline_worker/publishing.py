@@ -32,6 +32,7 @@ _FIRST_WAIT_SECONDS = 2.0
 _LONGEST_WAIT_SECONDS = 30.0
 _STALL_SECONDS = 30
 _STOP_SECONDS = 3
+_ANSWER_MS = 10_000
 # With the largest change event, still under a topic's default limit of 1 MB.
 _PRODUCER_BATCH_BYTES = 256 * 1024
 
@@ -99,7 +100,7 @@ class Publisher:
             **connection_options(self._settings),
             enable_idempotence=True,
             max_batch_size=_PRODUCER_BATCH_BYTES,
-            request_timeout_ms=10_000,
+            request_timeout_ms=_ANSWER_MS,
             retry_backoff_ms=1_000,
         )
         cleanup.push_async_callback(lambda: stop_within(_STOP_SECONDS, producer.stop()))

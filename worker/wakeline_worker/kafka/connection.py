@@ -11,12 +11,14 @@ from aiokafka.helpers import create_ssl_context
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
+from wakeline_worker.kafka.internals import create_no_topics
 from wakeline_worker.kafka.tokens import ClientCredentials, MskSigner
 
 _TOKEN_PROVIDERS = {"OAUTHBEARER": ClientCredentials, "AWS_MSK_IAM": MskSigner}
 
 
 def connection_options(settings: Settings) -> dict[str, Any]:
+    create_no_topics()
     protocol = settings.kafka_security_protocol
     servers = [server.strip() for server in settings.kafka_bootstrap.split(",") if server.strip()]
     options: dict[str, Any] = {

@@ -1,9 +1,11 @@
 """The only module that reaches past aiokafka's public interface. pyproject.toml bounds its version."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, client
+from aiokafka.admin import client as admin_client
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.consumer import fetcher
 from aiokafka.partitioner import murmur2
@@ -18,6 +20,7 @@ __all__ = [
     "close_sockets",
     "collect_hosts",
     "create_conn",
+    "create_no_topics",
     "has_broken_down",
     "inflate_in_pieces",
     "murmur2",
@@ -32,6 +35,15 @@ def has_broken_down(consumer: AIOKafkaConsumer) -> bool:
 async def close_sockets(consumer: AIOKafkaConsumer) -> None:
     """`stop` leaves the connections open when it meets a dead task, or is cut short."""
     await consumer._client.close()
+
+
+def create_no_topics() -> None:
+    """aiokafka asks the broker to create each topic that it names, and has no option for it.
+
+    The topic would get the broker's defaults: one partition, and 1 MB. This holds for the whole process.
+    """
+    request = partial(MetadataRequest, allow_auto_topic_creation=False)
+    client.MetadataRequest = admin_client.MetadataRequest = request
 
 
 def inflate_in_pieces() -> None:

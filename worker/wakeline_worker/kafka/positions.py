@@ -60,7 +60,7 @@ class GroupObserver:
 
     async def _partitions(self, admin: AIOKafkaAdminClient) -> list[TopicPartition]:
         wanted = set(self._settings.kafka_topics)
-        if self._existing != wanted:  # asking for a missing topic by name may create it
+        if self._existing != wanted:
             self._existing = wanted & set(await admin.list_topics())
         topics = await admin.describe_topics(sorted(self._existing)) if self._existing else []
         partitions = [TopicPartition(t["topic"], p["partition"]) for t in topics for p in t["partitions"]]
