@@ -60,6 +60,10 @@ class Backend:
         await self.store.open()
         await self.converter.convert()
 
+    async def readiness(self) -> str:
+        """A probe can be written while events cannot, so what the retries meet counts first."""
+        return self.retry.obstacle or await self.store.readiness()
+
     async def open_when_reachable(self, stopping: asyncio.Event) -> bool:
         if await self.store.open_when_reachable(stopping):
             await self.retry.until_stored(self.converter.convert)

@@ -39,6 +39,7 @@ async def test_a_dead_task_is_noticed_and_its_sockets_can_be_closed(deployment, 
     await asyncio.wait([task_of(consumer)])
     assert internals.has_broken_down(consumer)
     await internals.close_sockets(consumer)
+    await asyncio.wait_for(asyncio.wait([consumer._fetcher._fetch_task]), 60)
     assert not any(connection.connected() for connection in connections)
     await asyncio.gather(consumer.stop(), return_exceptions=True)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import structlog
@@ -26,35 +27,67 @@ log = structlog.get_logger()
 
 _GATHER_SECONDS = 1  # the backlog may be that of a partition that cannot be read
 _EVENTS_PER_WRITE = 2 * BATCH_EVENTS  # one record can be an array of very many
+_BLOCKED_SECONDS = 30  # longer than an election in MongoDB
 
 
 class KafkaLoop:
     def __init__(
-        self, settings: Settings, ingestor: Ingestor, fold_loop: FoldLoop, reporter: Reporter
+        self,
+        settings: Settings,
+        ingestor: Ingestor,
+        fold_loop: FoldLoop,
+        reporter: Reporter,
+        database_readiness: Callable[[], Awaitable[str]],
     ) -> None:
         self._settings = settings
         self._options = connection_options(settings)
         self._ingestor = ingestor
         self._fold_loop = fold_loop
         self._reporter = reporter
+        self._database_readiness = database_readiness
         self._writes = WritePipeline()
+        self._last_turn = 0.0
         self.reader: GroupReader | None = None
 
     async def run(self, stopping: asyncio.Event) -> None:
         while reader := await self._connect(stopping):
-            self.reader = reader
+            self.reader, self._last_turn = reader, time.monotonic()
+            watching = asyncio.create_task(self._leave_when_blocked(reader))
             try:
                 await self._consume(reader, stopping)
             finally:
                 self._writes.cancel()
-                await reader.leave()
+                if was_blocked := reader.has_left:
+                    await watching
+                else:
+                    watching.cancel()
+                    await reader.leave()
             if not stopping.is_set():
                 self.reader = None
-                log.warning("the Kafka client broke down; starting another")
-                await pause(stopping, 1)
+                if was_blocked:
+                    log.info("MongoDB takes writes again; rejoining the consumer group")
+                else:
+                    log.warning("the Kafka client broke down; starting another")
+                    await pause(stopping, 1)
+
+    async def _leave_when_blocked(self, reader: GroupReader) -> None:
+        """Lets workers that can write have the partitions. The blocked write goes on, and commits nothing.
+
+        aiokafka's `max_poll_interval_ms` cannot do this: one exception from `getmany` stops its clock.
+        A write that is only slow is no reason to leave, since it would be as slow for the next worker.
+        """
+        while True:
+            await asyncio.sleep(1)
+            if (turn := self._last_turn) < time.monotonic() - _BLOCKED_SECONDS:
+                readiness = await self._database_readiness()
+                if readiness != "ok" and turn == self._last_turn:
+                    break
+        log.warning("leaving the consumer group while a write is blocked", mongodb=readiness)
+        await reader.leave()
 
     async def _consume(self, reader: GroupReader, stopping: asyncio.Event) -> None:
-        while not stopping.is_set() and not has_broken_down(reader.consumer):
+        while not (stopping.is_set() or reader.has_left or has_broken_down(reader.consumer)):
+            self._last_turn = time.monotonic()
             batch = await self._take_and_parse(reader)  # while those before it are being written
             is_huge = batch.size >= 2 * BATCH_BYTES
             await self._writes.start(partial(self._store_and_commit, reader, batch), alone=is_huge)

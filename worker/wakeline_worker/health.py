@@ -1,14 +1,13 @@
 """The worker's own small HTTP server."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 from aiokafka.errors import KafkaError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from wakeline_schemas.settings import Settings
-from wakeline_service.retrying import DatabaseRetry
-from wakeline_store.store import Store
 from wakeline_worker.consumer import KafkaLoop
 from wakeline_worker.metrics import REGISTRY
 
@@ -16,14 +15,13 @@ _PROBE_SECONDS = 2
 
 
 def health_app(
-    settings: Settings, store: Store, retry: DatabaseRetry, kafka: KafkaLoop | None
+    settings: Settings, database_readiness: Callable[[], Awaitable[str]], kafka: KafkaLoop | None
 ) -> web.Application:
     async def healthz(_request: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
 
     async def readyz(_request: web.Request) -> web.Response:
-        # A probe can be written while events cannot, so what the loops meet counts first.
-        checks = {"mongodb": retry.obstacle or await store.readiness()}
+        checks = {"mongodb": await database_readiness()}
         if kafka is not None:
             checks["kafka"] = await _kafka_readiness(settings, kafka)
         is_ready = all(result == "ok" for result in checks.values())
@@ -41,6 +39,8 @@ def health_app(
 async def _kafka_readiness(settings: Settings, kafka: KafkaLoop) -> str:
     if (reader := kafka.reader) is None:
         return "not connected yet"
+    if reader.has_left:
+        return "has left the consumer group"
     try:
         topics = await asyncio.wait_for(reader.consumer.topics(), _PROBE_SECONDS)
     except (KafkaError, TimeoutError):

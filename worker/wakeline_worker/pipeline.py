@@ -28,10 +28,11 @@ class WritePipeline:
             await self._writes[0]
             self._writes.popleft()
 
-    async def wait(self, seconds: float) -> None:
+    async def wait(self, seconds: float, *, unless: asyncio.Future[None]) -> None:
         """For another task than the one that starts writes: it neither raises nor cancels."""
         if self._writes:
-            await asyncio.wait(self._writes, timeout=seconds)
+            # The last write ends last.
+            await asyncio.wait([self._writes[-1], unless], timeout=seconds, return_when="FIRST_COMPLETED")
 
     def cancel(self) -> None:
         while self._writes:

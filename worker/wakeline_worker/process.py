@@ -33,8 +33,11 @@ class Worker:
         ingestor, retry = backend.ingestor, backend.retry
         fold_loop = FoldLoop(store.generations, backend.folds, retry)
         self._reporter = reporter = Reporter(settings, store, retry)
+        readiness = backend.readiness
         self._kafka = kafka = (
-            KafkaLoop(settings, ingestor, fold_loop, reporter) if settings.kafka_bootstrap else None
+            KafkaLoop(settings, ingestor, fold_loop, reporter, readiness)
+            if settings.kafka_bootstrap
+            else None
         )
         self._loops = [
             fold_loop.run,
@@ -47,7 +50,7 @@ class Worker:
             reporter.report_activity,
             *([kafka.run, reporter.report_lag] if kafka else []),
         ]
-        self.app: web.Application = health_app(settings, store, retry, kafka)
+        self.app: web.Application = health_app(settings, readiness, kafka)
 
     async def run(self, stopping: asyncio.Event) -> None:
         """A loop that fails ends the process, which is safer than a worker that looks alive."""

@@ -34,6 +34,9 @@ def has_broken_down(consumer: AIOKafkaConsumer) -> bool:
 
 async def close_sockets(consumer: AIOKafkaConsumer) -> None:
     """`stop` leaves the connections open when it meets a dead task, or is cut short."""
+    for task in (consumer._coordinator._heartbeat_task, consumer._fetcher._fetch_task):
+        if task is not None:
+            task.cancel()  # it would connect again, and a heartbeat would keep the partitions
     await consumer._client.close()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
-from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
+from aiokafka.errors import ConsumerStoppedError, KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.settings import Settings
@@ -44,6 +44,7 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._uncommitted: dict[TopicPartition, int] = {}
         self._had_backlog = self._is_joining = False
         self._fault, self._fault_until = "", 0.0
+        self._left = asyncio.get_running_loop().create_future()
         inflate_in_pieces()
         self.consumer = AIOKafkaConsumer(
             **options,
@@ -73,12 +74,19 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         # Subscribing after the start waits for a missing topic instead of failing on it.
         self.consumer.subscribe(self._topics, listener=self)
 
+    @property
+    def has_left(self) -> bool:
+        return self._left.done()
+
     async def leave(self) -> None:
+        """From now on nothing is taken or committed."""
+        if not self.has_left:
+            self._left.set_result(None)
         await stop_within(_COMMIT_SECONDS, self.consumer.stop())
         await close_sockets(self.consumer)
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        await self._writes.wait(_REVOKE_WAIT_SECONDS)
+        await self._writes.wait(_REVOKE_WAIT_SECONDS, unless=self._left)
         self._is_joining = True
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
@@ -93,12 +101,14 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         """Adds what has been fetched, and notes how far that reaches and whether more is waiting."""
         try:
             await self._fill(batch)
-        except TimeoutError:
+        except (TimeoutError, ConsumerStoppedError):
             pass
         except KafkaError as error:
             log.warning("cannot read from Kafka", reason=str(error))
             self._fault, self._fault_until = type(error).__name__, time.monotonic() + _FAULT_SECONDS
             await asyncio.sleep(1)
+        if self.has_left:
+            return
         batch.next_offsets |= await self._new_positions()
         if batch.unparsed:
             self._had_backlog = batch.has_backlog = self._has_backlog(batch)
@@ -110,7 +120,7 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._uncommitted = {p: at for p, at in (self._uncommitted | offsets).items() if p in assigned}
         # A commit would queue behind the join and arrive with the old generation. aiokafka answers that
         # refusal by joining as a new member, which starts the next rebalance, and so on without end.
-        if self._uncommitted and not self._is_joining:
+        if self._uncommitted and not self._is_joining and not self.has_left:
             try:
                 await asyncio.wait_for(self.consumer.commit(self._uncommitted), _COMMIT_SECONDS)
             except (KafkaError, TimeoutError) as error:
@@ -165,7 +175,7 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         async with asyncio.timeout(_COMMIT_SECONDS):
             start = (await self.consumer.beginning_offsets([partition]))[partition]
         await self._on_restart(partition.topic, partition.partition, wanted, start)
-        if partition in self.consumer.assignment():
+        if not self.has_left and partition in self.consumer.assignment():
             self.consumer.seek(partition, start)
             self._reached.pop(partition, None)
 
