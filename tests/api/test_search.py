@@ -78,7 +78,7 @@ def test_each_result_says_what_matched(product, text, results):
 
 def test_a_total_that_is_a_lower_bound_says_so_and_pages_go_past_it(product):
     first = product.get("search", q="bulk_", limit=600).json()
-    assert (first["total"], first["totalIsLowerBound"]) == (1_001, True)
+    assert (first["total"], first["totalIsLowerBound"]) == (601, True)
     assert "truncated" in [caveat["kind"] for caveat in first["caveats"]]
     second = product.get("search", q="bulk_", limit=600, offset=600).json()
     assert (second["total"], second["totalIsLowerBound"]) == (1_100, False)

@@ -77,6 +77,11 @@ def usual_rows_above(rows: int, earlier: Sequence[int]) -> int | None:
     return usual if rows * 10 < (usual := median_low(earlier)) else None
 
 
+def is_usual_beside(rows: int | None, earlier: int | None) -> bool:
+    """If more than half of the earlier counts give true, the others cannot make a drop."""
+    return rows is not None and earlier is not None and rows * 10 >= earlier
+
+
 def runs_to_compare(runs: Iterable[Run], since: int | None) -> list[list[Run]]:
     """One job's runs after a time, and the last ones before it, by pipeline run."""
     groups = in_groups({run.key: run for run in runs}.values())

@@ -9,7 +9,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from wakeline_schemas.answers.health import FreshnessState
-from wakeline_schemas.times import DAY, HOUR, LATEST, SECOND
+from wakeline_schemas.times import DAY, HOUR, LATEST, SECOND, EventOrder
 
 FEWEST_WRITES = 4
 
@@ -22,6 +22,7 @@ _LEAST_GRACE = 300 * SECOND
 class Write(NamedTuple):
     time: int
     pipeline: str | bytes | None = None  # its root run, or else its parent run
+    order: EventOrder = b""  # of the event that completed it
 
 
 class Freshness(NamedTuple):
@@ -95,6 +96,10 @@ class Schedule:
     def earlier_marks(self) -> list[int]:
         """Those that the recent writes do not reach back to."""
         return [mark for mark in self.marks().values() if mark < self.times[0]]
+
+    def may_be_late(self, now: int) -> bool:
+        """Pauses only ever put the due time off, so they need not be known while this is false."""
+        return now > self.times[-1] + self.every + self.grace
 
     def freshness(self, now: int, following: Mapping[int, int]) -> Freshness:
         """`following` has the first write after each of the earlier marks."""

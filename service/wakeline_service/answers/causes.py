@@ -50,7 +50,7 @@ async def explain(
 ) -> Explanation:
     graph = await _upstream(generation, cache, asset, known)
     depths = {node.asset.key: node.depth for node in graph.nodes if node.asset.type == "dataset"}
-    datasets = await examine(generation, depths, now, known)
+    datasets = await examine(generation, depths, now, known, due_times=False)
     job = await job_status(generation, asset, known) if asset.type == "job" else None
     since = changes_count_from(_write_times(asset, datasets, job))
     writers = {each: run.main_asset for each in datasets if (run := each.status.last_attempt)}

@@ -1,6 +1,6 @@
 """The health of many datasets, in a number of queries that does not grow with them."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from wakeline_lineage.answers import messages
 from wakeline_lineage.answers.health import DatasetStatus, Fault, latest_tests
@@ -33,16 +33,27 @@ async def health_of(
 
 
 async def examine(
-    generation: Generation, keys: Iterable[Key], now: int, known: Window
+    generation: Generation,
+    keys: Iterable[Key],
+    now: int,
+    known: Window,
+    *,
+    due_times: bool = True,
+    may_be_late: Container[Key] | None = None,
 ) -> list[WrittenDataset]:
-    """One for each distinct dataset."""
+    """One for each distinct dataset.
+
+    Freshness costs the most. A caller can do without the `due_times` of fresh datasets, or without all
+    freshness but that of the datasets that `may_be_late`.
+    """
     datasets = [
         WrittenDataset(DatasetStatus(names, tests=latest_tests(names)))
         for names in await _same_data(generation, keys, known)
     ]
     await add_lineages(generation, datasets, known.end)
     await add_attempts(generation, datasets, known)
-    await add_freshness(generation, datasets, known.end, now)
+    timed = [each for each in datasets if may_be_late is None or any(key in may_be_late for key in each.keys)]
+    await add_freshness(generation, timed, known.end, now, due_times=due_times)
     await _add_faults(generation, [each.status for each in datasets], known)
     return datasets
 

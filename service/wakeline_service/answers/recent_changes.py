@@ -1,9 +1,17 @@
 """The drops in volume and the changes of schema and SQL that many datasets have lately had."""
 
 import asyncio
+from collections.abc import Iterable
+from itertools import chain
 
 from wakeline_lineage.answers import messages
-from wakeline_lineage.answers.causes import alike, last_code_change, runs_to_compare, usual_rows_above
+from wakeline_lineage.answers.causes import (
+    alike,
+    is_usual_beside,
+    last_code_change,
+    runs_to_compare,
+    usual_rows_above,
+)
 from wakeline_lineage.answers.health import Fault
 from wakeline_lineage.answers.history import in_groups
 from wakeline_lineage.answers.retries import ended_at
@@ -20,6 +28,7 @@ from wakeline_store.graph.recent_runs import RecentRuns
 from wakeline_store.mongo.window import Window
 
 _COMPARED_WRITES = 8
+_MAJORITY = _COMPARED_WRITES // 2  # of the writes before the last
 _SHOWN_WRITES = 30
 
 Faults = list[tuple[WrittenDataset, Fault]]
@@ -39,11 +48,20 @@ async def recent_rows(
     generation: Generation, dataset: WrittenDataset, known: Window
 ) -> tuple[list[tuple[int, int]], Fault | None]:
     """The time and row count of the recent writes that gave one, newest first, and a drop in the last."""
-    (runs,) = (await RecentRuns(generation).completed([dataset.span(known.end, _SHOWN_WRITES)])).values()
+    runs = (await _last_completed(generation, {dataset}, known, _SHOWN_WRITES))[dataset]
     facts = await facts_of(generation, runs, ["rows"])
     counts = ((ended_at(run), _rows_written(dataset, facts[run.key])) for run in runs)
     drop = _volume_drop(dataset, runs[0], alike(runs[0], runs[1:_COMPARED_WRITES]), facts) if runs else None
     return [(at, count) for at, count in counts if count is not None], drop
+
+
+async def _last_completed(
+    generation: Generation, datasets: set[WrittenDataset], known: Window, limit: int
+) -> dict[WrittenDataset, list[Run]]:
+    spans = {each: each.span(known.end, limit) for each in datasets if each.recent}
+    starts = {span: each.recent[-limit:][0].order for each, span in spans.items()}
+    found = await RecentRuns(generation).completed_from(starts)
+    return {each: found[spans[each]] if each in spans else [] for each in datasets}
 
 
 def _volume_drop(
@@ -67,23 +85,27 @@ async def _in_runs(
     facts = await facts_of(generation, lasts.values(), ["rows", "sql"])
     counted = [each for each, run in lasts.items() if _rows_written(each, facts[run.key]) is not None]
     coded = [each for each, run in lasts.items() if facts[run.key].sql]
-    spans = {each: each.span(known.end, _COMPARED_WRITES) for each in (*counted, *coded)}
-    found = await RecentRuns(generation).completed(spans.values())
-    recent = {each: found[span] for each, span in spans.items()}
+    recent = await _last_completed(generation, {*counted, *coded}, known, _COMPARED_WRITES)
     earlier = {
         each: [run for run in alike(lasts[each], recent[each]) if run.key != lasts[each].key]
         for each in counted
     }
     compared = await _compared_for_code(generation, {each: recent[each] for each in coded}, since)
-    wanted = [
-        run for runs in (*earlier.values(), *(g for own in compared.values() for g in own)) for run in runs
-    ]
-    facts |= await facts_of(generation, (run for run in wanted if run.key not in facts), ["rows", "sql"])
 
+    async def read(lists: Iterable[list[Run]]) -> None:
+        unread = [run for runs in lists for run in runs if run.key not in facts]
+        facts.update(await facts_of(generation, unread, ["rows", "sql"]))
+
+    def may_have_dropped(dataset: WrittenDataset) -> bool:
+        runs = (lasts[dataset], *earlier[dataset][:_MAJORITY])
+        rows, *counts = (_rows_written(dataset, facts[run.key]) for run in runs)
+        return not all(is_usual_beside(rows, count) for count in counts)
+
+    await read(chain((runs[:_MAJORITY] for runs in earlier.values()), *compared.values()))
+    suspects = list(filter(may_have_dropped, earlier))
+    await read(earlier[each] for each in suspects)
     faults = [
-        (each, drop)
-        for each, runs in earlier.items()
-        if (drop := _volume_drop(each, lasts[each], runs, facts))
+        (each, drop) for each in suspects if (drop := _volume_drop(each, lasts[each], earlier[each], facts))
     ]
     sql_of = {key: each.sql for key, each in facts.items()}
     changed = {

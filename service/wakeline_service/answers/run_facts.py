@@ -37,19 +37,21 @@ async def facts_of(
     by_key = {run.key: run for run in runs}
     events = await _last_events(generation, by_key.values())
     structures = await generation.structures.load({key for each in events.values() for key in each.values()})
-    to_open: dict[Key, tuple[EventOrder, Key, EventStructure]] = {}
+    counted = {
+        key: list(_with_statistics(each)) if "rows" in wanted else [] for key, each in structures.items()
+    }
+    places = {
+        key: [*_places(each, wanted), *(output for output, _ in counted[key])]
+        for key, each in structures.items()
+    }
+    to_open: dict[Key, tuple[EventOrder, Key, Key]] = {}
     for run, own in events.items():
-        latest = {
-            place: order
-            for order in sorted(own)
-            if own[order] in structures
-            for place in _places(structures[own[order]], wanted)
-        }
-        to_open |= {event_of(order): (order, run, structures[own[order]]) for order in latest.values()}
+        latest = {place: order for order in sorted(own) for place in places.get(own[order], ())}
+        to_open |= {event_of(order): (order, run, own[order]) for order in latest.values()}
     read = defaultdict[Key, dict[EventOrder, RunFacts]](dict)
     async for key, event in reopen_run_events(generation, to_open):
         order, run, structure = to_open[key]
-        read[run][order] = _facts_in(event, structure, wanted)
+        read[run][order] = _facts_in(event, counted[structure], wanted)
     return {run: _merged(read[run]) for run in by_key}
 
 
@@ -89,8 +91,6 @@ def _places(structure: EventStructure, wanted: Collection[Fact]) -> Iterator[obj
         yield from (name for name in _ERROR_FACETS if name in structure.run_facets)
     if "sql" in wanted and structure.main_asset and "sql" in structure.assets[structure.main_asset].facets:
         yield "sql"
-    if "rows" in wanted:
-        yield from (key for key, _ in _with_statistics(structure))
 
 
 def _with_statistics(structure: EventStructure) -> Iterator[tuple[Key, int]]:
@@ -98,15 +98,16 @@ def _with_statistics(structure: EventStructure) -> Iterator[tuple[Key, int]]:
         yield from ((key, position) for position, names in asset.listings.items() if _STATISTICS in names)
 
 
-def _facts_in(event: RunEvent, structure: EventStructure, wanted: Collection[Fact]) -> RunFacts:
+def _facts_in(event: RunEvent, counted: list[tuple[Key, int]], wanted: Collection[Fact]) -> RunFacts:
+    """`counted` has the datasets whose rows are wanted, each with its position in the event."""
     facts = RunFacts()
     if "error" in wanted:
         facts.error = error_in(event.run.facets)
     if "sql" in wanted:
         facts.sql = _text(facet_in(event.job.facets, "sql"), "query")
-    if "rows" in wanted:
+    if counted:
         listed = sorted_datasets(event)
-        for key, position in _with_statistics(structure):
+        for key, position in counted:
             role, _, dataset = listed[position]
             count = facet_in(facet_in(io_facets_of(role, dataset), _STATISTICS), "rowCount")
             # Drivers give -1 for a count that they do not know. Several partitions add up.

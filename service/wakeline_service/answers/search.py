@@ -13,7 +13,7 @@ from wakeline_service.queries.same_names import join
 from wakeline_store.graph.asset_search import AssetSearch, Hit
 from wakeline_store.graph.generation import Generation
 
-MOST_COUNTED = 1_000
+MOST_COUNTED = 500
 
 
 @dataclass(slots=True)

@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from wakeline_lineage.answers.freshness import Schedule, Write, distinct_writes, may_share_pipelines
+from wakeline_lineage.answers.freshness import (
+    Freshness,
+    Schedule,
+    Write,
+    distinct_writes,
+    may_share_pipelines,
+)
 from wakeline_lineage.answers.health import DatasetStatus
 from wakeline_lineage.answers.retries import is_streaming
 from wakeline_schemas.ids import Key
@@ -21,6 +27,7 @@ class WrittenDataset:
     status: DatasetStatus
     lineages: list[WritingLineage] = field(default_factory=list)
     is_cut: bool = False  # it has older lineages
+    recent: list[Write] = field(default_factory=list)  # oldest first
 
     @property
     def keys(self) -> list[Key]:
@@ -42,15 +49,20 @@ async def add_lineages(
 
 
 async def add_freshness(
-    generation: Generation, datasets: list[WrittenDataset], before: int | None, now: int
+    generation: Generation, datasets: list[WrittenDataset], before: int | None, now: int, *, due_times: bool
 ) -> None:
-    writes = await _recent_writes(generation, [each for each in datasets if each.status.last_write], before)
-    expected = [each for each in writes if _expects_writes(each.status)]
+    """Without `due_times`, a fresh dataset may lack its own."""
+    written = [each for each in datasets if each.status.last_write]
+    await _add_recent_writes(generation, written, before)
+    expected = [each for each in written if _expects_writes(each.status)]
     since = {each: min(time_of(row.first) for row in each.lineages) for each in expected}
-    since |= {each: writes[each][0].time for each in expected if 0 < len(writes[each]) < RECENT_WRITES}
+    since |= {each: each.recent[0].time for each in expected if 0 < len(each.recent) < RECENT_WRITES}
     oldest = await _in_older_lineages(generation, [(each, EARLIEST) for each in expected if each.is_cut])
     since |= {each: min(time, since[each]) for (each, _), time in oldest.items()}
     schedules = {each: found for each in expected if (found := Schedule.of(each.status.writes, since[each]))}
+    if not due_times:
+        for dataset in [each for each, schedule in schedules.items() if not schedule.may_be_late(now)]:
+            dataset.status.freshness = Freshness("fresh", schedules.pop(dataset).every)
     marks = [(each, mark) for each, schedule in schedules.items() for mark in schedule.earlier_marks()]
     following = await _following(generation, marks, before)
     for dataset, schedule in schedules.items():
@@ -66,27 +78,24 @@ def _expects_writes(status: DatasetStatus) -> bool:
     return not status.is_gone and not (status.last_attempt and is_streaming(status.last_attempt))
 
 
-async def _recent_writes(
+async def _add_recent_writes(
     generation: Generation, datasets: list[WrittenDataset], before: int | None
-) -> dict[WrittenDataset, list[Write]]:
-    writes: dict[WrittenDataset, list[Write]] = {}
-
+) -> None:
     async def read(some: list[WrittenDataset], limit: int, *, with_pipelines: bool) -> None:
         spans = {each: each.span(before, limit) for each in some}
         found = await RecentRuns(generation).writes(spans.values(), with_pipelines=with_pipelines)
         distinct = {span: distinct_writes(own) for span, own in found.items()}
         for dataset, span in spans.items():
-            writes[dataset], dataset.status.writes = found[span], distinct[span]
+            dataset.recent, dataset.status.writes = found[span], distinct[span]
 
     await read(datasets, RECENT_WRITES, with_pipelines=False)
     in_pipelines = (each for each in datasets if each.status.last_write and each.status.last_write.parent)
-    shared = [each for each in in_pipelines if may_share_pipelines([write.time for write in writes[each]])]
+    shared = [each for each in in_pipelines if may_share_pipelines([write.time for write in each.recent])]
     await read(shared, RECENT_WRITES, with_pipelines=True)
-    full = (each for each in datasets if len(writes[each]) == RECENT_WRITES)
+    full = (each for each in datasets if len(each.recent) == RECENT_WRITES)
     in_bursts = [each for each in full if len(each.status.writes) < ENOUGH_DISTINCT]
     await add_lineages(generation, [each for each in in_bursts if each.is_cut], before, MOST_WRITES)
     await read(in_bursts, MOST_WRITES, with_pipelines=True)
-    return writes
 
 
 async def _following(

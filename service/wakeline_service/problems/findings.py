@@ -30,8 +30,11 @@ class Finding(msgspec.Struct, frozen=True):
     held_back_writer: Key | None = None
 
 
-async def findings_of(generation: Generation, keys: list[Key], moment: int) -> list[Finding]:
-    statuses = [each.status for each in await examine(generation, keys, moment, ALWAYS)]
+async def findings_of(
+    generation: Generation, keys: list[Key], moment: int, may_be_late: set[Key] | None = None
+) -> list[Finding]:
+    datasets = await examine(generation, keys, moment, ALWAYS, may_be_late=may_be_late)
+    statuses = [each.status for each in datasets]
     held = await held_back(generation, filter(None, map(_writer, statuses)), ALWAYS)
     findings = [_of_dataset(status, held.get(_writer(status) or b"", [])) for status in statuses]
     if others := set(keys) - {asset.key for finding in findings for asset in finding.names}:

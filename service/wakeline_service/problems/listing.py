@@ -18,7 +18,8 @@ class Listed(NamedTuple):
 
 async def list_problems(generation: Generation, query: ProblemQuery) -> Listed:
     total, rows = await generation.problems.search(query)
-    findings = await findings_of(generation, list({row.dataset for row in rows}), now()) if rows else []
+    late = {row.dataset for row in rows if row.kind == "late"}
+    findings = await findings_of(generation, list({row.dataset for row in rows}), now(), late) if rows else []
     of = {asset.key: finding for finding in findings for asset in finding.names}
     problems = [
         (finding.names[0], fault)

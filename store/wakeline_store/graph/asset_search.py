@@ -59,7 +59,7 @@ class AssetSearch:
         stages = together([Part(self._collection, match, ["name", "spellings"]) for _, match in ways], most)
         found: dict[Key, Hit] = {}
         # The server runs the parts one after another, and only as far as the cursor is read.
-        size = min(most + 100, 20_000)
+        size = min(most + 20, 20_000)
         async with self._collection.aggregate(stages, batchSize=size, maxTimeMS=QUERY_TIMEOUT_MS) as cursor:
             while len(found) < most and (rows := await cursor.to_list(size)):
                 for row in rows:

@@ -32,7 +32,8 @@ class StateCollection(Generic[State]):
         raise NotImplementedError
 
     async def load(self, keys: Iterable[Key], fields: list[str] | None = None) -> dict[Key, State]:
-        documents = await self.documents({"_id": {"$in": list(keys)}}, projection=fields)
+        wanted = list(keys)
+        documents = await self.documents({"_id": {"$in": wanted}}, projection=fields) if wanted else []
         return {document["_id"]: self.from_document(document) for document in documents}
 
     async def documents(self, match: Document, **options: Any) -> list[Document]:

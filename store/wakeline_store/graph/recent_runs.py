@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from wakeline_lineage.answers.freshness import Write
 from wakeline_lineage.rules.run import Run
 from wakeline_schemas.ids import Key
-from wakeline_schemas.times import start_of, time_of
+from wakeline_schemas.times import EventOrder, start_of, time_of
 from wakeline_store.graph.collection import DOCUMENTS_PER_BATCH
 from wakeline_store.graph.generation import Generation
+from wakeline_store.graph.runs import BY_RANK
 from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Collection, Document
 
-_SEEKS_PER_QUERY = 250  # a pipeline may have 1,000 stages
+_SEEKS_PER_QUERY = 190  # a pipeline may have 1,000 stages, but only 200 in a debug build of MongoDB
 _MOST_MERGED = 200  # MongoDB reads an `$in` of more values out of order, and sorts all that it finds
 _COMPLETED, _OTHER = b"\1", b"\0"  # how a run's rank begins
 
@@ -77,12 +78,8 @@ class RecentRuns:
         found = await self._latest(spans, value, as_one_row=True)
         return {
             span: sorted(
-                (
-                    Write(time_of(each[0][1:]), each[1]) if with_pipelines else Write(time_of(each[1:]))
-                    for row in rows
-                    for each in row
-                ),
-                key=lambda write: write.time,
+                (_write(*each) if with_pipelines else _write(each) for row in rows for each in row),
+                key=lambda write: write.order,
             )[-span.limit :]
             for span, rows in found.items()
         }
@@ -93,6 +90,19 @@ class RecentRuns:
             span: sorted(map(self._runs.from_document, rows), key=Run.writer_rank, reverse=True)[: span.limit]
             for span, rows in (await self._latest(spans, "$$ROOT")).items()
         }
+
+    async def completed_from(self, starts: dict[Span, EventOrder]) -> dict[Span, list[Run]]:
+        """As `completed`, at a fifth of its cost, where the completion of each span's oldest run is known."""
+        bounds = {span: ranks(end=span.before) | {"$gte": _COMPLETED + starts[span]} for span in starts}
+        clauses = [{"lineage": {"$in": sorted(span.lineages)}, "rank": bounds[span]} for span in starts]
+        by_lineage = defaultdict[Key, list[tuple[bytes, Run]]](list)
+        for row in await self._runs.documents({"$or": clauses}, hint=BY_RANK) if clauses else ():
+            by_lineage[row["lineage"]].append((row["rank"], self._runs.from_document(row)))
+        found = {}
+        for span, bound in bounds.items():
+            own = {rank: run for key in span.lineages for rank, run in by_lineage[key] if rank < bound["$lt"]}
+            found[span] = [own[rank] for rank in sorted(own, reverse=True)[: span.limit]]
+        return found
 
     async def not_completed(self, spans: Iterable[Span]) -> dict[Span, list[Run]]:
         """Those that failed or have not ended, by their last events."""
@@ -171,6 +181,10 @@ class RecentRuns:
         for (span, _), rows in zip(parts, await seek_each(self._runs.collection, seeks), strict=True):
             found[span] += rows
         return found
+
+
+def _write(rank: bytes, pipeline: str | bytes | None = None) -> Write:
+    return Write(time_of(order := rank[1:]), pipeline, order)
 
 
 def _slices(lineages: frozenset[Key]) -> list[list[Key]]:

@@ -22,6 +22,7 @@ _CODEC = Codec(Run, key="_id", main_asset="subject", is_active="active", level="
 _Seen = tuple[dict[Key, SeenInRun], dict[int, tuple[EventOrder, EventOrder]] | None]
 _encode_seen, _decode_seen = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(_Seen).decode
 _BY_PARENT = [("parentRunId", 1), ("subject", 1), ("lineage", 1)]
+BY_RANK = [("lineage", 1), ("rank", 1)]
 _HAS_LINEAGE = {"tier": {"$gt": 0}}
 
 

@@ -26,7 +26,12 @@ async def find_page(
 ) -> tuple[int, list[Document]]:
     """Counts the matches, unless their `total` is known."""
     hinted = {"hint": hint} if hint else {}
-    options |= {"skip": min(offset, MAX_SKIP), "limit": limit, "max_time_ms": QUERY_TIMEOUT_MS}
+    options |= {
+        "skip": min(offset, MAX_SKIP),
+        "limit": limit,
+        "batch_size": limit,
+        "max_time_ms": QUERY_TIMEOUT_MS,
+    }
     page = collection.find(match, sort=sort, **hinted, **options).to_list(None)
     if total is not None:
         return total, await page

@@ -42,6 +42,13 @@ def test_problems_are_filtered_and_paged_with_the_newest_first(wakeline, ns):
     }
 
 
+def test_more_datasets_than_one_query_can_seek_are_all_judged(wakeline, ns):
+    """MongoDB limits the stages of a pipeline, and each dataset's recent writes take one."""
+    wakeline.entries(*(write(ns, f"table_{n}", hours) for n in range(260) for hours in (12, 11, 10, 9)))
+    page = wakeline.problems(ns, kind="late", limit=300)
+    assert (page["total"], len(page["problems"]), page["caveats"]) == (260, 260, [])
+
+
 def test_a_failed_run_that_names_no_output_is_a_problem_of_what_its_job_writes(wakeline, ns):
     wakeline.entries(write(ns, "orders", 2))
     assert wakeline.listed(ns) == []
