@@ -4,13 +4,14 @@ import asyncio
 
 from aiohttp import web
 
-from wakeline_api.errors import ApiError, not_found
+from wakeline_api.errors import invalid, not_found, or_not_found
 from wakeline_api.openmetadata.errors import refusing_bad_fields
 from wakeline_api.openmetadata.paths import BY_ID, SUBSCRIPTIONS, by_name_or_id, subscription_in, uuid_in
 from wakeline_api.openmetadata.rendering import shown_with_status
-from wakeline_api.routing import SETTINGS, Route, json_reply
+from wakeline_api.routing import SETTINGS, STORE, Route, json_reply
 from wakeline_delivery.guard import refusal_of_literal
 from wakeline_delivery.sender import Sender
+from wakeline_schemas.problems import Problem
 from wakeline_schemas.subscriptions.model import Destination, Json, without_nulls
 from wakeline_schemas.subscriptions.replies import SavedDestination, SubscriptionStatus, TestedDestination
 from wakeline_schemas.subscriptions.requests import DestinationsToTest
@@ -21,7 +22,7 @@ from wakeline_store.clock import now
 def refuse_private_literals(request: web.Request, destinations: list[Json]) -> None:
     for index, destination in enumerate(destinations):
         if refusal := refusal_of_literal(destination["config"]["endpoint"], request.app[SETTINGS]):
-            raise ApiError(400, f"destinations.{index}.config.endpoint: {refusal}")
+            raise invalid([Problem(f"destinations.{index}.config.endpoint", refusal)])
 
 
 @Route("GET", by_name_or_id("/status/{destinationId}", BY_ID), "browse", SubscriptionStatus)
@@ -44,8 +45,12 @@ async def list_destinations(request: web.Request) -> web.Response:
 @Route("POST", SUBSCRIPTIONS + "/testDestination", "admin", list[TestedDestination])
 async def try_destinations(request: web.Request, body: DestinationsToTest) -> web.Response:
     """Send one test message to each destination, and store nothing."""
+    stored: list[Json] = []
+    if body.subscription_id:
+        document = await request.app[STORE].subscriptions.document(body.subscription_id)
+        stored = or_not_found(document, "subscription")["destinations"]
     with refusing_bad_fields():
-        destinations = resolved(body.destinations, stored=[])
+        destinations = resolved(body.destinations, stored)
     refuse_private_literals(request, destinations)
     sender = Sender(request.app[SETTINGS])
     try:

@@ -1,4 +1,4 @@
-"""OpenMetadata's format of an error: one message, which has to name the field itself."""
+"""OpenMetadata's format of an error: one message, which names the field itself."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,13 @@ def render_error(_request: web.Request, error: ApiError) -> web.Response:
     message = " ".join(map(_sentence, error.problems[:_LISTED_PROBLEMS])) or error.message
     if (unlisted := len(error.problems) - _LISTED_PROBLEMS) > 0:
         message += f" ({unlisted} more not listed.)"
-    return json_reply(ErrorMessage(code=error.status.value, message=message), error.status, error.headers)
+    reply = ErrorMessage(code=error.status.value, message=message)
+    if error.problems:
+        reply["validationErrors"] = [
+            {"path": path[:_LONGEST_PATH], "message": reason}
+            for path, reason in error.problems[:_LISTED_PROBLEMS]
+        ]
+    return json_reply(reply, error.status, error.headers)
 
 
 @contextmanager
@@ -37,4 +43,4 @@ def refusing_bad_fields() -> Iterator[None]:
 def _sentence(problem: Problem) -> str:
     subject = problem.path[:_LONGEST_PATH] or "The body"
     # Pydantic's own messages are whole sentences.
-    return f"{subject}{':' if problem.message[0].isupper() else ''} {problem.message}."
+    return f"{subject}{':' if problem.message[0].isupper() else ''} {problem.message.removesuffix('.')}."

@@ -51,11 +51,18 @@ class ChangeEventQuery(Query):
 
 
 class FieldsQuery(Query):
-    fields: str = Field("", description="`statusDetails` or `*` adds each destination's status.")
+    fields: str = Field(
+        "",
+        description="`statusDetails` or `*` adds each destination's status, and `warnings` any warnings.",
+    )
 
     @property
     def wants_status(self) -> bool:
         return not {"*", "statusDetails"}.isdisjoint(listed(self.fields))
+
+    @property
+    def wants_warnings(self) -> bool:
+        return "warnings" in listed(self.fields)
 
 
 class SubscriptionQuery(FieldsQuery):

@@ -7,7 +7,7 @@ from aiohttp import web
 from wakeline_api.errors import ApiError
 from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, SUBSCRIPTIONS, subscription_in
 from wakeline_api.openmetadata.queries import FieldsQuery, SubscriptionQuery, cursor_at
-from wakeline_api.openmetadata.rendering import shown, shown_with_status
+from wakeline_api.openmetadata.rendering import shown, shown_with_status, warnings_of
 from wakeline_api.routing import STORE, Route, json_reply
 from wakeline_schemas import jsontext
 from wakeline_schemas.subscriptions import replies
@@ -75,4 +75,5 @@ async def list_resources(request: web.Request) -> web.Response:
 
 
 async def _with_fields(request: web.Request, document: Json, query: FieldsQuery) -> Json:
-    return await shown_with_status(request, document) if query.wants_status else shown(request, document)
+    reply = await shown_with_status(request, document) if query.wants_status else shown(request, document)
+    return reply | await warnings_of(request, document) if query.wants_warnings else reply

@@ -9,7 +9,7 @@ from wakeline_api.inputs import read_json
 from wakeline_api.openmetadata.destinations import refuse_private_literals
 from wakeline_api.openmetadata.errors import refusing_bad_fields
 from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, SUBSCRIPTIONS, subscription_in
-from wakeline_api.openmetadata.rendering import shown
+from wakeline_api.openmetadata.rendering import shown, warnings_of
 from wakeline_api.routing import FOLDS, PRINCIPAL, STORE, Route, json_reply
 from wakeline_schemas.patches import PatchDoesNotApplyError, checked_patch
 from wakeline_schemas.queries import ParameterError
@@ -102,7 +102,7 @@ async def _try_saving(
         if not await store.subscriptions.save(document, masked(document)):
             return None
     await store.deliveries.reconcile(Subscription.from_json(document))
-    reply = shown(request, document)
+    reply = shown(request, document) | await warnings_of(request, document)
     if stored is None:
         return json_reply(reply, 201, {"X-OpenMetadata-Change": "entityCreated", "Location": reply["href"]})
     change = "entityNoChange" if document is stored else "entityUpdated"

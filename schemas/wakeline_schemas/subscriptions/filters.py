@@ -1,12 +1,28 @@
 """The rules that a subscription can filter by. Values are only ever compared as plain text."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import get_args
 
 from wakeline_schemas.changes.models import ChangeEvent
-from wakeline_schemas.changes.naming import PROBLEM_FIELDS, entity_id
+from wakeline_schemas.changes.naming import ENTITY_TYPES, PROBLEM_FIELDS, ChangeType, EntityType, entity_id
 
 UPSTREAM_OF = "filterByUpstreamOf"
+BY_NAME = "filterByFqn"
+BY_ID = "filterByEntityId"
+BY_KIND = "filterByChangeKind"
+STATES = "GetPipelineStatusUpdates"
+
+# With the entity type that each happens to.
+CHANGE_KINDS = {
+    "failedRun": "pipeline",
+    "successfulRun": "pipeline",
+    "failedTest": "table",
+    "late": "table",
+    "recovery": "table",
+    "schemaChange": "table",
+    "dropped": "table",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +37,12 @@ class RuleKind:
     fixed_values: tuple[str, ...] = ()  # of a rule without an argument
     action_for: str | None = None  # the resource of an action; None for a filter
     ignores_case: bool = False
+    choices: tuple[str, ...] = ()  # all that an event can offer, where that is known
+    synonyms: Mapping[str, str] = field(default_factory=dict)  # the native API's words, in lower case
+
+    def spelled(self, value: str) -> str:
+        value = self.synonyms.get(value.casefold(), value)
+        return value.casefold() if self.ignores_case else value
 
     def condition(self, values: Iterable[str] | None = None) -> str:
         """Display text: for a descriptor without values, for a subscription with them."""
@@ -36,9 +58,8 @@ class RuleKind:
         offers = self.offers
         if offers is None:
             raise ValueError(f"{self.name} cannot be judged from an event alone.")
-        spell: Callable[[str], str] = str.casefold if self.ignores_case else str
-        wanted = frozenset(map(spell, self.fixed_values or values))
-        return lambda event: not wanted.isdisjoint(map(spell, offers(event)))
+        wanted = frozenset(map(self.spelled, self.fixed_values or values))
+        return lambda event: not wanted.isdisjoint(map(self.spelled, offers(event)))
 
 
 def _quoted(value: str) -> str:
@@ -87,6 +108,17 @@ def _ended(event: ChangeEvent) -> list[str]:
     return [field.name for field in event.problems() if field.old_value]
 
 
+def _change_kinds(event: ChangeEvent) -> list[str]:
+    found = {
+        "failedRun": "Failed" in _run_status(event),
+        "successfulRun": "Successful" in _run_status(event),
+        "recovery": bool(_ended(event)),
+        "schemaChange": "columns" in _changed_fields(event),
+        "dropped": event.event_type == "entityDeleted",
+    }
+    return [kind for kind, is_found in found.items() if is_found] + _begun(event)
+
+
 _KINDS = (
     RuleKind(
         "filterBySource",
@@ -95,6 +127,8 @@ _KINDS = (
         "matchAnySource",
         "sourceList",
         lambda event: [event.entity_type],
+        choices=get_args(EntityType),
+        synonyms=ENTITY_TYPES,
     ),
     RuleKind(
         "filterByEventType",
@@ -103,9 +137,10 @@ _KINDS = (
         "matchAnyEventType",
         "eventTypeList",
         lambda event: [event.event_type],
+        choices=get_args(ChangeType),
     ),
     RuleKind(
-        "filterByFqn",
+        BY_NAME,
         "Fully qualified name",
         "The entity's fully qualified name is listed, or its namespace is.",
         "matchAnyEntityFqn",
@@ -113,7 +148,7 @@ _KINDS = (
         _names,
     ),
     RuleKind(
-        "filterByEntityId",
+        BY_ID,
         "Entity id",
         "The entity's id is listed.",
         "matchAnyEntityId",
@@ -141,6 +176,17 @@ _KINDS = (
         "matchAnyFieldChange",
         "fieldChangeList",
         _changed_fields,
+        choices=(
+            "columns",
+            "description",
+            "tags",
+            "owners",
+            "upstream",
+            "downstream",
+            "deleted",
+            "pipelineStatus",
+            *PROBLEM_FIELDS,
+        ),
     ),
     RuleKind(
         "filterByGeneralMetadataEvents",
@@ -158,6 +204,15 @@ _KINDS = (
         "matchUpstreamOf",
         "fqnList",
         None,
+    ),
+    RuleKind(
+        BY_KIND,
+        "Kind of change",
+        "A listed thing happened.",
+        "matchAnyChangeKind",
+        "changeKindList",
+        _change_kinds,
+        choices=tuple(CHANGE_KINDS),
     ),
     RuleKind(
         "GetTableSchemaChanges",
@@ -200,7 +255,7 @@ _KINDS = (
         )
     ),
     RuleKind(
-        "GetPipelineStatusUpdates",
+        STATES,
         "Pipeline status",
         "A run ended with a listed status.",
         "matchPipelineState",
@@ -208,6 +263,8 @@ _KINDS = (
         _run_status,
         action_for="pipeline",
         ignores_case=True,
+        choices=("Failed", "Successful"),
+        synonyms={"fail": "Failed", "abort": "Failed", "complete": "Successful"},
     ),
 )
 

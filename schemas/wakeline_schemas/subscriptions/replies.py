@@ -5,6 +5,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from wakeline_schemas.changes.models import ChangeDescription, ChangeEvent
+from wakeline_schemas.records import ProblemRecord
 from wakeline_schemas.subscriptions import requests
 from wakeline_schemas.subscriptions.model import DestinationType, Effect
 
@@ -12,6 +13,7 @@ from wakeline_schemas.subscriptions.model import DestinationType, Effect
 class ErrorMessage(TypedDict):
     code: int
     message: str
+    validationErrors: NotRequired[list[ProblemRecord]]
 
 
 class PagingInfo(TypedDict):
@@ -35,6 +37,7 @@ class SubscriptionStatus(TypedDict):
     lastFailedStatusCode: NotRequired[int]
     lastFailedReason: NotRequired[str]
     nextAttempt: NotRequired[int]
+    nextRetryAt: NotRequired[int]
 
 
 class TestDestinationStatus(TypedDict):
@@ -102,6 +105,15 @@ class EventSubscription(TypedDict):
     updatedAt: int
     updatedBy: str
     changeDescription: NotRequired[ChangeDescription]
+    warnings: NotRequired[list[ProblemRecord]]
+
+
+class FilterPreview(TypedDict):
+    matched: int
+    examined: int
+    hasOlder: bool
+    data: list[ChangeEvent]
+    warnings: list[ProblemRecord]
 
 
 class EventSubscriptionPage(TypedDict):

@@ -204,25 +204,10 @@ class EntityReference(Body, extra="allow"):
     type: str
 
 
-class CreateEventSubscription(Body):
-    name: Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_name)]
-    display_name: str | None = None
-    description: str | None = None
-    owners: list[EntityReference] | None = None
-    provider: Literal["user", "system", "automation"] = "user"
+class FiltersToPreview(Body):
     alert_type: AlertType
     resources: Annotated[list[Resource], Field(min_length=1, max_length=1)]
     input: AlertFilteringInput = AlertFilteringInput()
-    destinations: _Destinations
-    trigger: Trigger = Trigger.model_validate({"triggerType": "RealTime"})
-    enabled: bool = True
-    retries: Annotated[int, Field(ge=0, le=20)] = 3
-    batch_size: Annotated[int, Field(ge=1, le=1000)] = 10
-    poll_interval: Annotated[int, Field(ge=1, le=3600)] = 10
-    class_name: _Ignored = None
-    domains: _Ignored = None
-    config: _Ignored = None
-    notification_template: _Ignored = None
 
     @model_validator(mode="after")
     def _rules_fit_the_resource(self) -> Self:
@@ -236,8 +221,27 @@ class CreateEventSubscription(Body):
         return self
 
 
+class CreateEventSubscription(FiltersToPreview):
+    name: Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_name)]
+    display_name: str | None = None
+    description: str | None = None
+    owners: list[EntityReference] | None = None
+    provider: Literal["user", "system", "automation"] = "user"
+    destinations: _Destinations
+    trigger: Trigger = Trigger.model_validate({"triggerType": "RealTime"})
+    enabled: bool = True
+    retries: Annotated[int, Field(ge=0, le=20)] = 3
+    batch_size: Annotated[int, Field(ge=1, le=1000)] = 10
+    poll_interval: Annotated[int, Field(ge=1, le=3600)] = 10
+    class_name: _Ignored = None
+    domains: _Ignored = None
+    config: _Ignored = None
+    notification_template: _Ignored = None
+
+
 class DestinationsToTest(Body):
     destinations: _Destinations
+    subscription_id: Uuid | None = Field(None, description="Whose stored secrets the asterisks stand for.")
     alert_name: _Ignored = None
 
 

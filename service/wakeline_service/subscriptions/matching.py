@@ -1,6 +1,6 @@
 """Which entries of the change log a subscription wants."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.models import ChangeEvent
@@ -9,8 +9,12 @@ from wakeline_schemas.ids import Key, asset_key
 from wakeline_schemas.subscriptions.filters import RULES, UPSTREAM_OF
 from wakeline_schemas.subscriptions.model import Rule, Subscription
 from wakeline_service.queries.upstream import upstream_of
+from wakeline_service.subscriptions.names import NAMING_RULES, as_in_events, keys_of, meanings_in
 from wakeline_store.changes.blocks import Entry
+from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.generations import Generations
+
+_Test = tuple[Callable[[ChangeEvent], bool], bool]  # with the answer that is wanted
 
 _ASSET_TYPES = {entity_type: asset_type for asset_type, entity_type in ENTITY_TYPES.items()}
 
@@ -24,41 +28,50 @@ class Matcher:
         self._tests = [
             (RULES[rule.name].test(rule.values), rule.effect == "include")
             for rule in subscription.rules
-            if rule.name != UPSTREAM_OF
+            if rule.name not in NAMING_RULES
         ]
-        self._lineage_rules = [rule for rule in subscription.rules if rule.name == UPSTREAM_OF]
-        self._walked_at: int | None = None
+        self._naming_rules = [rule for rule in subscription.rules if rule.name in NAMING_RULES]
+        self._looked_up_at: int | None = None
+        self._name_tests: list[_Test] = []
         self._upstream: list[tuple[set[Key], bool]] = []
 
     async def select(self, entries: list[Entry]) -> list[Entry]:
         entries = [entry for entry in entries if self._resource in ("all", entry.entity_type)]
-        if self._tests:
-            entries = [entry for entry in entries if self._passes(ChangeEvent.from_bytes(entry.body))]
-        if entries and self._lineage_rules:
-            for keys, is_wanted in await self._current_upstream():
+        entries = _passing(entries, self._tests)
+        if entries and self._naming_rules:
+            await self._look_up_names()
+            for keys, is_wanted in self._upstream:
                 entries = [entry for entry in entries if _concerns(entry, keys) == is_wanted]
+            entries = _passing(entries, self._name_tests)
         return entries
 
-    def _passes(self, event: ChangeEvent) -> bool:
-        return all(test(event) == is_wanted for test, is_wanted in self._tests)
-
-    async def _current_upstream(self) -> list[tuple[set[Key], bool]]:
+    async def _look_up_names(self) -> None:
         # Counted first, so that a fold during the walk makes the next batch walk again.
         folds = await self._generations.meta.fold_count()
-        if folds != self._walked_at:
-            generation = await self._generations.active()
-            self._upstream = [
-                (await upstream_of(generation, _named_assets(rule)), rule.effect == "include")
-                for rule in self._lineage_rules
-            ]
-            self._walked_at = folds
-        return self._upstream
+        if folds == self._looked_up_at:
+            return
+        generation = await self._generations.active()
+        tests, upstream = [], []
+        for rule in self._naming_rules:
+            is_wanted = rule.effect == "include"
+            if rule.name == UPSTREAM_OF:
+                upstream.append((await upstream_of(generation, await _starts(generation, rule)), is_wanted))
+            else:
+                tests.append((RULES[rule.name].test(await as_in_events(generation, rule)), is_wanted))
+        self._name_tests, self._upstream, self._looked_up_at = tests, upstream, folds
 
 
-def _named_assets(rule: Rule) -> list[Key]:
-    """A name does not say whether it is a table's or a pipeline's."""
-    names = filter(None, map(split_qualified_name, rule.values))
-    return [asset_key(asset_type, *name) for name in names for asset_type in ENTITY_TYPES]
+def _passing(entries: list[Entry], tests: list[_Test]) -> list[Entry]:
+    def passes(event: ChangeEvent) -> bool:
+        return all(test(event) == is_wanted for test, is_wanted in tests)
+
+    return [entry for entry in entries if passes(ChangeEvent.from_bytes(entry.body))] if tests else entries
+
+
+async def _starts(generation: Generation, rule: Rule) -> list[Key]:
+    """A qualified name counts even if no asset has it, since it may be another spelling of one."""
+    meant = [asset.key for each in (await meanings_in(generation, rule)).values() for asset in each.assets]
+    return [*dict.fromkeys(meant + keys_of(filter(None, map(split_qualified_name, rule.values))))]
 
 
 def _concerns(entry: Entry, upstream: set[Key]) -> bool:

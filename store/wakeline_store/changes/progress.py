@@ -46,6 +46,8 @@ class Position:
             "lastFailedStatusCode": self.last_failed_status_code,
             "lastFailedReason": self.last_failed_reason,
             "nextAttempt": (self.next_attempt or now() // 1_000) if is_waiting else None,
+            # OpenMetadata gives `nextAttempt` for one status only, but the other failures are retried too.
+            "nextRetryAt": (self.next_attempt or None) if self.enabled else None,
         }
         return without_nulls(details)
 

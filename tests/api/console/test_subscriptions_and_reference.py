@@ -29,7 +29,7 @@ def test_a_subscription_is_tested_created_and_then_delivers(page, stack):
         page.get_by_label("About").select_option("Jobs")
         page.get_by_label("Filter to add").select_option("GetPipelineStatusUpdates")
         page.get_by_role("button", name="Add filter").click()
-        page.keyboard.type("Failed")
+        page.keyboard.press("Space")
         page.get_by_label("Endpoint").fill(receiver.url)
         page.get_by_label("Signing secret").fill("change-me")
         page.get_by_role("button", name="Send a test").click()
@@ -40,10 +40,12 @@ def test_a_subscription_is_tested_created_and_then_delivers(page, stack):
 
         page.get_by_role("button", name="Create subscription").click()
         expect(page.get_by_role("alert")).to_contain_text("name")
-        page.get_by_label("Name", exact=True).fill("failed-runs")
+        name = page.get_by_role("textbox", name="Name", exact=True)
+        expect(name).to_have_attribute("aria-invalid", "true")
+        name.fill("failed-runs")
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_have_text("failed-runs")
-        expect(page.get_by_role("region", name="Filters")).to_contain_text("Failed")
+        expect(page.get_by_role("region", name="Filters")).to_contain_text("FAIL")
 
         now = datetime.now(UTC).isoformat()  # A run that ended long ago is not announced.
         post_events(stack, [run_event("healthy", time=now), run_event("broken", "FAIL", time=now)])

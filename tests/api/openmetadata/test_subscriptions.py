@@ -19,7 +19,7 @@ def body(hook):
 
 def operations(api):
     found = [(method.upper(), path) for path, item in api.paths.items() for method in item]
-    assert len(found) == 31
+    assert len(found) == 32
     return found
 
 
@@ -348,11 +348,11 @@ def test_every_described_rule_can_be_saved(api, body, alert_type, actions):
     } == actions
     for resource in resources:
         conditions = [each["condition"] for each in resource["supportedFilters"]]
-        assert len(conditions) == 10 and "matchAnyEventType(${eventTypeList})" in conditions
+        assert len(conditions) == 11 and "matchAnyEventType(${eventTypeList})" in conditions
         entries = {
             group: [rule(each["name"], **dict.fromkeys(each["arguments"], ("x",))) for each in resource[key]]
             for group, key in [("filters", "supportedFilters"), ("actions", "supportedActions")]
         }
         fields = {"name": resource["name"], "alertType": alert_type.title(), "resources": [resource["name"]]}
-        assert len(api.create(body | fields | {"input": entries})["filteringRules"]["rules"]) == 10
+        assert len(api.create(body | fields | {"input": entries})["filteringRules"]["rules"]) == 11
     api.call("GET", S + "/{alertType}/resources", status=400, alertType="ActivityFeed")

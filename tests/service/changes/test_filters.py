@@ -7,6 +7,7 @@ import pytest
 from tests.support.changes import hours_ago
 from tests.support.events import PRODUCER, dataset, dataset_event, facet, job_event, run_event, schema_facet
 from wakeline_schemas.changes.naming import entity_id
+from wakeline_schemas.ids import asset_key, public_id
 from wakeline_schemas.subscriptions.filters import RULES
 from wakeline_schemas.subscriptions.model import Rule, Subscription
 from wakeline_service.subscriptions import matching
@@ -15,6 +16,7 @@ from wakeline_service.subscriptions.matching import Matcher
 EVERY = {"created", "columns", "column text", "tags", "job", "failed", "passed", "rejected"}
 OF_TABLE = {"created", "columns", "column text", "tags"}
 OF_JOB = {"job", "failed", "passed"}
+TABLE_ID = public_id("asset", asset_key("dataset", "db.x", "t"))
 CASES = [
     ("filterBySource", ("pipeline", "lineageEvent"), OF_JOB | {"rejected"}),
     ("filterByEventType", ("entityCreated",), {"created", "job", "rejected"}),
@@ -33,6 +35,14 @@ CASES = [
     # What these do select is tested with the problems.
     *((f"GetTable{name}", (), set()) for name in ("FailedTests", "Lateness", "Problems", "Recoveries")),
     ("GetPipelineStatusUpdates", ("fAILED",), {"failed"}),
+    ("filterByChangeKind", ("failedRun", "schemaChange", "late"), {"failed", "columns"}),
+    # As the console and the native API spell them.
+    ("GetPipelineStatusUpdates", ("FAIL",), {"failed"}),
+    ("GetPipelineStatusUpdates", ("COMPLETE",), {"passed"}),
+    ("filterBySource", ("job",), OF_JOB),
+    *(("filterByFqn", (value,), OF_TABLE) for value in ("t", "db.x", "db.x.t", TABLE_ID)),
+    *(("filterByUpstreamOf", (value,), OF_TABLE) for value in ("t", "db.x.t", TABLE_ID)),
+    ("filterByEntityId", (TABLE_ID,), OF_TABLE),
 ]
 
 

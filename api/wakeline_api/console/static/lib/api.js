@@ -78,7 +78,7 @@ export async function send(method, path, body) {
 async function request(method, path, { token = session?.token, body, signal }) {
   const headers = {};
   if (token) headers.Authorization = `Bearer ${token}`;
-  if (body !== undefined) headers["Content-Type"] = "application/json";
+  if (body !== undefined) headers["Content-Type"] = method === "PATCH" ? "application/json-patch+json" : "application/json";
   // Relative, so that the console also works under a proxy's prefix.
   const url = path.startsWith("/") ? `.${path}` : `api/v1/openlineage/${path}`;
   const limits = [AbortSignal.timeout(TIMEOUT_MS), signal].filter(Boolean);

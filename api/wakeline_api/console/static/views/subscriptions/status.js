@@ -1,6 +1,7 @@
 // How a subscription and its destinations are doing.
 
-import { get } from "../../lib/api.js";
+import { get, send } from "../../lib/api.js";
+import { notice } from "../../lib/dom.js";
 import { badge } from "../../lib/widgets.js";
 
 export const SUBSCRIPTIONS = "/api/v1/events/subscriptions";
@@ -11,7 +12,7 @@ const STATUSES = new Map([
   ["failed", ["failed", "bad"]],
   ["awaitingRetry", ["awaiting retry", "warn"]],
   ["active", ["active", "ok"]],
-  ["disabled", ["disabled", ""]],
+  ["disabled", ["paused", ""]],
 ]);
 
 export const statusBadge = (status) => badge(...(STATUSES.get(status) ?? [status]));
@@ -22,6 +23,22 @@ export function worstStatus({ destinations }) {
 
 export function countsOf({ id }, signal) {
   return get(`${SUBSCRIPTIONS}/id/${id}/diagnosticInfo`, { listCountOnly: true }, { signal });
+}
+
+/** Replaces the fields at these paths. With a `version`, only if the subscription still has it. */
+export function patch({ id, version }, fields) {
+  const changes = Object.entries(fields).map(([path, value]) => ({ op: "replace", path: `/${path}`, value }));
+  return send("PATCH", `${SUBSCRIPTIONS}/${id}`, version ? [{ op: "test", path: "/version", value: version }, ...changes] : changes);
+}
+
+/** Sends each a test message, and gives a notice for each. */
+export async function tryDestinations(destinations, subscriptionId) {
+  const results = await send("POST", `${SUBSCRIPTIONS}/testDestination`, { destinations, subscriptionId });
+  return results.map(({ statusDetails: { status, statusCode, reason } }, index) => {
+    const where = results.length > 1 && `${destinations[index].config.endpoint}: `;
+    if (status !== "Success") return notice("bad", where, `The test failed. ${reason}`);
+    return notice("ok", where, `The test message arrived: the receiver answered ${statusCode}.`);
+  });
 }
 
 export const RESOURCE_NAMES = {
