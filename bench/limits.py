@@ -25,7 +25,7 @@ from tests.support.services import provide_services
 from tests.support.subscriber import Subscriber
 from tests.support.subscribing import Watch, webhook
 from wakeline_schemas.limits import MIB
-from wakeline_schemas.masking import clean_namespace
+from wakeline_schemas.masking import mask_namespace
 from wakeline_tools.stack.lifecycle import Stack
 from wakeline_tools.stack.ports import LOOPBACK
 
@@ -81,7 +81,7 @@ def masking() -> tuple[bool, str]:
     slowest = 0.0
     for piece in PIECES_OF_SECRETS:
         text, started = repetitive_uri(piece, _MASKED_CHARACTERS), time.monotonic()
-        clean_namespace(text)
+        mask_namespace(text)
         slowest = max(slowest, time.monotonic() - started)
     report = f"masking {_MASKED_CHARACTERS:,} repetitive characters: {slowest:.3f} s at most"
     return slowest < _SLOWEST_MASKING_SECONDS, report

@@ -53,7 +53,7 @@ Pattern = Annotated[str, Field(min_length=1, max_length=1_000), AfterValidator(_
 Namespace = Annotated[str, Field(max_length=1_000), AfterValidator(clean_namespace)]
 
 
-Preset = Literal["partitions", "dated-jobs", "shared-jobs", "temporary", "spark", "dbt"]
+Preset = Literal["partitions", "dated-jobs", "shared-jobs", "temporary", "spark", "dbt", "credentials"]
 PRESETS: tuple[Preset, ...] = get_args(Preset)
 
 

@@ -19,6 +19,20 @@ PIECES_OF_SECRETS = (
     "&token={",
     "@",
     "?",
+    "://ab:/",
+    "://ab@",
+    "password ",
+    "password '",
+    "password=(",
+    "password={",
+    "password for ",
+    "account.key.",
+    "identified with ",
+    "option('",
+    "token\n",
+    "token $a",
+    "\n pwd: a b",
+    "-----BEGIN PRIVATE KEY-----",
 )
 
 

@@ -12,7 +12,7 @@ from wakeline_schemas.limits import (
     MAX_DATASETS_PER_EVENT,
     MAX_RELATIONS_PER_EVENT,
 )
-from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.names import clean_name, clean_namespace
 from wakeline_schemas.problems import LimitExceededError, Path
 
 
@@ -40,7 +40,7 @@ class Rename(Protocol):
 
 
 def without_credentials(name: Name) -> Name:
-    return clean_namespace(name[0]), mask_text(name[1])
+    return clean_namespace(name[0]), clean_name(name[1])
 
 
 class StructureBuilder(Reader):
@@ -64,7 +64,7 @@ class StructureBuilder(Reader):
         if spelling not in self._by_spelling:
             check_length(namespace, (*path, "namespace"))
             check_length(name, (*path, "name"))
-            self._by_spelling[spelling] = self._add(asset_type, clean_namespace(namespace), mask_text(name))
+            self._by_spelling[spelling] = self._add(asset_type, clean_namespace(namespace), clean_name(name))
         return self._by_spelling[spelling]
 
     def named_asset(self, asset_type: AssetType, holder: Any, path: Path) -> EventAsset | None:

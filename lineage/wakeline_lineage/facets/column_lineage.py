@@ -82,7 +82,7 @@ def transformations(builder: StructureBuilder, holder: Json, path: Path) -> list
 def _old_transformation(entry: Json) -> list[Json]:
     """Before `transformations`, the facet described one for all of a column's sources."""
     step = {
-        key: mask_text(entry[old_key][:1_000])
+        key: mask_text(entry[old_key])[:1_000]
         for key, old_key in (("type", "transformationType"), ("description", "transformationDescription"))
         if type(entry.get(old_key)) is str
     }

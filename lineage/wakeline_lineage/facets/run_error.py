@@ -10,7 +10,8 @@ from wakeline_schemas.problems import Path
 def read(reader: RunReader, facet: Any, path: Path) -> bool:
     if reader.object(facet, path) is None:
         return False
-    reader.text(facet, "message", path)
+    if not isinstance(facet.get("message"), str | None):
+        reader.ignore((*path, "message"), "a string")
     return True
 
 

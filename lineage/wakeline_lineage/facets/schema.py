@@ -64,7 +64,7 @@ def _columns(
 
 
 def _plain_schema_text(facet: Json) -> str | None:
-    """The usual schema, read in one step: flat, flawless, and with no URI to mask."""
+    """The usual schema, read in one step: flat, flawless, and with nothing to mask."""
     try:
         columns = msgspec.convert(facet, _PlainSchema).fields
     except (msgspec.ValidationError, UnicodeError):

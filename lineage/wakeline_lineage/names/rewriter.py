@@ -14,6 +14,7 @@ from wakeline_lineage.names.partitions import holds_paths, table_of
 from wakeline_lineage.producers.trino import QUERY_ID, QUERY_JOB
 from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.limits import MAX_NAME_CHARS, MIB
+from wakeline_schemas.masking import mask_namespace, mask_text
 from wakeline_schemas.rules import REFERENCE, Ignore, NameRewrite, Rules, Selection, compile_pattern
 
 _MOST_REPLACEMENTS = 16
@@ -56,9 +57,16 @@ class NameRewriter:
 
     def _look_up(self, asset_type: AssetType, namespace: str, name: str) -> tuple[Identity, bool]:
         if (known := self._known.get(key := (asset_type, namespace, name))) is None:
-            renamed = self._rename(asset_type, self._map(namespace), name)
+            renamed = self._rename(asset_type, *self._mapped(namespace, name))
             known = self._known[key] = (*renamed, 500 + 2 * len(namespace) + 2 * len(name))
         return known[0], known[1]
+
+    def _mapped(self, namespace: str, name: str) -> Name:
+        if "credentials" not in self.presets:
+            return self._map(namespace), name
+        # A mapping that was written for the namespace with its password goes on working.
+        masked = namespace if namespace in self._namespaces else mask_namespace(namespace)
+        return self._map(masked), mask_text(name)
 
     def _map(self, namespace: str) -> str:
         namespace = self._namespaces.get(namespace, namespace)

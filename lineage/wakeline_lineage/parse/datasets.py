@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypedDict
 import msgspec
 
 from wakeline_schemas import jsontext
-from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.masking import mask_namespace, mask_text
 
 
 class DatasetName(NamedTuple):
@@ -41,5 +41,5 @@ def _names(datasets: object) -> list[DatasetName]:
     for dataset in datasets if isinstance(datasets, list) else ():
         match dataset:
             case {"namespace": str(namespace), "name": str(name)}:
-                names.append(DatasetName(clean_namespace(namespace), mask_text(name)))
+                names.append(DatasetName(mask_namespace(namespace), mask_text(name)))
     return names

@@ -7,7 +7,7 @@ import msgspec
 from wakeline_schemas.ids import comparable_run_id
 from wakeline_schemas.jsontext import BOM
 from wakeline_schemas.limits import MAX_NAME_CHARS
-from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.masking import mask_namespace, mask_text
 from wakeline_schemas.openlineage import EVENT_TYPES, DatasetEvent, JobEvent, kind_of
 from wakeline_schemas.times import parse_event_time
 
@@ -52,7 +52,7 @@ def read_header(value: Any) -> Header:
     if (producer := _text(value, "producer")) is not None:
         header.producer = mask_text(producer)
     if (namespace := _text(value.get("job"), "namespace")) is not None:
-        header.job_namespace = clean_namespace(namespace)
+        header.job_namespace = mask_namespace(namespace)
     if (name := _text(value.get("job"), "name")) is not None:
         header.job_name = mask_text(name)
     if kind_of(value) not in (JobEvent, DatasetEvent):

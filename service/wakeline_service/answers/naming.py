@@ -4,7 +4,7 @@ from wakeline_lineage.answers.terms import nearest_assets
 from wakeline_lineage.names.spellings import is_path
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.common import NameFilter
-from wakeline_schemas.masking import mask_text
+from wakeline_schemas.names import clean_name
 from wakeline_schemas.queries import AssetQuery
 from wakeline_service.queries.lookup import through_rules
 from wakeline_service.queries.same_names import names_of
@@ -20,7 +20,7 @@ async def assets_named(generation: Generation, name: str, within: NameFilter) ->
     asked = AssetQuery(name=name, namespace=within.namespace, type=within.type)
     meant = await through_rules(generation.naming, generation, asked)
     found = await AssetSearch(generation).named(
-        mask_text(meant.name or name), meant.type, meant.namespace, _MOST_CANDIDATES
+        clean_name(meant.name or name), meant.type, meant.namespace, _MOST_CANDIDATES
     )
     if len(found) < 2:
         return found

@@ -3,7 +3,7 @@
 from wakeline_lineage.names.rewriter import NameRewriter
 from wakeline_schemas.ids import asset_key
 from wakeline_schemas.kinds import AssetType
-from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.names import clean_name, clean_namespace
 from wakeline_schemas.queries import AssetQuery
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.naming import Naming
@@ -13,7 +13,7 @@ async def through_rules(naming: Naming, generation: Generation, query: AssetQuer
     """An asset with the very name comes first: until a rebuild, the graph has names that rules now change."""
     if query.namespace is None or query.name is None:
         return query
-    sent = clean_namespace(query.namespace), mask_text(query.name)
+    sent = clean_namespace(query.namespace), clean_name(query.name)
     types: list[AssetType] = [query.type] if query.type else ["dataset", "job"]
     if await generation.assets.summaries(asset_key(each, *sent) for each in types):
         return query

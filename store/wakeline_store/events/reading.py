@@ -88,8 +88,11 @@ class EventReader:
                 match[structure_field(generation.number)] = {
                     "$in": await generation.structures.naming([asset]) if asset else []
                 }
-            elif (value := given.get(each.name)) is not None:
-                match[each.name] = stored(each.stored_as(value)) if isinstance(value, str) else value
+            elif isinstance(value := given.get(each.name), str):
+                forms = [stored(form) for form in each.stored_forms(value)]
+                match[each.name] = forms[0] if len(forms) == 1 else {"$in": forms}
+            elif value is not None:
+                match[each.name] = value
         match = match or {"status": {"$in": STATUSES}}
         window = Window(wanted.start, wanted.end)
         # Always a hint: the planner would reuse the index that won for other values of the same filters.

@@ -13,7 +13,7 @@ from wakeline_lineage.names.spellings import standard_keys
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import AssetType
-from wakeline_schemas.masking import clean_namespace, mask_text
+from wakeline_schemas.names import clean_name, clean_namespace
 from wakeline_schemas.queries import AssetQuery
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.graph.namespaces import Namespaces
@@ -176,7 +176,7 @@ def _naming_match(asset_type: str | None, namespace: str | None, name: str | Non
     match = {
         "type": asset_type,
         "namespace": namespace and clean_namespace(namespace),
-        "name": name and mask_text(name),
+        "name": name and clean_name(name),
     }
     return {field: value for field, value in match.items() if value is not None}
 
