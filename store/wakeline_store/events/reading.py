@@ -14,6 +14,7 @@ from wakeline_schemas.queries import EventFilter
 from wakeline_schemas.times import EventOrder, event_of, order_of, time_of
 from wakeline_store.events.payloads import Payloads
 from wakeline_store.events.rows import STATUSES, StoredEvent, stored_event
+from wakeline_store.events.totals import EventTotals
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.history import structure_field
 from wakeline_store.mongo.codec import stored
@@ -23,6 +24,7 @@ from wakeline_store.mongo.window import ALWAYS, Window
 
 _OLDEST_FIRST = [("time", 1), ("_id", 1)]
 _NEWEST_FIRST = [("time", -1), ("_id", -1)]
+_ANY_STATUS: Document = {"status": {"$in": STATUSES}}
 _STREAMED_ROWS = 2_000
 _LOADED_BYTES = 4 * MIB
 # Indexes are compared by reading this many entries of each, and then by growing multiples of it.
@@ -78,6 +80,7 @@ class EventReader:
     def __init__(self, database: Database, payloads: Payloads) -> None:
         self._events = database["events"]
         self._payloads = payloads
+        self._totals = EventTotals(database)
 
     async def select(self, wanted: EventFilter, generation: Generation) -> Selection:
         given = wanted.given()
@@ -93,7 +96,7 @@ class EventReader:
                 match[each.name] = forms[0] if len(forms) == 1 else {"$in": forms}
             elif value is not None:
                 match[each.name] = value
-        match = match or {"status": {"$in": STATUSES}}
+        match = match or _ANY_STATUS
         window = Window(wanted.start, wanted.end)
         # Always a hint: the planner would reuse the index that won for other values of the same filters.
         rivals = match if len(match) > 1 else {}
@@ -122,6 +125,10 @@ class EventReader:
         )
 
     async def count(self, selection: Selection) -> int:
+        if selection.match == _ANY_STATUS:
+            return await self._totals.with_statuses(STATUSES)
+        if selection.match == {"status": "processed"}:
+            return await self._totals.with_statuses(["processed"])
         selection = await self._narrowest(selection)
         return await self._events.count_documents(
             selection.match, hint=selection.index, maxTimeMS=QUERY_TIMEOUT_MS
@@ -217,7 +224,7 @@ class EventReader:
     async def with_payloads(self, keys: list[Key], generation: int = 0) -> list[StoredEvent]:
         """In the order of `keys`. The caller bounds their total `size`. With no generation, no structures."""
         events = {}
-        for row in await self._events.find({"_id": {"$in": keys}}).to_list(None):
+        for row in await self._events.find({"_id": {"$in": keys}}, batch_size=len(keys) + 1).to_list(None):
             if row["status"] in STATUSES and (raw := await self._payloads.read(row)) is not None:
                 events[row["_id"]] = event = stored_event(row, generation)
                 event.raw = raw
