@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from wakeline_schemas.limits import BATCH_BYTES
 from wakeline_service.ingest.ingestor import Ingestor, Message
 from wakeline_store.events.pending import PendingQueue
 from wakeline_store.events.reading import EventReader
@@ -25,10 +26,12 @@ class PendingLoop:
 
     async def run(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
+            # A batch takes a dozen queries whatever its size, so a trickle is left to gather.
             if not await self.ingestor.retry.until_stored(self._process_some):
                 await pause(stopping, _IDLE_SECONDS)
 
     async def _process_some(self) -> bool:
+        """Whether the batch was large."""
         keys = await self.queue.claim()
         if not keys:
             return False
@@ -39,4 +42,4 @@ class PendingLoop:
         self.reporter.count_batch("http", stored)
         await self.queue.finish(keys)
         await self.fold_loop.after_write(stored, more_is_waiting=len(keys) >= _BACKLOG_EVENTS)
-        return True
+        return len(keys) >= _BACKLOG_EVENTS or sum(event.size for event in events) >= BATCH_BYTES
