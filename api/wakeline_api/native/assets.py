@@ -1,4 +1,4 @@
-"""Datasets and jobs."""
+"""One dataset or job."""
 
 from operator import attrgetter
 
@@ -10,33 +10,18 @@ from wakeline_api.native.rendering import asset_record, owner_records, page_of, 
 from wakeline_api.routing import FOLDS, STORE, Route, json_reply
 from wakeline_api.withholding import facets_for
 from wakeline_lineage.rules.state import DataTestResult
-from wakeline_schemas.queries import AssetQuery, Moment, Paging
+from wakeline_schemas.queries import Moment, Paging
 from wakeline_schemas.records import (
     AssetDetail,
-    AssetPage,
     DataTest,
-    NamespacePage,
-    NamespaceRecord,
     SchemaPage,
     SchemaRecord,
 )
 from wakeline_schemas.times import format_time, time_of
 from wakeline_service.queries import assets as asset_queries
-from wakeline_service.queries.lookup import through_rules
 from wakeline_service.queries.past import known_by
 from wakeline_service.queries.run_status import statuses_of
 from wakeline_service.queries.schema_history import schema_history
-
-
-@Route("GET", f"{PREFIX}/assets", "browse", AssetPage)
-async def list_assets(request: web.Request, query: AssetQuery) -> web.Response:
-    """Datasets and jobs, by namespace and name."""
-    generation = await request.app[FOLDS].folded()
-    total, found = await generation.assets.search(
-        await through_rules(request.app[STORE].naming, generation, query), generation.namespaces
-    )
-    records = [asset_record(asset) for asset in found]
-    return json_reply(AssetPage(**page_of(query, total), assets=records))
 
 
 @Route("GET", f"{PREFIX}/assets/{{id}}", "browse", AssetDetail)
@@ -85,17 +70,6 @@ async def list_schemas(request: web.Request, query: Paging) -> web.Response:
         for version in versions[query.offset : query.offset + query.limit]
     ]
     return json_reply(SchemaPage(**page_of(query, len(versions)), schemas=records))
-
-
-@Route("GET", f"{PREFIX}/namespaces", "browse", NamespacePage)
-async def list_namespaces(request: web.Request, query: Paging) -> web.Response:
-    """How many datasets and jobs each namespace has."""
-    total, rows = await (await request.app[FOLDS].folded()).namespaces.page(query)
-    records: list[NamespaceRecord] = [
-        {"namespace": namespace, "datasets": datasets, "jobs": jobs, "lastSeen": format_time(time_of(last))}
-        for namespace, datasets, jobs, last in rows
-    ]
-    return json_reply(NamespacePage(**page_of(query, total), namespaces=records))
 
 
 def _test_record(result: DataTestResult) -> DataTest:

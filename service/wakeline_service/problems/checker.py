@@ -88,5 +88,6 @@ class Checker:
                 return
             await generation.unchecked.replace(taken, revision.postponed, transaction)
             await generation.health.save(revision.rows, revision.stored, transaction)
+            await generation.assets.save_health(revision.states, transaction)
             await generation.problems.replace(revision.problems, transaction)
             await announce(FoldBatch(generation, transaction), self.changes, revision.notices)

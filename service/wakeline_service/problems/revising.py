@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from wakeline_lineage.answers.announced import news_of
 from wakeline_lineage.changes.problems import Notices
 from wakeline_schemas.answers.causes import ProblemKind
+from wakeline_schemas.answers.health import HealthState
 from wakeline_schemas.changes.naming import PROBLEM_FIELDS
 from wakeline_schemas.ids import Key, content_key
 from wakeline_schemas.times import SECOND
@@ -26,6 +27,7 @@ class Revision:
     announces_lateness: bool
     stored: dict[Key, StoredHealth] = field(default_factory=dict)
     rows: dict[Key, StoredHealth | None] = field(default_factory=dict)  # only those that differ
+    states: dict[Key, HealthState | None] = field(default_factory=dict)  # None if it cannot be judged
     problems: dict[Key, list[StoredProblem]] = field(default_factory=dict)
     notices: dict[Key, Notices] = field(default_factory=dict)
     postponed: dict[Key, bool] = field(default_factory=dict)  # each with whether it is silent
@@ -49,6 +51,7 @@ class Revision:
                 finding.held_back_writer,
             )
             self._put(asset.key, row, own)
+            self.states[asset.key] = finding.state
 
     def remove(self, key: Key) -> None:
         self._put(key, None, [])
@@ -57,6 +60,7 @@ class Revision:
         """What was known stays, and readers are told that it is unchecked."""
         old = self.stored.get(key) or StoredHealth(key, "dataset", "unknown")
         self.rows[key] = replace(old, due_at=self.moment + _RETRY_AFTER, is_held=False, is_faulty=True)
+        self.states[key] = None
 
     def _put(self, key: Key, row: StoredHealth | None, problems: list[StoredProblem]) -> None:
         old = self.stored.get(key)

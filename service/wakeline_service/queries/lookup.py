@@ -1,5 +1,7 @@
 """Finds an asset by the name that a producer gave it."""
 
+from typing import TypeVar
+
 from wakeline_lineage.names.rewriter import NameRewriter
 from wakeline_schemas.ids import asset_key
 from wakeline_schemas.kinds import AssetType
@@ -8,8 +10,10 @@ from wakeline_schemas.queries import AssetQuery
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.naming import Naming
 
+Asked = TypeVar("Asked", bound=AssetQuery)
 
-async def through_rules(naming: Naming, generation: Generation, query: AssetQuery) -> AssetQuery:
+
+async def through_rules(naming: Naming, generation: Generation, query: Asked) -> Asked:
     """An asset with the very name comes first: until a rebuild, the graph has names that rules now change."""
     if query.namespace is None or query.name is None:
         return query

@@ -1,25 +1,28 @@
 """The `assets` collection."""
 
 import re
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from functools import lru_cache
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from pymongo import IndexModel
+from pymongo import IndexModel, UpdateMany
 
 from wakeline_lineage.answers.terms import owner_texts, plain_name, searchable, tag_texts, terms_of
 from wakeline_lineage.changes.announcing import Name
 from wakeline_lineage.names.spellings import standard_keys
 from wakeline_lineage.rules.state import AssetState
+from wakeline_schemas.answers.health import HealthState
+from wakeline_schemas.catalog import CatalogQuery
 from wakeline_schemas.ids import Key
 from wakeline_schemas.kinds import AssetType
 from wakeline_schemas.names import clean_name, clean_namespace
-from wakeline_schemas.queries import AssetQuery
 from wakeline_store.graph.collection import StateCollection
 from wakeline_store.graph.namespaces import Namespaces
 from wakeline_store.mongo.codec import Codec, loaded, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document, Session
 from wakeline_store.mongo.paging import Part, find_together, sparse_index
+from wakeline_store.mongo.transaction import Transaction
 
 # What a list or a graph shows.
 SUMMARY_FIELDS = [
@@ -51,6 +54,7 @@ _PROBED_KEYS = (50, 1_000)
 _NAME_FIELDS = ["type", "namespace", "name"]
 _BY_TRIGRAM = [("trigrams", 1), ("type", 1)]
 _BY_NAME = [("namespace", 1), ("name", 1), ("type", 1)]
+_BY_HEALTH = [("health", 1), *_BY_NAME]
 
 
 class Spellings(NamedTuple):
@@ -65,12 +69,13 @@ class Assets(StateCollection[AssetState]):
         IndexModel(_BY_NAME),
         IndexModel("name"),
         *map(sparse_index, ("tagTerms", "owners.name", "retired", "spellings")),
+        sparse_index(*(field for field, _ in _BY_HEALTH)),
         IndexModel(_BY_TRIGRAM),
         IndexModel(["backwards", "type"]),
         *(IndexModel(field, sparse=True) for field in ("columnTerms", "labelTerms")),
     ]
-    # `columnTerms` is written apart, when a schema changes.
-    FIXED = ("search", "backwards", "trigrams", "spellings", "columnTerms")
+    # `columnTerms` is written apart, when a schema changes, and `health` by each check.
+    FIXED = ("search", "backwards", "trigrams", "spellings", "columnTerms", "health")
 
     def fixed_fields(self, asset: AssetState) -> Document:
         trigrams = trigrams_of(search := searchable(asset.name))
@@ -130,13 +135,29 @@ class Assets(StateCollection[AssetState]):
         rows = await self.documents({"_id": {"$in": list(keys)}}, projection=_NAME_FIELDS, session=session)
         return {row["_id"]: _name(row) for row in rows}
 
-    async def search(self, query: AssetQuery, namespaces: Namespaces) -> tuple[int, list[AssetState]]:
+    async def save_health(self, states: dict[Key, HealthState | None], transaction: Transaction) -> None:
+        """A copy of the stored states, so that a list can filter on them by an index. None removes it."""
+        by_state = defaultdict(list)
+        for key, state in states.items():
+            by_state[state].append(key)
+        updates = [
+            UpdateMany({"_id": {"$in": keys}}, {"$set" if state else "$unset": {"health": state}})
+            for state, keys in by_state.items()
+        ]
+        if updates:
+            await transaction.write(lambda session: self.collection.bulk_write(updates, session=session))
+
+    async def search(self, query: CatalogQuery, namespaces: Namespaces) -> tuple[int, list[AssetState]]:
         match = _naming_match(query.type, query.namespace, query.name)
         options: Document = {}
         if query.tag is not None:
             match["tagTerms"] = {"$in": tag_spellings(query.tag)}
         if query.owner is not None:
             match["owners.name"] = query.owner
+        if query.ids is not None:
+            match["_id"] = {"$in": query.ids}
+        if query.health is not None:
+            match["health"] = query.health
         if query.q is not None:
             text = searchable(query.q)
             if "name" not in match and (rarest := await self.rarest_trigram(text)):
@@ -147,7 +168,10 @@ class Assets(StateCollection[AssetState]):
                 "hint": _BY_NAME,
                 "total": await namespaces.count_assets(query.type, match.get("namespace")),
             }
-        return await self._page(match, _BY_NAME, query, projection=SUMMARY_FIELDS, **options)
+        elif match.keys() <= {"type", "namespace", "health"}:
+            options["hint"] = _BY_HEALTH
+        fields = SUMMARY_FIELDS + (["tags", "columnTags"] if query.details or query.health else [])
+        return await self._page(match, _BY_NAME, query, projection=fields, **options)
 
     async def rarest_trigram(self, text: str) -> str | None:
         """Every name with the text has it. None for a text that is too short."""
