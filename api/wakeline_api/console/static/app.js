@@ -1,17 +1,19 @@
 // The shell: shows the view that the address names, once there is a token.
 
 import { confirmed } from "./lib/actions.js";
-import { currentUser, onSignedOut, resume, signIn, signOut } from "./lib/api.js";
+import { currentUser, may, onSignedOut, resume, signIn, signOut } from "./lib/api.js";
 import { empty, errorState, fill, h, loading } from "./lib/dom.js";
 import { dropAllDrafts, hasDrafts } from "./lib/drafts.js";
 import { currentRoute, navigate, onNavigation } from "./lib/router.js";
 import { signInForm } from "./lib/sign-in.js";
 
 const VIEWS = new Map([
+  ["problems", "Problems"],
+  ["catalog", "Catalog"],
+  ["lineage", "Lineage"],
   ["overview", "Overview"],
   ["events", "Events"],
   ["failures", "Failures"],
-  ["lineage", "Lineage"],
   ["subscriptions", "Subscriptions"],
   ["reference", "API"],
 ]);
@@ -22,6 +24,10 @@ const PAGES = new Map([
   ["runs", "Run"],
   ["impact", "Impact"],
 ]);
+
+// Whoever only uses the data starts with its problems, and an operator with the service's.
+const firstView = () => (may("read") ? "overview" : "problems");
+const accessLabel = () => (may("admin") ? "admin" : may("read") ? "read only" : "browse");
 
 const main = document.getElementById("main");
 let showing = new AbortController();
@@ -38,7 +44,7 @@ function begin(view) {
     document.getElementById("account"),
     user && [
       h("span", { class: "muted subject" }, user.subject),
-      h("span", { class: "badge" }, user.scopes.includes("admin") ? "admin" : "read only"),
+      h("span", { class: "badge" }, accessLabel()),
       h("button", { class: "quiet", onclick: leave }, "Sign out"),
     ],
   );
@@ -63,7 +69,7 @@ function showSignIn(reason) {
 function takeTokenFromAddress() {
   if (!location.hash.startsWith("#token=")) return null;
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  navigate("#/overview", { replace: true, render: false });
+  navigate("#/", { replace: true, render: false });
   return token;
 }
 
@@ -78,6 +84,7 @@ async function show() {
   }
   if (!currentUser()) return showSignIn();
 
+  if (!currentRoute().view) navigate(`#/${firstView()}`, { replace: true, render: false });
   const { view, parts, params } = currentRoute();
   const focused = document.activeElement;
   const focusedId = main.contains(focused) ? focused.id : "";
@@ -91,7 +98,7 @@ async function show() {
       const { render } = await import(`./views/${view}.js`);
       await render(root, { parts, params, signal });
     } else {
-      fill(root, empty("There is no such page", h("a", { href: "#/overview" }, "Go to the overview")));
+      fill(root, empty("There is no such page", h("a", { href: "#/" }, "Go to the first page")));
     }
   } catch (error) {
     if (!signal.aborted) fill(root, errorState(error, show));

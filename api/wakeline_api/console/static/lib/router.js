@@ -9,7 +9,7 @@ export function onNavigation(callback) {
 
 export function currentRoute() {
   const [path, ...query] = location.hash.slice(1).split("?");
-  const [view = "overview", ...parts] = path.split("/").filter(Boolean).map(decoded);
+  const [view = "", ...parts] = path.split("/").filter(Boolean).map(decoded);
   return { view, parts, params: new URLSearchParams(query.join("?")) };
 }
 

@@ -13,7 +13,7 @@ export function signInForm(reason, onSignedIn) {
       onSignedIn();
     } catch (error) {
       const lacksScope = error.status === 403;
-      fill(problem, notice("bad", lacksScope ? "The console needs a token with the scope read." : error.message));
+      fill(problem, notice("bad", lacksScope ? "The console needs a token with the scope read or browse." : error.message));
     }
   }
 

@@ -13,7 +13,7 @@ const RAW_BYTES_SHOWN = 20_000;
 export async function renderDetail(root, id, signal) {
   const event = await loadEvent(id, signal);
   const [payload, assets] = await Promise.all([
-    event.payload === null ? rawPanel(id, signal) : payloadPanel(event),
+    !may("read") ? withheldPanel() : event.payload === null ? rawPanel(id, signal) : payloadPanel(event),
     assetsPanel(event, signal),
   ]);
   const outcome = h("div", { class: "slot" });
@@ -24,7 +24,7 @@ export async function renderDetail(root, id, signal) {
     pageHead(
       [eventTitle(event), " ", statusBadges(event)],
       [h("a", { href: href("events") }, "Events"), " / ", h("span", { class: "mono" }, event.id)],
-      actionButton("Download", null, outcome, () => download(id)),
+      may("read") && actionButton("Download", null, outcome, () => download(id)),
       may("admin") && event.status !== "pending" && h("a", fix, needsFix ? "Fix and replay" : "Replay"),
     ),
     outcome,
@@ -61,6 +61,10 @@ function runErrorPanel({ payload }) {
   const trace = typeof stackTrace === "string" && h("pre", null, stackTrace);
   const folded = trace && h("details", null, h("summary", { class: "muted" }, "Stack trace"), trace);
   return panel("The run's error", h("div", { class: "stack" }, h("pre", { class: "raw" }, message), folded));
+}
+
+function withheldPanel() {
+  return panel("Payload", h("p", { class: "muted" }, "A payload can hold credentials, so it needs a token with the scope read."));
 }
 
 function payloadPanel(event) {

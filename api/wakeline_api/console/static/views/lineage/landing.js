@@ -1,31 +1,22 @@
-// Lineage before an asset is chosen: the search, and some assets to start from.
+// Lineage before an asset is chosen: the search, and the ways into the catalog.
 
 import { get } from "../../lib/api.js";
-import { empty, fill, h } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
+import { graphHref } from "../../lib/links.js";
 import { href, navigate } from "../../lib/router.js";
-import { number, pageHead, panel } from "../../lib/widgets.js";
-import { assetLine } from "./asset-line.js";
+import { counted, pageHead } from "../../lib/widgets.js";
+import { noLineage } from "../catalog/filtered-list.js";
+import { aside } from "../pages/frame.js";
 import { searchBox } from "./search.js";
 
-const SHOWN = 30;
+const TYPES = ["dataset", "job"];
 
 export async function renderLanding(root, signal) {
-  const [datasets, jobs] = await Promise.all(
-    ["dataset", "job"].map((type) => get("assets", { type, limit: SHOWN }, { signal })),
-  );
+  const pages = await Promise.all(TYPES.map((type) => get("assets", { type, limit: 1 }, { signal })));
   const head = pageHead("Lineage", "Choose a dataset or a job to see where its data comes from and where it goes.");
-  if (!datasets.total && !jobs.total) {
-    const advice = ["Point a producer at wakeline, or try ", h("code", null, "wakeline up --sample"), "."];
-    return fill(root, head, empty("No lineage yet", advice));
-  }
-  const address = ({ id }) => href("lineage", { asset: id });
-  const shelf = (title, { assets, total }) =>
-    total > 0 &&
-    panel(
-      [title, h("span", { class: "muted" }, total > SHOWN ? `${SHOWN} of ${number(total)}` : number(total))],
-      h("div", { class: "asset-shelf" }, assets.map((asset) => h("a", { href: address(asset) }, assetLine(asset)))),
-    );
-  const search = searchBox((asset) => navigate(address(asset)), signal);
-  fill(root, head, search, shelf("Datasets", datasets), shelf("Jobs", jobs));
+  if (pages.every(({ total }) => !total)) return fill(root, head, noLineage());
+  const [datasets, jobs] = TYPES.map((type, at) => h("a", { href: href("catalog", { type }) }, counted(pages[at].total, type)));
+  const search = searchBox((asset) => navigate(graphHref(asset)), signal);
+  fill(root, head, search, aside("Or browse the catalog's ", datasets, " and ", jobs, ". Each row there leads to its graph."));
   search.querySelector("input").focus();
 }

@@ -1,14 +1,25 @@
-// Finds an asset while its name is typed: a combobox.
+// Finds an asset by its name, a column, a tag or an owner while that is typed: a combobox.
 
 import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
+import { typeMark } from "../../lib/links.js";
+import { href, navigate } from "../../lib/router.js";
 import { number } from "../../lib/widgets.js";
-import { assetLine } from "./asset-line.js";
 
 const TYPING_PAUSE_MS = 150;
-const FETCHED = 50;
+const FETCHED = 8;
 
-export function searchBox(onChoose, signal) {
+/** Nothing where the name or the namespace, which are shown anyway, is what matched. */
+export const whyMatched = ({ matched, text }) => !["name", "namespace"].includes(matched) && `${matched} ${text}`;
+
+function resultLine(result) {
+  const { type, name, namespace } = result.asset;
+  const about = [whyMatched(result), namespace].filter(Boolean).join(" · ");
+  const word = h("small", { class: `type-word ${type}`, "aria-hidden": "true" }, type);
+  return h("span", { class: "search-result" }, typeMark(type), h("span", null, name, h("small", { class: "muted" }, about)), word);
+}
+
+export function searchBox(onChoose, signal, value = "") {
   let [found, active, pause, asking] = [[], 0, undefined, new AbortController()];
   const options = h("div", { id: "asset-options", role: "listbox", "aria-label": "Matches" });
   const remark = h("p", { class: "muted small slot", role: "status" });
@@ -19,7 +30,8 @@ export function searchBox(onChoose, signal) {
     id: "asset-search",
     type: "search",
     role: "combobox",
-    placeholder: "Search tables, files, topics and jobs",
+    value,
+    placeholder: "Search datasets, jobs, columns, tags, owners",
     autocomplete: "off",
     spellcheck: "false",
     "aria-label": "Search assets",
@@ -34,28 +46,29 @@ export function searchBox(onChoose, signal) {
   });
 
   async function search() {
+    close();
     asking = new AbortController();
     const [q, wanted] = [input.value.trim(), AbortSignal.any([signal, asking.signal])];
     try {
-      const { assets, total } = await get("assets", { q, limit: FETCHED }, { signal: wanted });
-      const more = total > FETCHED && `${FETCHED} of ${number(total)} matches. Type more to narrow them.`;
-      // The shorter a name that holds the text, the closer the match.
-      assets.sort((one, other) => one.name.length - other.name.length);
-      open(assets, total ? more : "No name holds this text. Try a shorter part of it.");
+      const { results, total, totalIsLowerBound, caveats } = await get("search", { q, limit: FETCHED }, { signal: wanted });
+      const offers = results.map((result) => ({ content: resultLine(result), choose: () => onChoose(result.asset) }));
+      const all = h("span", { class: "all-matches" }, totalIsLowerBound ? "List all matches" : `List all ${number(total)} matches`);
+      if (total > results.length) offers.push({ content: all, choose: () => navigate(href("catalog", { q })) });
+      const notes = caveats.filter(({ kind }) => kind !== "truncated").map(({ message }) => message);
+      open(offers, [...(total ? [] : ["Nothing matches this text. Try a shorter part of it."]), ...notes].join(" ") || null);
     } catch (error) {
       if (!wanted.aborted) open([], error.message);
     }
   }
 
-  function open(assets, text) {
-    found = assets;
-    const option = (asset, index) =>
-      h("div", { id: `asset-option-${index}`, role: "option", onclick: () => choose(asset) }, assetLine(asset));
-    fill(options, assets.map(option));
+  function open(offers, text) {
+    found = offers;
+    const option = (offer, index) => h("div", { id: `asset-option-${index}`, role: "option", onclick: () => choose(offer) }, offer.content);
+    fill(options, offers.map(option));
     fill(remark, text);
     popup.hidden = false;
     input.setAttribute("aria-expanded", "true");
-    if (assets.length) activate(0);
+    if (offers.length) activate(0);
   }
 
   function close() {
@@ -74,16 +87,17 @@ export function searchBox(onChoose, signal) {
     options.children[active].scrollIntoView({ block: "nearest" });
   }
 
-  function choose(asset) {
+  function choose(offer) {
     input.value = "";
     close();
-    onChoose(asset);
+    offer.choose();
   }
 
   function onkeydown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && found.length) activate(active + step);
     else if (event.key === "Enter" && found.length) choose(found[active]);
+    else if (event.key === "Enter" && input.value.trim()) search();
     else if (event.key === "Escape" && !popup.hidden) close();
     else return;
     event.preventDefault();

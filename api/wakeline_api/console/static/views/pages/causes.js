@@ -16,13 +16,15 @@ const KINDS = {
   codeChange: ["SQL changed", "info"],
 };
 
+export const causeMark = (kind) => badge(...(KINDS[kind] ?? [kind]));
+
 export function causesPanel({ today, asOf, signal }) {
   function line({ kind, asset, depth, at, run, message }) {
     const about = [depth > 0 && `${counted(depth, "step")} upstream`, ownerNames(asset)].filter(Boolean);
     return h(
       "li",
       null,
-      h("div", { class: "row" }, badge(...(KINDS[kind] ?? [kind])), assetLink(asset, asOf, { brief: true })),
+      h("div", { class: "row" }, causeMark(kind), assetLink(asset, asOf, { brief: true })),
       h("p", { class: "error-text" }, message),
       h("div", { class: "row small muted" }, h("span", null, about.map((words) => `${words} · `), time(at)), run && runLink(run, asOf, "Its run")),
     );
