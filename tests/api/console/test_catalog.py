@@ -36,7 +36,9 @@ def test_the_catalog_pages_through_every_asset(page, stack):
     everything = [asset["name"] for asset in stack.all("assets")]
     page.goto("/#/catalog")
     expect(names(page)).to_have_text(everything[:50])
-    expect(row(page, "marts_daily.export_revenue")).to_contain_text(re.compile("job.*failed.*team:finance-data"))
+    expect(row(page, "marts_daily.export_revenue")).to_contain_text(
+        re.compile("job.*failed.*team:finance-data")
+    )
     page.get_by_role("link", name="Next").press("Enter")
     expect(names(page)).to_have_text(everything[50:100])
     expect(row(page, "finance/revenue.csv").get_by_role("img", name="Dataset")).to_be_visible()
@@ -116,7 +118,9 @@ def test_a_token_that_only_browses_starts_at_problems_and_is_refused_nothing(vis
     for status in ("processed", "failed"):
         for event in stack.get("events", status=status, limit=3)["events"]:
             visitor.goto(f"/#/failures/{event['id']}")
-            expect(main).to_contain_text(re.compile(f"{event['id']}.*needs a token with the scope read", re.S))
+            expect(main).to_contain_text(
+                re.compile(f"{event['id']}.*needs a token with the scope read", re.S)
+            )
             expect(main.get_by_role("button", name="Download")).to_have_count(0)
 
 

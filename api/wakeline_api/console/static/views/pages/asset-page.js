@@ -1,6 +1,6 @@
 // The parts that a dataset's page and a job's page have in common.
 
-import { get } from "../../lib/api.js";
+import { get, may } from "../../lib/api.js";
 import { asOfIn } from "../../lib/as-of.js";
 import { empty, fill, h, notice } from "../../lib/dom.js";
 import { assetHref, assetLink, graphHref, healthMark, impactHref, runLink, runMark } from "../../lib/links.js";
@@ -20,7 +20,7 @@ export async function renderAsset(root, { parts, params, signal }, type, body) {
     linkButton("Graph", graphHref(today, asOf)),
     linkButton("Impact", impactHref(today, asOf)),
     linkButton("Events", href("events", { asset: today.id, to: asOf })),
-    linkButton("Watch", href(["subscriptions", "new"], { watch: today.id })),
+    may("admin") && linkButton("Watch", href(["subscriptions", "new"], { watch: today.id })),
   ];
   const marks = h("span", { class: "row slot" });
   const top = head({ type, title: today.name, marks, about: today.namespace, links }, asOf);
