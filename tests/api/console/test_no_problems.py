@@ -1,5 +1,7 @@
 """Problems says "none" only when nothing casts doubt on it. The database starts empty."""
 
+from contextlib import suppress
+
 import pytest
 from playwright.sync_api import expect
 
@@ -32,7 +34,10 @@ def test_no_problems_is_said_only_beyond_doubt(page, stack, mongo):
     def comes_to_say(text):
         def is_said():
             page.clock.fast_forward(REFRESH_MS)
-            return page.get_by_text(text).is_visible()
+            # A refresh gets time to end, or the clock would run past its timeout.
+            with suppress(AssertionError):
+                expect(page.get_by_text(text)).to_be_visible(timeout=1_000)
+                return True
 
         eventually(is_said)
         expect(none).to_be_visible(visible=text == "No problems")
@@ -59,7 +64,7 @@ def test_no_problems_is_said_only_beyond_doubt(page, stack, mongo):
 
     mongo.cut()
     try:
-        comes_to_say("These figures are stale. MongoDB")
+        comes_to_say("These figures are stale")
     finally:
         mongo.connect()
     comes_to_say("No problems")

@@ -76,6 +76,8 @@ def test_a_rebuild_and_an_upgrade_announce_nothing_and_lose_nothing(services, ns
         assert wakeline.announced(ns) == (told := [*told, "+failedTest items"])
         listed = wakeline.listed(ns)
         assert len(told) == len(listed) == 3
+        late = wakeline.get("assets", health="late").json()["assets"]
+        assert [asset["name"] for asset in late] == ["stale"]
 
         for name in ("health", "problems"):  # as in a database of an older format
             wakeline.run(_empty(wakeline.stores[0].database[name]))
