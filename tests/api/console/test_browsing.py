@@ -131,7 +131,7 @@ def test_empty_and_error_states_say_what_to_do(page):
         ("events?offset=100000", "Go to the first page"),
         ("events?from=yesterday", "Correct the filter"),
         ("events/evt-0", "Check the link"),
-        ("nowhere", "Go to the overview"),
+        ("nowhere", "Go to the first page"),
     ):
         page.goto(f"/#/{address}")
         expect(page.get_by_role("main")).to_contain_text(advice)
