@@ -11,7 +11,8 @@ import structlog
 from cachetools import LRUCache
 
 from wakeline_api.jwks import PROVIDER_ALGORITHMS, KeysUnavailable, ProviderKeys
-from wakeline_api.tokens import SECRET_ALGORITHM, signing_secret
+from wakeline_api.tokens import NAMESPACES_CLAIM, SECRET_ALGORITHM, signing_secret
+from wakeline_schemas.confinement import Patterns, confinement_to
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import MIB
 from wakeline_schemas.settings import Scope, Settings
@@ -34,6 +35,7 @@ class TokenRefused(Exception):
 class Principal:
     subject: str
     scopes: frozenset[str]
+    namespaces: Patterns | None = None  # where it may write and retire; None: anywhere
 
     def may(self, scope: str) -> bool:
         is_included = "admin" in self.scopes or (scope == "browse" and "read" in self.scopes)
@@ -49,6 +51,12 @@ class Authenticator:
             raise WakelineError("The API cannot check tokens. Set WAKELINE_JWT_SECRET or WAKELINE_JWKS_URL.")
         if self._secret is not None and len(self._secret) < MIN_SECRET_BYTES:
             log.warning(f"WAKELINE_JWT_SECRET is easy to guess; use at least {MIN_SECRET_BYTES} random bytes")
+
+        # With a mistyped id, the key that was meant would write anywhere.
+        if not settings.aws_key_namespaces.keys() <= settings.aws_secrets().keys():
+            raise WakelineError(
+                "WAKELINE_AWS_KEY_NAMESPACES has an id that is in neither WAKELINE_AWS_KEYS nor _WRITE_KEYS."
+            )
 
         plain = {scope: [scope] for scope in get_args(Scope)}
         mapped = {
@@ -67,10 +75,11 @@ class Authenticator:
         algorithm, key_id = _algorithm_and_key_id(token)
         claims = self._verified_claims(token, algorithm, await self._keys_for(algorithm, key_id))
         grants = self._own_grants if algorithm == SECRET_ALGORITHM else self._provider_grants
-        values = _scope_values(_claim(claims, self._settings.jwt_scope_claim))
+        values = _values(_claim(claims, self._settings.jwt_scope_claim))
         principal = Principal(
             subject=str(claims.get("sub") or ""),
             scopes=frozenset(scope for value in values for scope in grants.get(value, ())),
+            namespaces=self._namespaces(claims, is_own=algorithm == SECRET_ALGORITHM),
         )
         if algorithm == SECRET_ALGORITHM:  # a provider may withdraw its key, but our secret stays
             self._own_tokens[token] = (principal, claims["exp"], 500 + len(token))
@@ -79,6 +88,16 @@ class Authenticator:
     async def close(self) -> None:
         if self._provider is not None:
             await self._provider.close()
+
+    def _namespaces(self, claims: Mapping[str, object], *, is_own: bool) -> Patterns | None:
+        name, mapping = self._settings.jwt_namespaces_claim, self._settings.jwt_namespaces_map
+        if NAMESPACES_CLAIM in claims and (is_own or name is None):
+            return confinement_to(_values(claims[NAMESPACES_CLAIM]))
+        # A provider's token that lacks the claim gets no namespace: it may have had too many groups to list.
+        if name is None or ((claim := _claim(claims, name)) is None and is_own):
+            return None
+        values = _values(claim)
+        return confinement_to([p for value in values for p in mapping.get(value, ())] if mapping else values)
 
     async def _keys_for(self, algorithm: str, key_id: str | None) -> list[Any]:
         if algorithm == SECRET_ALGORITHM and self._secret is not None:
@@ -165,7 +184,7 @@ def _claim(claims: Mapping[str, object], name: str) -> object:
     return value
 
 
-def _scope_values(claim: object) -> list[str]:
+def _values(claim: object) -> list[str]:
     if isinstance(claim, str):
         return claim.replace(",", " ").split()
     if isinstance(claim, list):

@@ -53,6 +53,7 @@ class Route:
     body_media_type: str = "application/json"
     bytes_media_type: str = "application/octet-stream"  # of a reply that is `bytes`
     also_as: str | None = None  # the media type of a reply that a parameter may ask for instead
+    checks_namespace: bool = False  # an admin route that does not is closed to a confined token
 
     def __call__(self, handler: Callable[..., Awaitable[web.StreamResponse]]) -> Self:
         self.handler, self._parameters = handler, inspect.get_annotations(handler)

@@ -9,7 +9,7 @@ from aiohttp.typedefs import Middleware
 
 from wakeline_api import probes, routing
 from wakeline_api.allowance import Allowances
-from wakeline_api.auth import Authenticator
+from wakeline_api.auth import Authenticator, Principal
 from wakeline_api.console.serving import add_console
 from wakeline_api.datazone.dialect import DATAZONE
 from wakeline_api.errors import ApiError, as_api_error
@@ -86,9 +86,7 @@ class Service:
         if route.scope if route else dialect is not probes.PROBES:
             request[routing.PRINCIPAL] = await dialect.authenticate(request)
         if route and route.scope:
-            if not request[routing.PRINCIPAL].may(route.scope):
-                enough = "read or browse" if route.scope == "browse" else route.scope
-                raise ApiError(403, f"This route needs a token with the scope {enough}.")
+            _authorize(request[routing.PRINCIPAL], route, route.scope)
             await self._wait_for_store()
             if request.method == "GET":
                 return await self._read_from_one_generation(request, handler)
@@ -126,6 +124,14 @@ class Service:
         yield
         await app[routing.AUTHENTICATOR].close()
         self._store.close()
+
+
+def _authorize(caller: Principal, route: Route, scope: str) -> None:
+    if not caller.may(scope):
+        enough = "read or browse" if scope == "browse" else scope
+        raise ApiError(403, f"This route needs a token with the scope {enough}.")
+    if scope == "admin" and caller.namespaces is not None and not route.checks_namespace:
+        raise ApiError(403, "This route reaches every namespace, so it needs a token that is not confined.")
 
 
 def _dialect_of(path: str) -> Dialect:

@@ -12,6 +12,7 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 
 SECRET_ALGORITHM = "HS256"
+NAMESPACES_CLAIM = "wakeline_namespaces"
 
 
 def signing_secret(settings: Settings) -> bytes | None:
@@ -27,7 +28,13 @@ def signing_secret(settings: Settings) -> bytes | None:
         ) from None
 
 
-def issue_token(settings: Settings, scopes: Iterable[str], ttl_seconds: float, subject: str) -> str:
+def issue_token(
+    settings: Settings,
+    scopes: Iterable[str],
+    ttl_seconds: float,
+    subject: str,
+    namespaces: Iterable[str] | None = None,
+) -> str:
     secret = signing_secret(settings)
     if secret is None:
         raise WakelineError("WAKELINE_JWT_SECRET is not set. Set it to the API's secret to sign a token.")
@@ -38,6 +45,8 @@ def issue_token(settings: Settings, scopes: Iterable[str], ttl_seconds: float, s
         "iat": math.floor(now),
         "exp": math.ceil(now + ttl_seconds),
     }
+    if namespaces is not None:
+        claims[NAMESPACES_CLAIM] = list(namespaces)
     if settings.jwt_issuer:
         claims["iss"] = settings.jwt_issuer
     if settings.jwt_audience:

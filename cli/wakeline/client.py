@@ -125,7 +125,7 @@ class ApiClient:
         text += f" ({faults})." if faults else "."
         if status == 401:
             text += " Set WAKELINE_TOKEN to a valid token; `wakeline token` prints one."
-        elif status == 403:
+        elif status == 403 and "scope" in text:
             text += " Set WAKELINE_TOKEN to a token with that scope; see `wakeline token --scope`."
         return ApiError(text, status, body)
 

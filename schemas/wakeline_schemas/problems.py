@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 from wakeline_schemas.limits import MAX_PROBLEMS
 from wakeline_schemas.masking import mask_text
 
-ErrorCode = Literal["NOT_JSON", "NOT_AN_EVENT", "INVALID_EVENT", "TOO_LARGE", "TOO_DEEP", "INTERNAL"]
+ErrorCode = Literal[
+    "NOT_JSON", "NOT_AN_EVENT", "INVALID_EVENT", "TOO_LARGE", "TOO_DEEP", "FORBIDDEN_NAMESPACE", "INTERNAL"
+]
 Path = tuple[str | int, ...]
 
 _LONGEST_PATH_PART = 200

@@ -47,6 +47,11 @@ CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 AllowList = Annotated[CommaList, AfterValidator(_hosts_and_ranges)]
 OptionalText = Annotated[str | None, BeforeValidator(_blank_is_unset)]
 OptionalSecret = Annotated[SecretStr | None, BeforeValidator(_blank_is_unset)]
+_Pattern = Annotated[str, Field(min_length=1)]
+# From a name to its namespace patterns, or to just one.
+NamespaceMap = dict[
+    str, Annotated[tuple[_Pattern, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+]
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 
@@ -58,6 +63,7 @@ class Settings(BaseSettings):
 
     kafka_bootstrap: str = ""
     kafka_topics: CommaList = Field(("openlineage.events",), min_length=1)
+    kafka_topic_namespaces: NamespaceMap = Field(default_factory=dict)
     changes_topic: str = Field("wakeline.changes", pattern=r"^[A-Za-z0-9._-]{0,249}$")
     kafka_group: str = Field("wakeline", min_length=1)
     kafka_session_seconds: int = Field(10, ge=3, le=30)
@@ -91,10 +97,14 @@ class Settings(BaseSettings):
     jwt_audience: OptionalText = None
     jwt_scope_claim: str = "scope"
     jwt_scope_map: dict[str, Scope | list[Scope]] = Field(default_factory=dict)
+    jwt_namespaces_claim: OptionalText = None
+    jwt_namespaces_map: NamespaceMap = Field(default_factory=dict)
 
     webhook_allow: AllowList = ()
 
     aws_keys: OptionalSecret = None
+    aws_write_keys: OptionalSecret = None
+    aws_key_namespaces: NamespaceMap = Field(default_factory=dict)
     datazone_domain: str = Field("dzd_wakeline", pattern=r"^dzd[-_][a-zA-Z0-9_-]{1,36}$")
 
     strict: bool = False
@@ -113,8 +123,25 @@ class Settings(BaseSettings):
         _secrets_by_key_id(pairs)
         return pairs
 
+    @field_validator("aws_write_keys")
+    @classmethod
+    def _write_keys_are_others(cls, pairs: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if _secrets_by_key_id(pairs).keys() & _secrets_by_key_id(info.data.get("aws_keys")).keys():
+            raise ValueError("has an id that WAKELINE_AWS_KEYS has too")
+        return pairs
+
     def aws_secrets(self) -> dict[str, str]:
-        return _secrets_by_key_id(self.aws_keys)
+        return _secrets_by_key_id(self.aws_keys) | _secrets_by_key_id(self.aws_write_keys)
+
+    def aws_scopes(self, key_id: str) -> frozenset[Scope]:
+        return frozenset(("read", "write") if key_id in _secrets_by_key_id(self.aws_keys) else ("write",))
+
+    @field_validator("jwt_namespaces_map")
+    @classmethod
+    def _map_has_a_claim(cls, mapping: NamespaceMap, info: ValidationInfo) -> NamespaceMap:
+        if mapping and not info.data.get("jwt_namespaces_claim"):
+            raise ValueError("it needs WAKELINE_JWT_NAMESPACES_CLAIM, to name the claim that it maps")
+        return mapping
 
     @field_validator("changes_topic")
     @classmethod

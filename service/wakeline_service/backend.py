@@ -45,7 +45,11 @@ class Backend:
         self.set_aside = SetAsideWork(generations, self.folds, self.remover)
         self.pruner = Pruner(store.leases, store.events, self.remover, store.deliveries, store.topic)
         ingestor = partial(
-            Ingestor, BatchWriter(store.writer, generations, self.remover), store.naming, self.retry
+            Ingestor,
+            BatchWriter(store.writer, generations, self.remover),
+            store.naming,
+            self.retry,
+            settings.kafka_topic_namespaces,
         )
         self.ingestor = ingestor(strict=settings.strict)
         # What was processed once stays so, whatever WAKELINE_STRICT says today.

@@ -117,11 +117,16 @@ def no_pause(monkeypatch):
 
 @pytest.mark.parametrize(
     ("held", "allowed"),
-    [("read", {"read"}), ("write", {"write"}), ("admin", {"read", "write", "admin"})],
+    [
+        ("browse", {"browse"}),
+        ("read", {"browse", "read"}),
+        ("write", {"write"}),
+        ("admin", {"browse", "read", "write", "admin"}),
+    ],
 )
-def test_only_admin_includes_other_scopes(held, allowed):
+def test_admin_includes_all_scopes_and_read_includes_browse(held, allowed):
     principal = Principal("ada", frozenset({held}))
-    assert {scope for scope in ("read", "write", "admin") if principal.may(scope)} == allowed
+    assert {scope for scope in ("browse", "read", "write", "admin") if principal.may(scope)} == allowed
 
 
 @pytest.mark.parametrize(
@@ -372,3 +377,27 @@ async def test_tokens_are_undecided_until_the_provider_first_answers(authenticat
     assert "hunter2" not in str(logs)
     provider.fault = None
     assert (await checker.authenticate(provider_token())).may("read")
+
+
+GROUPS = {"jwt_namespaces_claim": "org.groups"}
+MAPPED = GROUPS | {"jwt_namespaces_map": {"A": ["team-a*", "shared"], "Platform": "*"}}
+
+
+@pytest.mark.parametrize(
+    ("values", "content", "of_provider", "of_own"),
+    [
+        ({}, {"namespaces": ["unrelated"]}, None, None),
+        ({}, {"wakeline_namespaces": ["a b"]}, ("a b",), ("a b",)),
+        ({}, {"wakeline_namespaces": 7}, (), ()),
+        (GROUPS, {"org": {"groups": "a* b"}}, ("a*", "b"), ("a*", "b")),
+        (GROUPS, {}, (), None),
+        (MAPPED, {"org": {"groups": ["A", "*"]}}, ("team-a*", "shared"), ("team-a*", "shared")),
+        (MAPPED, {"org": {"groups": ["A", "Platform"]}}, None, None),
+        (MAPPED, {"org": {"groups": ["B"]}}, (), ()),
+        (MAPPED, {"wakeline_namespaces": ["b"]}, (), ("b",)),
+    ],
+)
+async def test_namespaces_come_from_the_claim(authenticator, provider, values, content, of_provider, of_own):
+    checker = authenticator(jwt_secret=SECRET, jwks_url=provider.url, **values)
+    assert (await checker.authenticate(provider_token(**content))).namespaces == of_provider
+    assert (await checker.authenticate(own_token(**content))).namespaces == of_own

@@ -9,6 +9,7 @@ import structlog
 from aiokafka.errors import KafkaError
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
+from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.limits import BATCH_BYTES, BATCH_EVENTS
 from wakeline_schemas.settings import Settings
 from wakeline_service.ingest.ingestor import Ingestor
@@ -39,6 +40,11 @@ class KafkaLoop:
         reporter: Reporter,
         database_readiness: Callable[[], Awaitable[str]],
     ) -> None:
+        # With a mistyped name, the topic that was meant would not be confined.
+        if unread := sorted(settings.kafka_topic_namespaces.keys() - set(settings.kafka_topics)):
+            raise WakelineError(
+                f"WAKELINE_KAFKA_TOPIC_NAMESPACES names {unread[0]}, which is not in WAKELINE_KAFKA_TOPICS."
+            )
         self._settings = settings
         self._options = connection_options(settings)
         self._ingestor = ingestor

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from wakeline_schemas.confinement import Patterns
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import Key, public_id
 from wakeline_schemas.patches import PatchDoesNotApplyError, patched
@@ -123,7 +124,9 @@ class ReplayLoop:
         """`raws` holds the bytes to run, each beside the event that they stand for."""
         if not raws:
             return []
-        arrivals = await self.ingestor.parse([Message(raw, sender=replay.created_by) for _, raw in raws])
+        arrivals = await self.ingestor.parse(
+            [Message(raw, None, replay.created_by, self._confinement(original)) for original, raw in raws]
+        )
         statuses = await self.store.events.statuses([arrival.parsed.key for arrival in arrivals])
         failures = {arrival.parsed.key: arrival.parsed.failure for arrival in arrivals}
         pairs = [(original, arrival) for (original, _), arrival in zip(raws, arrivals, strict=True)]
@@ -150,6 +153,12 @@ class ReplayLoop:
             elif corrected:
                 outcomes.append(Outcome(original.key, corrected, obstacle=_ERASED))
         return outcomes
+
+    def _confinement(self, event: StoredEvent) -> Patterns | None:
+        """Today's setting for its topic, or else what held when it failed."""
+        if event.status == "processed":
+            return None
+        return self.ingestor.confinement(event.origin, event.confined_to)
 
 
 def _is_worth_writing(original: StoredEvent, arrival: Arrival, statuses: dict[Key, str]) -> bool:

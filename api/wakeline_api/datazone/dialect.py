@@ -11,8 +11,7 @@ from wakeline_api.datazone.events import MAX_BODY_BYTES, PREFIX, get_event, list
 from wakeline_api.errors import ApiError
 from wakeline_api.inputs import hash_body
 from wakeline_api.routing import SETTINGS, Dialect, by_bearer_token
-
-_KEY_SCOPES = frozenset({"read", "write"})
+from wakeline_schemas.confinement import confinement_to
 
 
 async def _by_signature_or_token(request: web.Request) -> Principal:
@@ -25,8 +24,10 @@ async def _by_signature_or_token(request: web.Request) -> Principal:
     signature = sigv4.parse_authorization(header)
     body_hash = await hash_body(request, MAX_BODY_BYTES)
     received = sigv4.Received(request.method, request.raw_path, request.headers.items(), body_hash)
-    sigv4.verify(signature, received, request.app[SETTINGS].aws_secrets(), datetime.now(UTC))
-    return Principal(signature.key_id, _KEY_SCOPES)
+    settings, key_id = request.app[SETTINGS], signature.key_id
+    sigv4.verify(signature, received, settings.aws_secrets(), datetime.now(UTC))
+    namespaces = confinement_to(settings.aws_key_namespaces.get(key_id, ["*"]))
+    return Principal(key_id, settings.aws_scopes(key_id), namespaces)
 
 
 DATAZONE = Dialect(

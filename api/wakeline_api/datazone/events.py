@@ -94,7 +94,7 @@ async def post_event(request: web.Request) -> web.Response:
         raise invalid([Problem("Client-Token", "must be 1 to 128 characters from ! to ~")], "header")
     if not (body := await read_body(request, MAX_BODY_BYTES)):
         raise ApiError(400, "The body is empty. Send one OpenLineage event.")
-    [receipt] = await request.app[INTAKE].accept([body], request[PRINCIPAL].subject, fail_at_once=False)
+    [receipt] = await request.app[INTAKE].accept([body], request[PRINCIPAL], fail_at_once=False)
     key = parse_event_id(receipt.id)
     assert key is not None
     return json_reply(DataZoneReceipt(id=datazone_id(key), domainId=domain), headers=request_id_header())

@@ -1,6 +1,6 @@
 """Tells a client what its token may do."""
 
-from typing import get_args
+from typing import NotRequired, get_args
 
 from aiohttp import web
 from typing_extensions import TypedDict
@@ -13,11 +13,15 @@ from wakeline_schemas.settings import Scope
 class Caller(TypedDict):
     subject: str
     scopes: list[Scope]
+    namespaces: NotRequired[list[str]]
 
 
 @Route("GET", f"{PREFIX}/me", "browse", Caller)
 async def get_caller(request: web.Request) -> web.Response:
-    """The token's subject, and every scope that it grants."""
+    """The token's subject, every scope that it grants, and its namespaces if it is confined."""
     principal = request[PRINCIPAL]
     scopes = [scope for scope in get_args(Scope) if principal.may(scope)]
-    return json_reply(Caller(subject=principal.subject, scopes=scopes))
+    caller = Caller(subject=principal.subject, scopes=scopes)
+    if principal.namespaces is not None:
+        caller["namespaces"] = list(principal.namespaces)
+    return json_reply(caller)

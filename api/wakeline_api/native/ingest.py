@@ -50,7 +50,7 @@ def _split(body: bytes) -> list[bytes]:
 
 
 async def _accept(request: web.Request, raws: list[bytes]) -> list[Receipt]:
-    return await request.app[INTAKE].accept(raws, request[PRINCIPAL].subject)
+    return await request.app[INTAKE].accept(raws, request[PRINCIPAL])
 
 
 def _batch_reply(receipts: list[Receipt]) -> web.Response:

@@ -42,7 +42,7 @@ async def erase_event(request: web.Request) -> web.Response:
     return web.Response(status=204)
 
 
-@Route("POST", f"{PREFIX}/assets/{{id}}/retire", "admin", Accepted, statuses=(202,))
+@Route("POST", f"{PREFIX}/assets/{{id}}/retire", "admin", Accepted, statuses=(202,), checks_namespace=True)
 async def retire_asset(request: web.Request) -> web.Response:
     """Take a job or dataset out of current lineage until an event names it again.
 
@@ -54,8 +54,8 @@ async def retire_asset(request: web.Request) -> web.Response:
     _, rules = await store.naming.read()
     if NameRewriter(rules)(asset.type, asset.namespace, asset.name) != (asset.namespace, asset.name):
         raise ApiError(409, "The naming rules rename or ignore this asset. Run `wakeline rebuild` first.")
-    subject = request[PRINCIPAL].subject
-    [receipt] = await request.app[INTAKE].accept([_retirement(asset, subject)], subject)
+    caller = request[PRINCIPAL]
+    [receipt] = await request.app[INTAKE].accept([_retirement(asset, caller.subject)], caller)
     event, status = parse_event_id(receipt.id) or b"", receipt.status
     for _ in range(_RETIRE_WAIT_ROUNDS):
         if status != "pending":

@@ -86,7 +86,7 @@ def _print_causes(page: dict[str, Any]) -> None:
 
 def _next_command(cause: dict[str, Any]) -> str:
     """Selects exactly this cause."""
-    if cause["errorCode"] in ("NOT_JSON", "NOT_AN_EVENT", "TOO_DEEP"):
+    if cause["errorCode"] in ("NOT_JSON", "NOT_AN_EVENT", "TOO_DEEP", "FORBIDDEN_NAMESPACE"):
         return f"wakeline events get {cause['sampleIds'][0]} --raw"
     words = ["wakeline", "replay", "--error-code", cause["errorCode"]]
     for name, value in (("error-path", cause["path"]), ("producer", cause["producer"])):

@@ -64,6 +64,11 @@ def read_header(value: Any) -> Header:
     return header
 
 
+def read_dataset_namespace(value: Any) -> str | None:
+    namespace = _text(value["dataset"], "namespace") if kind_of(value) is DatasetEvent else None
+    return namespace and clean_namespace(namespace)
+
+
 def skim_header(raw: bytes) -> Header:
     """The header of a message that is too large or too deep to load whole."""
     try:

@@ -26,3 +26,4 @@ class ParsedEvent(msgspec.Struct, gc=False):
     parent: Parent | None = None
     rename: Rename | None = None  # the naming rules that it was derived under
     trace: str | None = None  # where a bug of ours struck, for the log
+    dataset_namespace: str | None = None  # of a DatasetEvent

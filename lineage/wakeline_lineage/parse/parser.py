@@ -11,7 +11,7 @@ from wakeline_lineage.building.builder import Rename
 from wakeline_lineage.building.fields import LineageFields
 from wakeline_lineage.building.reading import Reader, RunReader, check_length
 from wakeline_lineage.parse.deriving import Derived, derive
-from wakeline_lineage.parse.header import Header, read_header, skim_header
+from wakeline_lineage.parse.header import Header, read_dataset_namespace, read_header, skim_header
 from wakeline_lineage.parse.lineage_fields import lineage_fields_of
 from wakeline_lineage.parse.messages import is_overlong_array
 from wakeline_lineage.parse.parsed import ParsedEvent, PayloadForm
@@ -62,7 +62,7 @@ class EventParser:
                 parsed.failure = failure_of("TOO_LARGE", [error.problem])
             except Exception as error:
                 parsed.failure, parsed.trace = internal_failure(error)
-            parsed.header = read_header(value)
+            parsed.header, parsed.dataset_namespace = read_header(value), read_dataset_namespace(value)
         return parsed
 
     def _examine(self, parsed: ParsedEvent, value: Any, now: int) -> None:

@@ -1,10 +1,14 @@
 """Takes messages, from Kafka or anywhere else, to stored events."""
 
+from collections.abc import Mapping
+
 import msgspec
 import structlog
 
 from wakeline_lineage.names.rewriter import NameRewriter
+from wakeline_lineage.parse.confining import confined
 from wakeline_lineage.parse.parser import EventParser, internal_failure
+from wakeline_schemas.confinement import Patterns, confinement_to
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import event_id
 from wakeline_schemas.problems import Failure
@@ -26,13 +30,23 @@ class Message(msgspec.Struct, gc=False):
     raw: bytes
     origin: Document | None = None
     sender: str = "kafka"
+    confined_to: Patterns | None = None  # unless the settings name its topic
 
 
 class Ingestor:
-    def __init__(self, writer: BatchWriter, naming: Naming, retry: DatabaseRetry, *, strict: bool) -> None:
+    def __init__(
+        self,
+        writer: BatchWriter,
+        naming: Naming,
+        retry: DatabaseRetry,
+        topics: Mapping[str, Patterns],
+        *,
+        strict: bool,
+    ) -> None:
         self.writer = writer
         self.retry = retry
         self._naming = naming
+        self._topics = {topic: confinement_to(patterns) for topic, patterns in topics.items()}
         self._strict = strict
         self._parser = EventParser(strict=strict)
         self._has_read_rules = False
@@ -46,10 +60,15 @@ class Ingestor:
         if messages and not self._has_read_rules:  # or the first batches would be parsed twice
             await self.retry.until_stored(self._read_rules)
         moment = now()
-        return [
-            Arrival(self._parser.parse(message.raw, moment), message.origin, message.sender)
-            async for message in in_slices(messages)
-        ]
+        return [self._arrival(message, moment) async for message in in_slices(messages)]
+
+    def confinement(self, origin: Document | None, otherwise: Patterns | None) -> Patterns | None:
+        return self._topics.get(origin["topic"], otherwise) if origin and self._topics else otherwise
+
+    def _arrival(self, message: Message, moment: int) -> Arrival:
+        patterns = self.confinement(message.origin, message.confined_to)
+        parsed = confined(self._parser.parse(message.raw, moment), patterns)
+        return Arrival(parsed, message.origin, message.sender, confined_to=patterns)
 
     async def write(self, arrivals: list[Arrival]) -> list[Arrival]:
         """Return only when every event is durable, as each was stored."""

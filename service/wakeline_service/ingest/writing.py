@@ -33,7 +33,9 @@ class BatchWriter:
         """Store a batch. False means that `state` went stale meanwhile, and the batch must be repeated."""
         first_copies: dict[Key, Arrival] = {}
         for arrival in arrivals:
-            first_copies.setdefault(arrival.parsed.key, arrival)
+            first = first_copies.setdefault(arrival.parsed.key, arrival)
+            if first.parsed.failure and not arrival.parsed.failure:  # the first came by a confined topic
+                first_copies[arrival.parsed.key] = arrival
         known = await self._look_up(first_copies, state)
         parsed_events = [arrival.parsed for arrival in first_copies.values()]
         rejections = [

@@ -10,6 +10,7 @@ from wakeline_lineage.parse.header import Header
 from wakeline_lineage.parse.parsed import ParsedEvent, PayloadForm
 from wakeline_lineage.rules.occurrence import is_misdated
 from wakeline_schemas import jsontext
+from wakeline_schemas.confinement import Patterns
 from wakeline_schemas.event_filters import FILTERS
 from wakeline_schemas.ids import Key, short_key
 from wakeline_schemas.problems import Failure, Problem
@@ -21,7 +22,7 @@ from wakeline_store.mongo.paging import filter_index, sparse_index
 
 STATUSES = ["failed", "pending", "processed"]
 _HEADER_FIELDS = {field: to_camel(field) for field in Header.__struct_fields__ if field != "event_time"}
-FAILURE_FIELDS = ["errorCode", "errorPath", "error", "resolved", "dismissed"]
+FAILURE_FIELDS = ["errorCode", "errorPath", "error", "resolved", "dismissed", "confinedTo"]
 
 
 class Correction(NamedTuple):
@@ -34,6 +35,7 @@ class Arrival(msgspec.Struct, gc=False):
     origin: Document | None = None  # topic, partition and offset
     sender: str = "kafka"
     correction: Correction | None = None
+    confined_to: Patterns | None = None
 
 
 class Dismissal(msgspec.Struct):
@@ -64,6 +66,7 @@ class StoredEvent(msgspec.Struct, kw_only=True, rename="camel"):
     replay_of: Key | None = None
     dismissed: Dismissal | None = None
     attempts: list[ReplayAttempt] = []
+    confined_to: Patterns | None = None  # kept with a failure, so that no replay gets around it
     header: Header
     failure: Failure | None = None
     warnings: list[Problem] = []
@@ -107,6 +110,8 @@ def new_row(arrival: Arrival, now: int) -> Document:
         row["origin"] = arrival.origin
     else:
         row["sender"] = stored(arrival.sender)
+    if parsed.failure and arrival.confined_to is not None:
+        row["confinedTo"] = jsontext.dumps(arrival.confined_to)
     if arrival.correction:
         row["replayOf"], row["madeBy"] = arrival.correction
     return row
@@ -149,6 +154,7 @@ def stored_event(row: Document, generation: int) -> StoredEvent:
         "claimedUntil": row.get("claimableAt") if "claim" in row else None,
         "failure": failure_of_row(row) if row["status"] == "failed" else None,
         "warnings": jsontext.loads(row.get("warnings", b"[]")),
+        "confinedTo": jsontext.loads(row["confinedTo"]) if "confinedTo" in row else None,
         "structure": row.get(structure_field(generation)),
     }
     return loaded(row | derived, StoredEvent)

@@ -6,7 +6,15 @@ import { field, select } from "../../lib/widgets.js";
 
 const ANY = ["", "Any"];
 const YES_OR_NO = [ANY, ["false", "No"], ["true", "Yes"]];
-const ERROR_CODES = ["INVALID_EVENT", "NOT_JSON", "NOT_AN_EVENT", "TOO_LARGE", "TOO_DEEP", "INTERNAL"];
+const ERROR_CODES = [
+  "INVALID_EVENT",
+  "NOT_JSON",
+  "NOT_AN_EVENT",
+  "TOO_LARGE",
+  "TOO_DEEP",
+  "FORBIDDEN_NAMESPACE",
+  "INTERNAL",
+];
 
 // A name, a label, and the choices or a placeholder.
 const USUAL = [
