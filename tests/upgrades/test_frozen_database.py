@@ -48,8 +48,25 @@ def without_corrections(deployment, path, reply):
     return reply
 
 
+def with_deeper_failures(answer, runs):
+    """Format 4 counted only a run's own children in `failedChildren`. `runs` are the frozen ones."""
+    if isinstance(answer, list):
+        return [with_deeper_failures(each, runs) for each in answer]
+    if not isinstance(answer, dict):
+        return answer
+    corrected = {key: with_deeper_failures(value, runs) for key, value in answer.items()}
+    if "failedChildren" in answer:
+        children = [run for run in runs if run["parentRunId"] == answer["runId"]]
+        corrected["failedChildren"] += sum(
+            run["failedChildren"] for run in with_deeper_failures(children, runs)
+        )
+    return corrected
+
+
 def assert_frozen_answers(deployment, frozen, answers):
     assert answers
+    if frozen.version == 4:
+        answers = with_deeper_failures(answers, frozen.answers["runs?limit=1000"]["runs"])
     for path, answer in answers.items():
         reply = deployment.get(path)
         if frozen.version < 4:
