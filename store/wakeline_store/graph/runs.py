@@ -132,11 +132,6 @@ class Runs(StateCollection[Run]):
             _failures({parent}, known), limit=limit, hint="failures", maxTimeMS=QUERY_TIMEOUT_MS
         )
 
-    async def of_job_under(self, job: Key, parent: str, since: int, limit: int) -> list[Run]:
-        """Those with an event from `since` on."""
-        match = {"parentRunId": stored(parent), "subject": job, "last": {"$gte": start_of(since)}}
-        return await self._find(match, limit=limit, hint=_BY_PARENT)
-
     async def _top_of_each(self, match: Document, each: str, by: str, session: Session | None) -> list[Run]:
         pipeline: list[Document] = [
             {"$match": match},
