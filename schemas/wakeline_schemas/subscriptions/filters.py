@@ -208,7 +208,7 @@ _KINDS = (
     RuleKind(
         BY_KIND,
         "Kind of change",
-        "A listed thing happened.",
+        "The change is of a listed kind.",
         "matchAnyChangeKind",
         "changeKindList",
         _change_kinds,

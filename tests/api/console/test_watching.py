@@ -115,6 +115,17 @@ def test_watching_a_table_reports_what_goes_wrong_upstream(page, stack, receiver
     assert len(receiver.requests) == 4
 
 
+def test_watching_a_job_reports_its_failed_run(page, stack, receiver):
+    [job] = stack.get("assets", name="total")["assets"]
+    page.goto(f"/#/jobs/{job['id']}")
+    page.get_by_role("link", name="Watch").click()
+    page.get_by_label("Endpoint").fill(receiver.url)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("watch total")
+    post_events(stack, [run_event(name, "FAIL", time=now()) for name in ("unrelated", "total")])
+    assert receiver.wait_for(1).json["entityFullyQualifiedName"].endswith(".total")
+
+
 def test_a_saved_subscription_is_edited_tested_paused_and_deleted(page, stack, receiver):
     page.expected_statuses.add(400)
     config = {"secretKey": "key", "headers": {"X-Team": "data"}, "queryParams": {"token": "t"}}

@@ -8,7 +8,7 @@ import { keepFresh, keepingPlace } from "../../lib/refreshing.js";
 import { href, navigate } from "../../lib/router.js";
 import { counted, facts, number, pageHead, panel, table, time } from "../../lib/widgets.js";
 import { countsOf, patch, resourceOf, statusBadge, SUBSCRIPTIONS, tryDestinations, worstStatus } from "./status.js";
-import { changeOf, entityOf, valueLabels, warningNotices } from "./words.js";
+import { changeOf, changesTable, entityOf, valueLabels, warningNotices } from "./words.js";
 
 const PAGE_SIZE = 25;
 
@@ -78,12 +78,12 @@ function body(subscription, counts, failures, sent, params, showValue) {
     ["Reason", ({ reason }) => reason],
   ];
 
-  function paged(columns, rows, name, whenEmpty) {
+  function paged(draw, rows, name, whenEmpty) {
     const offset = Number(params.get(name) ?? 0);
     if (!rows.length && !offset) return empty(...whenEmpty);
     const turn = (label, to) => h("a", { class: "button", href: href(["subscriptions", id], { ...Object.fromEntries(params), [name]: to }) }, label);
     const turns = [offset > 0 && turn("Newer", Math.max(0, offset - PAGE_SIZE)), rows.length > PAGE_SIZE && turn("Older", offset + PAGE_SIZE)];
-    return [table(columns, rows.slice(0, PAGE_SIZE)), turns.some(Boolean) && h("div", { class: "pager row" }, turns)];
+    return [draw(rows.slice(0, PAGE_SIZE)), turns.some(Boolean) && h("div", { class: "pager row" }, turns)];
   }
 
   const delivery = [
@@ -101,8 +101,8 @@ function body(subscription, counts, failures, sent, params, showValue) {
       panel("Filters", facts([["About", resourceOf(subscription)], ...rulesOf(subscription, showValue)])),
     ),
     panel("Destinations", table(DESTINATION_COLUMNS, destinations)),
-    panel("Failed deliveries", paged(failureColumns, failures, "offset", ["No failed deliveries", "An event is listed here once its retries are used up."])),
-    panel("Sent", paged(SENT_COLUMNS, sent, "sent", ["Nothing to list", "A change is listed here once every destination has taken it, until it is pruned from the log."])),
+    panel("Failed deliveries", paged((rows) => table(failureColumns, rows), failures, "offset", ["No failed deliveries", "An event is listed here once its retries are used up."])),
+    panel("Sent", paged(changesTable, sent, "sent", ["Nothing to list", "A change is listed here once every destination has taken it, until it is pruned from the log."])),
   ];
 }
 
@@ -126,10 +126,4 @@ const DESTINATION_COLUMNS = [
   ],
   ["Next retry (UTC)", ({ statusDetails }) => time(statusDetails.nextRetryAt ?? statusDetails.nextAttempt), "tight"],
   ["Last sent (UTC)", ({ statusDetails }) => time(statusDetails.lastSuccessfulAt), "tight"],
-];
-
-const SENT_COLUMNS = [
-  ["Changed (UTC)", ({ timestamp }) => time(timestamp), "tight"],
-  ["Change", changeOf],
-  ["Of", entityOf],
 ];

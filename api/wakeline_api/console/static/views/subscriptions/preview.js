@@ -3,17 +3,11 @@
 import { send } from "../../lib/api.js";
 import { fill, h, loading, notice } from "../../lib/dom.js";
 import { trials } from "../../lib/trial.js";
-import { counted, number, table, time } from "../../lib/widgets.js";
+import { counted, number } from "../../lib/widgets.js";
 import { SUBSCRIPTIONS } from "./status.js";
-import { changeOf, entityOf, warningNotices } from "./words.js";
+import { changesTable, warningNotices } from "./words.js";
 
 const TYPING_PAUSE_MS = 400;
-
-const COLUMNS = [
-  ["Time (UTC)", ({ timestamp }) => time(timestamp), "tight"],
-  ["Change", changeOf],
-  ["Of", entityOf],
-];
 
 /** Follows the controls in `inputs`. `selection` gives their alert type, resources and input. */
 export function preview(inputs, selection, rules, signal) {
@@ -47,7 +41,7 @@ export function preview(inputs, selection, rules, signal) {
     return [
       warningNotices(warnings, rules.titleOf),
       h("p", null, h("strong", null, summary), " ", h("span", { class: "muted" }, remarks.filter(Boolean).join(" "))),
-      data.length > 0 && table(COLUMNS, data),
+      data.length > 0 && changesTable(data),
     ];
   }
 

@@ -3,7 +3,7 @@
 import { get } from "../../lib/api.js";
 import { fill, h, notice } from "../../lib/dom.js";
 import { assetLink } from "../../lib/links.js";
-import { badge } from "../../lib/widgets.js";
+import { badge, table, time } from "../../lib/widgets.js";
 
 /** By argument: the values to choose from, each with its label. */
 export const CHOICES = {
@@ -71,4 +71,16 @@ export function entityOf(event) {
   const whole = h("pre", { class: "change-event" }, JSON.stringify(event, null, 2));
   const name = h("summary", { title: event.entityFullyQualifiedName }, JSON.parse(event.entity).name ?? event.entityFullyQualifiedName);
   return h("details", null, name, whole);
+}
+
+const CHANGE_COLUMNS = [
+  ["Changed (UTC)", ({ timestamp }) => time(timestamp), "tight"],
+  ["Change", changeOf],
+  ["Of", entityOf],
+];
+
+export function changesTable(events) {
+  const element = table(CHANGE_COLUMNS, events);
+  element.querySelector("table").classList.add("wide"); // a phone has no room for a name beside the other two
+  return element;
 }
