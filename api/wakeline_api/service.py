@@ -8,7 +8,9 @@ from aiohttp import web
 from aiohttp.typedefs import Middleware
 
 from wakeline_api import probes, routing
+from wakeline_api.access_log import log_requests
 from wakeline_api.allowance import Allowances
+from wakeline_api.auditing import audited, is_audited
 from wakeline_api.auth import Authenticator, Principal
 from wakeline_api.console.serving import add_console
 from wakeline_api.datazone.dialect import DATAZONE
@@ -39,6 +41,8 @@ class Service:
         self._allowances = Allowances(settings)
         self._routes: dict[web.AbstractRoute, tuple[Dialect, Route]] = {}
         self.app = web.Application(middlewares=[count_requests, self._guard()])
+        if settings.access_log:
+            self.app.middlewares.insert(0, log_requests)
         self.app[routing.SETTINGS], self.app[routing.STORE] = settings, self._store
         self.app[routing.FOLDS], self.app[routing.REMOVER] = backend.folds, backend.remover
         self.app[routing.GRAPH_CACHE] = backend.graph_cache
@@ -90,6 +94,8 @@ class Service:
             await self._wait_for_store()
             if request.method == "GET":
                 return await self._read_from_one_generation(request, handler)
+            if is_audited(route):
+                return await audited(request, handler, route)
         return await handler(request)
 
     async def _read_from_one_generation(self, request: web.Request, handler: Handler) -> web.StreamResponse:

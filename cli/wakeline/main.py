@@ -47,6 +47,7 @@ _add(app, "failures:failures", "replay:replay", "export:export", "status:status"
 _add(app, "health:health", "health:why", "impact:impact", "health:history", "impact:exposure")
 _add(app, "problems:problems", "search:search", "check:check", "mcp:mcp")
 _add(app, "upkeep:rebuild", "upkeep:prune", "rules:rules", "upkeep:retire", "migrate:migrate")
+_add(app, "audit:audit")
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
 _add(events_app, "events:list_events", name="list")

@@ -5,7 +5,7 @@ Inside wakeline an id is a 16-byte key; the API shows it as text with a prefix.
 
 import re
 from hashlib import sha256
-from typing import Literal
+from typing import Literal, get_args
 
 Key = bytes
 KeyKind = Literal["asset", "relation", "run", "replay"]
@@ -50,6 +50,13 @@ def run_key(job: Key, run_id: str) -> Key:
 
 def is_uuid(text: str) -> bool:
     return _UUID.fullmatch(text) is not None
+
+
+def is_id(text: str) -> bool:
+    """Whether it has the form of an id that wakeline gives out."""
+    return is_uuid(text.removeprefix("evt-")) or any(
+        parse_public_id(kind, text) for kind in get_args(KeyKind)
+    )
 
 
 def comparable_run_id(run_id: str) -> str:

@@ -113,6 +113,7 @@ class Settings(BaseSettings):
         Annotated[float, Field(gt=0, le=100_000)] | None, BeforeValidator(_blank_is_unset)
     ] = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    access_log: bool = False
 
     url: str = "http://127.0.0.1:8080"
     token: OptionalSecret = None

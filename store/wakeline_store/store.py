@@ -6,6 +6,7 @@ import structlog
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
+from wakeline_store.audit import AuditLog
 from wakeline_store.changes.log import ChangeLog
 from wakeline_store.changes.progress import Deliveries
 from wakeline_store.changes.subscriptions import Subscriptions
@@ -60,6 +61,7 @@ class Store:
         self.counts = EventCounts(self.database)
         self.activity = Activity(self.database)
         self.offsets = Offsets(self.database)
+        self.audit = AuditLog(self.database)
         self.is_open = False
         self._is_disk_full = False  # as the last attempt to open it found
         self.conversion = Conversion(self.database)
@@ -81,6 +83,7 @@ class Store:
         await self.subscriptions.create_indexes()
         await self.deliveries.outcomes.create_indexes()
         await self.replays.create_indexes()
+        await self.audit.create_indexes()
         await self.generations.create_indexes(state.generation)
         if state.building is not None:  # an older release may have begun it
             await self.generations.get(state.building).history.create_indexes()

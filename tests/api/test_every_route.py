@@ -114,6 +114,7 @@ async def test_every_route_but_the_public_ones_demands_a_token_with_its_scope(ap
         needed = POSTS.get(path, "admin")
         if method == "GET":
             needed = "read" if PAYLOADS.search(path) else "browse"
+            needed = "admin" if path.endswith("/audit") else needed
         enough = {needed, "admin", "read" if needed == "browse" else needed}
         others = [scope for scope in get_args(Scope) if scope not in enough]
         refusals = [status(method, path, scopes) for scopes in (None, [], others)]

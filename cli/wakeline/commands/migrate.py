@@ -14,10 +14,10 @@ async def migrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Convert an older format and create missing indexes. Safe to interrupt and to repeat."""
-    from wakeline.direct import unopened_backend
+    from wakeline.direct import audited, unopened_backend
     from wakeline_store import migration
 
-    async with unopened_backend() as backend:
+    async with unopened_backend() as backend, audited(backend, "migrate", {"shard": shard}):
         result = await migration.migrate(backend.store, backend.open, shard)
     lines = [f"Created the index {name}." for name in result.created_indexes]
     if result.sharded:

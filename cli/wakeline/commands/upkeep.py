@@ -1,6 +1,7 @@
 """`wakeline rebuild`, `prune`, `retire` and `events delete`."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import quote
@@ -22,10 +23,10 @@ async def rebuild(
     as_json: JsonFlag = False,
 ) -> None:
     """Derive everything again from the stored events. Ingest and queries go on meanwhile."""
-    from wakeline.direct import open_backend
+    from wakeline.direct import audited, open_backend
     from wakeline_tools.progress import progress_bar
 
-    async with open_backend() as backend:
+    async with open_backend() as backend, audited(backend, "rebuild", {"abandon": abandon}):
         if abandon:
             await backend.rebuilder.abandon()
             print_result(as_json, {"rebuilding": False}, "No rebuild is under way now.")
@@ -46,15 +47,19 @@ async def prune(
     as_json: JsonFlag = False,
 ) -> None:
     """Remove old runs. Unresolved failures, and all that today's graph rests on, are kept."""
-    from wakeline.direct import open_backend
+    from wakeline.direct import audited, open_backend
+    from wakeline_schemas.audit import Details
     from wakeline_schemas.times import format_time
     from wakeline_tools.progress import progress_bar
 
     limit = _time_limit(before)
     async with open_backend() as backend:
         older = await backend.store.events.count_finished_before(limit)
-        with progress_bar("Pruning", older) as advance:
-            pruned = await backend.pruner.prune(limit, advance, dry_run=dry_run)
+        details: Details = {"before": format_time(limit)}
+        async with nullcontext() if dry_run else audited(backend, "prune", details):
+            with progress_bar("Pruning", older) as advance:
+                pruned = await backend.pruner.prune(limit, advance, dry_run=dry_run)
+            details["removed"] = pruned.events
     kept, verb = max(older - pruned.events, 0), "Would remove" if dry_run else "Removed"
     lines = [
         f"{verb} {counted(pruned.events, 'event')} ({counted(pruned.runs, 'whole run')})"

@@ -66,7 +66,7 @@ def read_header(value: Any) -> Header:
 
 def read_dataset_namespace(value: Any) -> str | None:
     namespace = _text(value["dataset"], "namespace") if kind_of(value) is DatasetEvent else None
-    return namespace and clean_namespace(namespace)
+    return namespace and mask_namespace(namespace)
 
 
 def skim_header(raw: bytes) -> Header:

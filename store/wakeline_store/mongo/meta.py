@@ -48,9 +48,12 @@ class Meta:
         self.collection = database["meta"]
         self.last_seen_generation = 0
 
-    async def initialize(self) -> State:
+    async def refuse_newer_format(self) -> None:
         if stored_format := await self.collection.find_one({"_id": "format"}):
             _check_format(stored_format["version"])
+
+    async def initialize(self) -> State:
+        await self.refuse_newer_format()
         digest, text = stored_form(rules_of_new_database())
         naming = {"rules": digest, "rulesText": text, "builtWith": build_inputs(digest)}
         initial: list[Document] = [
