@@ -54,6 +54,7 @@ class Route:
     bytes_media_type: str = "application/octet-stream"  # of a reply that is `bytes`
     also_as: str | None = None  # the media type of a reply that a parameter may ask for instead
     checks_namespace: bool = False  # an admin route that does not is closed to a confined token
+    from_producer: bool = False  # its clients wait only a few seconds for the reply
 
     def __call__(self, handler: Callable[..., Awaitable[web.StreamResponse]]) -> Self:
         self.handler, self._parameters = handler, inspect.get_annotations(handler)

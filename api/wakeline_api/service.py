@@ -30,7 +30,7 @@ from wakeline_store.mongo.connection import is_unreachable
 # The first whose prefix fits a path answers for it.
 DIALECTS = [NATIVE, OPENMETADATA, MATILLION, DATAZONE, probes.PROBES]
 
-_STARTUP_WAIT_SECONDS = 5
+_STARTUP_WAIT_SECONDS = 3  # within a producer's patience
 
 
 class Service:
@@ -75,7 +75,9 @@ class Service:
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             dialect, route = self._routes.get(request.match_info.route) or (_dialect_of(request.path), None)
             try:
-                return await self._allowances.run(request, self._answer(request, handler, dialect, route))
+                answering = self._answer(request, handler, dialect, route)
+                from_producer = route is not None and route.from_producer
+                return await self._allowances.run(request, answering, from_producer=from_producer)
             except Exception as error:
                 if request.writer.output_size:
                     raise  # a streamed reply has begun, and only a broken connection can tell

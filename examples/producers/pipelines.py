@@ -40,7 +40,7 @@ def kafka_transport(bootstrap: str, topic: str) -> Transport:
 
 
 def http_transport(url: str, token: str) -> Transport:
-    return {"type": "http", "url": url, "auth": {"type": "api_key", "apiKey": token}}
+    return {"type": "http", "url": url, "timeout": 30, "auth": {"type": "api_key", "apiKey": token}}
 
 
 class Pipelines:
@@ -114,7 +114,7 @@ class Pipelines:
         transport = self._transport
         if transport["type"] == "http":
             auth = {f"auth.{key}": value for key, value in transport["auth"].items()}
-            return {"type": "http", "url": transport["url"]} | auth
+            return {"type": "http", "url": transport["url"], "timeoutInMillis": 30_000} | auth
         return {
             "type": "kafka",
             "topicName": transport["topic"],

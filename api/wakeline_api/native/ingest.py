@@ -15,7 +15,7 @@ from wakeline_schemas.openlineage import Event
 from wakeline_schemas.records import Accepted, BatchFailure, BatchReply
 
 
-@Route("POST", "/api/v1/lineage", "write", Accepted | BatchReply, body=Event)
+@Route("POST", "/api/v1/lineage", "write", Accepted | BatchReply, body=Event, from_producer=True)
 async def post_event(request: web.Request) -> web.Response:
     """Store one event durably. An invalid one is stored as failed, and answered with 400 and its id.
 
