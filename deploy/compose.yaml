@@ -47,6 +47,9 @@ services:
   mongodb:
     image: mongo:8.0
     command: [--replSet, rs0, --bind_ip_all, --wiredTigerCacheSizeGB, "1"]
+    environment:
+      # The image sets 0, with which MongoDB 8 crashes on Linux 6.19 to 7.0.13 (SERVER-121912).
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
     restart: unless-stopped
     volumes: ["mongodb:/data/db"]
     healthcheck:

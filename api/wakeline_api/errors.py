@@ -12,7 +12,14 @@ from wakeline_api.jwks import KeysUnavailable
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.problems import Problem
 from wakeline_schemas.records import Candidate
-from wakeline_store.mongo.connection import describe, is_disk_full, is_passing, is_slow_query, is_unreachable
+from wakeline_store.mongo.connection import (
+    describe,
+    is_disk_full,
+    is_passing,
+    is_slow_query,
+    is_unreachable,
+    is_unsupported,
+)
 
 Found = TypeVar("Found")
 
@@ -71,6 +78,9 @@ def as_api_error(error: Exception, request: web.Request) -> ApiError:
         return _unavailable("The token provider's keys cannot be fetched. Try again shortly.")
     if isinstance(error, WakelineError):
         return _unavailable(str(error))
+    if is_unsupported(error):
+        log.error("request failed", path=request.path, reason=describe(error))
+        return ApiError(500, describe(error))
     if is_passing(error):
         log.warning("request failed", path=request.path, reason=describe(error))
         if is_disk_full(error):

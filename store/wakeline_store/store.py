@@ -25,7 +25,15 @@ from wakeline_store.graph.generations import Generations
 from wakeline_store.graph.invalidations import InvalidationLog
 from wakeline_store.graph.lock import FoldLocks
 from wakeline_store.graph.naming import Naming
-from wakeline_store.mongo.connection import DatabaseError, connect, describe, is_disk_full, is_refusal
+from wakeline_store.mongo.connection import (
+    DatabaseError,
+    check_version,
+    connect,
+    describe,
+    is_disk_full,
+    is_refusal,
+    is_unsupported,
+)
 from wakeline_store.mongo.leases import Leases
 from wakeline_store.mongo.meta import Meta
 from wakeline_store.stats.activity import Activity
@@ -69,6 +77,7 @@ class Store:
 
     async def open(self) -> None:
         """Check the format version, and create whatever is missing."""
+        await check_version(self.database)
         hello = await self.database.command("hello")
         self.generations.is_sharded = self.feed.is_sharded = hello.get("msg") == "isdbgrid"
         if "setName" not in hello and not self.feed.is_sharded:
@@ -94,7 +103,7 @@ class Store:
             try:
                 await self.open()
             except DatabaseError as error:
-                if is_refusal(error):
+                if is_refusal(error) or is_unsupported(error):
                     raise WakelineError(describe(error)) from None
                 log.warning("waiting for MongoDB", reason=describe(error))
                 self._is_disk_full = is_disk_full(error)

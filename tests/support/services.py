@@ -67,6 +67,7 @@ def _mongo_container() -> Iterator[str]:
     port = free_port()
     container = DockerContainer(f"mongo:{mongodb.SERIES}").with_bind_ports(27017, (LOOPBACK, port))
     container.with_command(f"--replSet {mongodb.REPLICA_SET} --bind_ip_all --wiredTigerCacheSizeGB 1")
+    container.with_env("GLIBC_TUNABLES", mongodb.SAFE_TUNABLE)
     url = mongodb.mongo_url(port)
     with container, MongoClient(url, serverSelectionTimeoutMS=500) as client:
         eventually(lambda: mongodb.has_primary(client, [f"{LOOPBACK}:27017"], mongodb.REPLICA_SET))

@@ -28,11 +28,16 @@ Session = AsyncIOMotorClientSession
 DatabaseError = PyMongoError
 
 QUERY_TIMEOUT_MS = 30_000
+OLDEST_VERSION = (5, 2)  # brought $lastN and $minN
+_NEEDED = f"wakeline needs MongoDB {OLDEST_VERSION[0]}.{OLDEST_VERSION[1]} or later"
 
 _DUPLICATE_KEY = 11000
 _TOO_LARGE_CODES = {10334, 17419, 17420}
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
 _OUT_OF_DISK_SPACE = 14031
+# An unknown command, expression, accumulator or stage, or one that the compatibility version forbids.
+_UNSUPPORTED_CODES = {59, 115, 168, 224, 238, 15952, 31325, 40324}
+_BAD_VALUE = 2
 # The system's words, and Atlas's. They come under codes that have other causes too.
 _DISK_FULL_WORDS = (
     "No space left on device",
@@ -66,6 +71,12 @@ def connect(url: str) -> Client:
         raise WakelineError(
             f"Cannot load a TLS file that WAKELINE_MONGO_URL names: {error.strerror}."
         ) from None
+
+
+async def check_version(database: Database) -> None:
+    build = await database.command("buildInfo")
+    if tuple(build["versionArray"]) < OLDEST_VERSION:
+        raise WakelineError(f"MongoDB is version {build['version']}, and {_NEEDED}. Upgrade it.")
 
 
 async def insert_absent(collection: Collection, documents: list[Document]) -> list[Document]:
@@ -112,6 +123,18 @@ def is_unreachable(error: BaseException) -> bool:
     return isinstance(error, ConnectionFailure)
 
 
+def is_unsupported(error: BaseException) -> bool:
+    """Whether this MongoDB lacks something that we use. Only an upgrade cures that."""
+    if isinstance(error, ConfigurationError):  # too old for the driver, which has only text for it
+        return "reports wire version" in str(error)
+    if not isinstance(error, OperationFailure):
+        return False
+    is_unknown_filter = error.code == _BAD_VALUE and str(error).startswith(
+        ("unknown operator", "unknown top level")
+    )
+    return is_unknown_filter or error.code in _UNSUPPORTED_CODES
+
+
 def is_slow_query(error: BaseException) -> bool:
     return isinstance(error, ExecutionTimeout)
 
@@ -136,6 +159,12 @@ def describe(error: BaseException) -> str:
         return f"MongoDB refused a write (error code {failures[0].get('code')})."
     if _is_untrusted(error):
         return "MongoDB has a certificate that is not trusted. Check tlsCAFile in WAKELINE_MONGO_URL."
+    if is_unsupported(error):
+        code = f" (error {error.code})" if isinstance(error, OperationFailure) else ""
+        return (
+            f"This MongoDB lacks a command or an operator{code}: {_NEEDED}."
+            " Check its version and its featureCompatibilityVersion."
+        )
     if not isinstance(error, OperationFailure):
         return (
             f"MongoDB does not answer ({type(error).__name__}). Start it, or check WAKELINE_MONGO_URL."

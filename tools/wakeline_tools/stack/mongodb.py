@@ -1,5 +1,6 @@
 """Finding and running MongoDB."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,9 @@ from wakeline_tools.stack.processes import Daemon, version_of
 SERIES = "8.0"
 REPLICA_SET = "wakeline"
 _NOT_YET_INITIALIZED = 94
+# With glibc holding rseq, MongoDB's allocator does without the per-CPU caches that crash on Linux 6.19 to
+# 7.0.13 (SERVER-121912). MongoDB's own images and guides set the opposite.
+SAFE_TUNABLE = "glibc.pthread.rseq=1"
 
 
 def mongo_program(name: str = "mongod") -> Path:
@@ -45,7 +49,10 @@ def start_mongod(
     _claim_for_series(data)
     daemon = Daemon(directory, name)
     storage = ["--dbpath", str(data), "--wiredTigerCacheSizeGB", str(cache_gb), "--oplogSize", "1024"]
-    daemon.start([mongo_program(), *_network_options(port), *storage, "--replSet", replica_set, *options])
+    daemon.start(
+        [mongo_program(), *_network_options(port), *storage, "--replSet", replica_set, *options],
+        _environment(),
+    )
     return daemon
 
 
@@ -54,7 +61,10 @@ def start_mongos(
 ) -> Daemon:
     """Starts a router; `config_servers` reads `replica-set/host:port`."""
     daemon = Daemon(directory, name)
-    daemon.start([mongo_program("mongos"), *_network_options(port), "--configdb", config_servers, *options])
+    daemon.start(
+        [mongo_program("mongos"), *_network_options(port), "--configdb", config_servers, *options],
+        _environment(),
+    )
     return daemon
 
 
@@ -90,6 +100,11 @@ def _configure(client: MongoClient[dict[str, Any]], hosts: Sequence[str], replic
     # A member that came back on another port no longer finds itself in its own configuration.
     if [member["host"] for member in config["members"]] != list(hosts):
         client.admin.command("replSetReconfig", config | {"members": members}, force=True)
+
+
+def _environment() -> dict[str, str]:
+    tunables = filter(None, (os.environ.get("GLIBC_TUNABLES"), SAFE_TUNABLE))  # the last one wins
+    return {**os.environ, "GLIBC_TUNABLES": ":".join(tunables)}
 
 
 def _network_options(port: int) -> list[str]:
