@@ -13,6 +13,7 @@ from wakeline_api.routing import STORE, Handler, Route
 from wakeline_schemas.answers.causes import ProblemKind
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.stats import lag_of
+from wakeline_schemas.times import SECOND, parse_bound
 from wakeline_store.clock import now
 from wakeline_store.mongo.connection import DatabaseError
 from wakeline_store.report import outbox_age_seconds
@@ -61,6 +62,8 @@ async def _measure_deployment(store: Store) -> None:
     metrics.PENDING.set(await store.counts.with_status("pending"))
     metrics.UNRESOLVED.set(await store.counts.unresolved())
     metrics.WORKERS.set(len(await store.activity.live_workers()))
-    metrics.LOST_OFFSETS.set((await store.offsets.lost())["total"])
+    lost = await store.offsets.lost()
+    metrics.LOST_OFFSETS.set(lost["total"])
+    metrics.LAST_LOSS.set(parse_bound(lost["ranges"][0]["noticedAt"]) / SECOND if lost["ranges"] else 0)
     lag = lag_of(await store.offsets.positions(), now())["total"]
     metrics.LAG.set(math.nan if lag is None else lag)

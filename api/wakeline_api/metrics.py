@@ -46,4 +46,7 @@ WORKERS = Gauge("wakeline_live_workers", "Workers that have reported lately.", r
 LAG = Gauge(
     "wakeline_kafka_lag", "Uncommitted offsets in all partitions; NaN if unknown.", registry=DEPLOYMENT
 )
+LAST_LOSS = Gauge(
+    "wakeline_last_loss_timestamp_seconds", "When lost offsets were last noticed, or 0.", registry=DEPLOYMENT
+)
 LOST_OFFSETS = Gauge("wakeline_lost_offsets", "Offsets that Kafka ever removed unread.", registry=DEPLOYMENT)

@@ -3,7 +3,8 @@ groups:
   - name: wakeline
     rules:
       - alert: WakelineOffsetsLost
-        expr: max(wakeline_lost_offsets) > max(min_over_time(wakeline_lost_offsets[1h]))
+        # Not a rise of the count: a new pod, or one that had no MongoDB, never saw it lower.
+        expr: time() - max(max_over_time(wakeline_last_loss_timestamp_seconds[1h])) < 3600
         labels: {severity: critical}
         annotations:
           summary: Kafka removed events before they were read

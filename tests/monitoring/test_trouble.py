@@ -70,6 +70,10 @@ def test_offsets_removed_unread_are_recorded_also_when_kafka_forgot_the_group(si
     single.drain()
     assert lost_ranges(single) == [(3, 6), (8, 9)]
     assert value_of(single.api, "wakeline_lost_offsets") == 6
+    latest = max(loss["noticedAt"] for loss in single.database["losses"].find())
+    assert value_of(single.api, "wakeline_last_loss_timestamp_seconds") == pytest.approx(
+        latest / 1e6, abs=0.01
+    )
     assert single.get("stats")["totals"]["processed"] == 4
 
 
