@@ -41,7 +41,9 @@ class Backend:
             store.activity,
             result_age,
         )
-        self.remover = Remover(store.removals, generations, self.folds, store.changes, store.replays)
+        self.remover = Remover(
+            store.removals, generations, self.folds, store.changes, store.replays, store.events
+        )
         self.set_aside = SetAsideWork(generations, self.folds, self.remover)
         self.pruner = Pruner(store.leases, store.events, self.remover, store.deliveries, store.topic)
         ingestor = partial(

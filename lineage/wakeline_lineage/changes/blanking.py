@@ -7,6 +7,7 @@ from typing import Any
 from wakeline_lineage.structure import EventAsset, columns_in
 from wakeline_schemas import jsontext
 from wakeline_schemas.changes.naming import PROBLEM_FIELDS, quote
+from wakeline_schemas.masking import mask_text
 
 BLANK = "[erased]"
 
@@ -82,6 +83,10 @@ class Blanker:
         return BLANK if isinstance(value, str) and self._holds_text(value) else value
 
     def _holds_text_anywhere(self, text: str) -> bool:
+        # An earlier release may have logged a credential that the erased texts now have masked.
+        return any(map(self._quotes_text, {text, mask_text(text)}))
+
+    def _quotes_text(self, text: str) -> bool:
         parts = (part.strip('"') for part in text.split("."))
         return (
             text in self._whole or not self._whole.isdisjoint(parts) or any(n in text for n in self._needles)

@@ -14,8 +14,10 @@ from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.ids import Key
 from wakeline_service.fold.runner import FoldRunner
 from wakeline_service.upkeep.blanking import blank_changes
+from wakeline_service.upkeep.former_names import blank_former_names
 from wakeline_service.upkeep.repair import Repair
 from wakeline_store.changes.log import ChangeLog
+from wakeline_store.events.reading import EventReader
 from wakeline_store.events.removals import Removal, Removals
 from wakeline_store.events.replays import Replays
 from wakeline_store.graph.generation import Generation
@@ -38,6 +40,7 @@ class Remover:
     folds: FoldRunner
     changes: ChangeLog
     replays: Replays
+    events: EventReader
 
     async def erase(self, key: Key) -> None:
         await self.remove(Removal([key], erase=True))
@@ -90,6 +93,8 @@ class Remover:
             removal.runs.update(
                 each.run_key_under(jobs[each.structure]) for each in occurrences if each.structure in jobs
             )
+        if removal.erase:
+            await blank_former_names(self.changes, self.events, generations[0], removal)
         await self.removals.remove_rows(removal)
         for generation in generations:
             await generation.outbox.forget(removal.events)

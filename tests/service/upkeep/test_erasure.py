@@ -1,3 +1,4 @@
+import json
 import secrets
 from datetime import UTC, datetime
 
@@ -14,6 +15,7 @@ from tests.support.events import (
 )
 from tests.support.lineage import whole_lineage
 from tests.support.waiting import eventually
+from wakeline_lineage.changes.blanking import BLANK, Blanker
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
 from wakeline_store.mongo.compression import VOCABULARY
@@ -97,3 +99,35 @@ def test_a_removal_that_was_cut_off_is_finished_before_anything_is_written(runni
     running.drain()
     eventually(lambda: not collections_with_secret(running.database))
     assert {asset["name"] for asset in running.all("assets")} == {"other", "totals"}
+
+
+def test_an_erased_event_leaves_no_text_under_the_names_of_earlier_rules(running):
+    def rename_to(prefix):
+        rules = {"names": [{"match": "^(orders|zq7.*)$", "replace": f"{prefix}_$1"}]}
+        assert running.request("PUT", "rules", json=rules).ok
+
+    def described(text):
+        return dataset("orders", documentation=facet(description=text))
+
+    rename_to("first")  # with no event yet
+    leak = encode(run_event("leak", inputs=[f"{SECRET}_input"], outputs=[described(f"The key is {SECRET}.")]))
+    running.produce([leak])
+    running.drain()
+    running.produce([run_event(time=datetime.now(UTC).isoformat(), outputs=[described("All orders.")])])
+    running.drain()
+    rename_to("second")
+    assert running.cli("rebuild").returncode == 0
+    assert "changes" in collections_with_secret(running.database)
+
+    assert running.request("DELETE", f"events/{event_id_of(leak)}").status_code == 204
+    assert collections_with_secret(running.database) == set()
+    log = str(running.get("/api/v1/events", timestamp=0, entityCreated="*", entityUpdated="*"))
+    assert "first_orders" in log  # the other event said these too
+    assert "All orders." in log
+
+
+def test_a_credential_that_was_logged_unmasked_is_blanked():
+    entity = {"fullyQualifiedName": "db.orders", "description": f"Loaded with PASSWORD '{SECRET}'."}
+    logged = json.dumps({"entityType": "table", "entity": json.dumps(entity)}).encode()
+    blanked = Blanker({"Loaded with PASSWORD '***'."}, set()).blank(logged, was_the_cause=False)
+    assert json.loads(json.loads(blanked)["entity"]) == entity | {"description": BLANK}
