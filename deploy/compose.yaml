@@ -14,6 +14,7 @@ x-wakeline: &wakeline
 
 x-mongodb: &mongodb
   WAKELINE_MONGO_URL: mongodb://mongodb:27017/?replicaSet=rs0
+  WAKELINE_ENCRYPTION_KEY: ${WAKELINE_ENCRYPTION_KEY:-}
 
 services:
   api:
@@ -22,6 +23,7 @@ services:
     environment:
       <<: *mongodb
       WAKELINE_JWT_SECRET: ${WAKELINE_JWT_SECRET:?set it to the output of openssl rand -hex 32}
+      WAKELINE_ACCESS_LOG: ${WAKELINE_ACCESS_LOG:-false}
     ports: ["127.0.0.1:8080:8080"]
     depends_on:
       mongodb: {condition: service_healthy}

@@ -42,6 +42,8 @@ spec:
           env:
             - {name: WAKELINE_MONGO_URL_FILE, value: /etc/wakeline/mongo-url}
             - {name: WAKELINE_JWT_SECRET_FILE, value: /etc/wakeline/jwt-secret}
+            - name: WAKELINE_ENCRYPTION_KEY # not a file, since a file could not be optional
+              valueFrom: {secretKeyRef: {name: wakeline, key: encryption-key, optional: true}}
           volumeMounts:
             - {name: secrets, mountPath: /etc/wakeline, readOnly: true}
           startupProbe:

@@ -43,6 +43,13 @@ def _secrets_by_key_id(pairs: SecretStr | None) -> dict[str, str]:
     return secrets
 
 
+def _keys_in(text: SecretStr | None) -> list[str]:
+    keys = [key.strip() for key in text.get_secret_value().split(",")] if text else []
+    if any(len(key) < 32 or not key.isascii() for key in keys):
+        raise ValueError("each key needs 32 or more ASCII characters, as from `openssl rand -hex 32`")
+    return keys
+
+
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 AllowList = Annotated[CommaList, AfterValidator(_hosts_and_ranges)]
 OptionalText = Annotated[str | None, BeforeValidator(_blank_is_unset)]
@@ -101,6 +108,7 @@ class Settings(BaseSettings):
     jwt_namespaces_map: NamespaceMap = Field(default_factory=dict)
 
     webhook_allow: AllowList = ()
+    encryption_key: OptionalSecret = None
 
     aws_keys: OptionalSecret = None
     aws_write_keys: OptionalSecret = None
@@ -143,6 +151,15 @@ class Settings(BaseSettings):
         if mapping and not info.data.get("jwt_namespaces_claim"):
             raise ValueError("it needs WAKELINE_JWT_NAMESPACES_CLAIM, to name the claim that it maps")
         return mapping
+
+    @field_validator("encryption_key")
+    @classmethod
+    def _keys_are_long(cls, keys: SecretStr | None) -> SecretStr | None:
+        _keys_in(keys)
+        return keys
+
+    def encryption_keys(self) -> list[str]:
+        return _keys_in(self.encryption_key)
 
     @field_validator("changes_topic")
     @classmethod

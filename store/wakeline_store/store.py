@@ -7,6 +7,7 @@ import structlog
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
 from wakeline_store.audit import AuditLog
+from wakeline_store.changes.encryption import Cipher
 from wakeline_store.changes.log import ChangeLog
 from wakeline_store.changes.progress import Deliveries
 from wakeline_store.changes.subscriptions import Subscriptions
@@ -59,7 +60,7 @@ class Store:
         self.replays = Replays(self.database, self.payloads, self.events)
         self.fold_locks = FoldLocks(self.database, self.leases)
         self.changes = ChangeLog(self.database)
-        self.subscriptions = Subscriptions(self.database)
+        self.subscriptions = Subscriptions(self.database, Cipher(settings.encryption_keys()))
         self.deliveries = Deliveries(self.database, self.changes, self.leases)
         self.topic = TopicPosition(self.database)
         self.feed = Feed(self.database)
@@ -90,6 +91,7 @@ class Store:
         await self.changes.create_indexes()
         await self.invalidations.create()
         await self.subscriptions.create_indexes()
+        await self.subscriptions.encrypt_all()
         await self.deliveries.outcomes.create_indexes()
         await self.replays.create_indexes()
         await self.audit.create_indexes()

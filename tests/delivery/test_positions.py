@@ -65,7 +65,7 @@ async def subscribe(store, url, kind="Webhook", filters=()):
     document |= {"retries": 3, "batchSize": 10, "pollInterval": 1, "filteringRules": {"resources": ["all"]}}
     document["input"] = {"filters": list(filters), "actions": []}
     document["destinations"] = [destination | {"config": {"endpoint": url, "httpMethod": "POST"}}]
-    await store.subscriptions.save(document, document)
+    await store.subscriptions.save(document)
     subscription = await store.subscriptions.get(key)
     await store.deliveries.reconcile(subscription)
     return subscription

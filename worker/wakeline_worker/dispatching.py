@@ -10,6 +10,7 @@ from wakeline_delivery.sender import Sender
 from wakeline_schemas.settings import Settings
 from wakeline_schemas.subscriptions.model import Subscription
 from wakeline_service.subscriptions.matching import Matcher
+from wakeline_store.changes.encryption import KeyMissingError
 from wakeline_store.changes.progress import Progress, lease_name
 from wakeline_store.mongo.connection import DatabaseError, describe
 from wakeline_store.store import Store
@@ -67,7 +68,12 @@ class Dispatcher:
         key = progress.subscription_id
         known = self._known.get(key)
         if known is None or known[0].revision != progress.revision:
-            known = await self._load(key)
+            try:
+                known = await self._load(key)
+            except KeyMissingError as error:
+                reason = f"A worker cannot deliver. {error}"
+                await self._store.deliveries.note_obstacle(key, destination_id, reason)
+                raise
         if known is None:
             return
         subscription, matcher = known
@@ -110,6 +116,7 @@ async def _contained(work: Awaitable[object], subscription_id: str | None = None
         await work
     except Exception as error:
         reason = describe(error) if isinstance(error, DatabaseError) else type(error).__name__
+        reason = str(error) if isinstance(error, KeyMissingError) else reason
         log.warning("delivery interrupted", subscription=subscription_id, reason=reason)
         return False
     return True

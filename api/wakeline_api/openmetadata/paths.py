@@ -33,3 +33,12 @@ async def subscription_in(request: web.Request) -> Json:
             return document
         raise ApiError(404, "No subscription has this name.")
     return or_not_found(await subscriptions.document(uuid_in(request, "id")), "subscription")
+
+
+async def subscription_id_in(request: web.Request) -> str:
+    """Without reading the subscription, which may take a key."""
+    if "name" not in request.match_info:
+        return uuid_in(request, "id")
+    if found := await request.app[STORE].subscriptions.id_named(request.match_info["name"]):
+        return found
+    raise ApiError(404, "No subscription has this name.")

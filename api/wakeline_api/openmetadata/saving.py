@@ -8,12 +8,11 @@ from wakeline_api.errors import ApiError, or_not_found
 from wakeline_api.inputs import read_json
 from wakeline_api.openmetadata.destinations import refuse_private_literals
 from wakeline_api.openmetadata.errors import refusing_bad_fields
-from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, SUBSCRIPTIONS, subscription_in
+from wakeline_api.openmetadata.paths import BY_ID, BY_NAME, SUBSCRIPTIONS, subscription_id_in, subscription_in
 from wakeline_api.openmetadata.rendering import shown, warnings_of
 from wakeline_api.routing import FOLDS, PRINCIPAL, STORE, Route, json_reply
 from wakeline_schemas.patches import PatchDoesNotApplyError, checked_patch
 from wakeline_schemas.queries import ParameterError
-from wakeline_schemas.subscriptions.masking import masked
 from wakeline_schemas.subscriptions.model import Json, Subscription
 from wakeline_schemas.subscriptions.replies import DeletionJob, EventSubscription, JsonPatchOperation
 from wakeline_schemas.subscriptions.requests import CreateEventSubscription
@@ -99,7 +98,7 @@ async def _try_saving(
         if _destination_ids(document) - _destination_ids(stored):
             # A new destination starts after everything that is processed by now.
             await request.app[FOLDS].folded()
-        if not await store.subscriptions.save(document, masked(document)):
+        if not await store.subscriptions.save(document):
             return None
     await store.deliveries.reconcile(Subscription.from_json(document))
     reply = shown(request, document) | await warnings_of(request, document)
@@ -115,7 +114,7 @@ def _destination_ids(document: Json | None) -> set[str]:
 
 async def _deleted(request: web.Request) -> Json:
     store = request.app[STORE]
-    key = (await subscription_in(request))["id"]
+    key = await subscription_id_in(request)
     document = or_not_found(await store.subscriptions.delete(key), "subscription")
     await store.deliveries.forget(document["id"])
     return document

@@ -139,6 +139,16 @@ class Deliveries:
         match = {"_id": subscription_id} | _of(destination_id, same)
         return await self._update(match, {"$set": _of(destination_id, fields)})
 
+    async def note_obstacle(self, subscription_id: str, destination_id: str, reason: str) -> None:
+        """A failure before anything is sent. It counts as an attempt, so passing an entry ends it."""
+        moment = now() // 1_000
+        fields = {"status": "failed", "timestamp": moment, "last_failed_at": moment}
+        fields |= {"last_failed_reason": reason, "last_failed_status_code": None}
+        match = {"_id": subscription_id, f"positions.{destination_id}": {"$exists": True}}
+        await self._update(
+            match, {"$set": _of(destination_id, fields), "$max": _of(destination_id, {"attempts": 1})}
+        )
+
     async def slowest_offset(self) -> int | None:
         """What every destination has passed, paused ones included. None if there is none."""
         offsets = (each.offset for progress in await self.all() for each in progress.positions.values())

@@ -1,16 +1,25 @@
-"""What each subscription asks for, and its earlier versions. Only the current one holds secrets."""
+"""What each subscription asks for, and its earlier versions. Only the current one holds secrets.
 
+With a key, a row's `json` is the masked document, and `encrypted` the whole one.
+"""
+
+import structlog
 from pymongo import IndexModel
 from pymongo.errors import DuplicateKeyError
 
 from wakeline_schemas import jsontext
+from wakeline_schemas.subscriptions.masking import masked
 from wakeline_schemas.subscriptions.model import Json, Subscription, revision_of
+from wakeline_store.changes.encryption import Cipher, KeyMissingError
 from wakeline_store.mongo.codec import stored
 from wakeline_store.mongo.connection import Database, Document, Session
 
+log = structlog.get_logger()
+
 
 class Subscriptions:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, cipher: Cipher) -> None:
+        self._cipher = cipher
         self._client = database.client
         self._current = database["subscriptions"]
         self._versions = database["subscription_versions"]
@@ -29,11 +38,15 @@ class Subscriptions:
 
     async def document(self, subscription_id: str) -> Json | None:
         row = await self._current.find_one({"_id": subscription_id})
-        return _loaded(row) if row else None
+        return self._whole(row) if row else None
 
     async def document_named(self, name: str) -> Json | None:
         row = await self._current.find_one({"name": stored(name)})
-        return _loaded(row) if row else None
+        return self._whole(row) if row else None
+
+    async def id_named(self, name: str) -> str | None:
+        row = await self._current.find_one({"name": stored(name)}, ["_id"])
+        return row["_id"] if row else None
 
     async def count(self, alert_type: str | None) -> int:
         return await self._current.count_documents(_of_type(alert_type))
@@ -45,9 +58,9 @@ class Subscriptions:
         bound = {} if name is None else {"name": {"$lt" if backwards else "$gt": name}}
         order = [("name", -1 if backwards else 1)]
         cursor = self._current.find(_of_type(alert_type) | bound, sort=order, limit=limit)
-        return [_loaded(row) async for row in cursor]
+        return [self._whole(row) async for row in cursor]
 
-    async def save(self, document: Json, masked: Json) -> bool:
+    async def save(self, document: Json) -> bool:
         """False if another save took the name or the version first, or the subscription is gone."""
         key, revision = document["id"], revision_of(document)
         row = {
@@ -55,7 +68,7 @@ class Subscriptions:
             "name": document["name"],
             "alertType": document["alertType"],
             "revision": revision,
-            "json": jsontext.dumps(document),  # bytes, since BSON cannot hold every key and text
+            **self._content(document),
         }
 
         async def write(session: Session) -> bool:
@@ -65,7 +78,7 @@ class Subscriptions:
                 previous = {"_id": key, "revision": revision - 1}
                 if not (await self._current.replace_one(previous, row, session=session)).matched_count:
                     return False
-            version = {"subscription": key, "revision": revision, "json": jsontext.dumps(masked)}
+            version = {"subscription": key, "revision": revision, "json": jsontext.dumps(masked(document))}
             await self._versions.insert_one(version, session=session)
             return True
 
@@ -76,6 +89,8 @@ class Subscriptions:
                 return False
 
     async def delete(self, subscription_id: str) -> Json | None:
+        """It needs no key, so that a subscription whose key is lost can be made anew."""
+
         async def remove(session: Session) -> Document | None:
             await self._versions.delete_many({"subscription": subscription_id}, session=session)
             return await self._current.find_one_and_delete({"_id": subscription_id}, session=session)
@@ -88,6 +103,32 @@ class Subscriptions:
         """Masked, and the newest first."""
         match = {"subscription": subscription_id} | ({} if revision is None else {"revision": revision})
         return [_loaded(row) async for row in self._versions.find(match, sort=[("revision", -1)])]
+
+    async def encrypt_all(self) -> None:
+        """Brings every row under the first key, unless a row shows that the keys are not the right ones."""
+        rows = await self._current.find(
+            {} if self._cipher.has_key else {"encrypted": {"$exists": True}}
+        ).to_list(None)
+        try:
+            documents = [self._whole(row) for row in rows]
+        except KeyMissingError as error:
+            log.error("subscriptions cannot be used", reason=str(error))
+            return
+        for row, document in zip(rows, documents, strict=True):
+            if "encrypted" not in row or not self._cipher.is_under_first_key(row["encrypted"]):
+                unchanged = {"_id": row["_id"], "revision": row["revision"]}
+                await self._current.update_one(unchanged, {"$set": self._content(document)})
+
+    def _content(self, document: Json) -> Document:
+        whole = jsontext.dumps(document)  # bytes, since BSON cannot hold every key and text
+        if not self._cipher.has_key:
+            return {"json": whole}
+        return {"json": jsontext.dumps(masked(document)), "encrypted": self._cipher.encrypt(whole)}
+
+    def _whole(self, row: Document) -> Json:
+        if "encrypted" not in row:
+            return _loaded(row)
+        return dict(jsontext.loads(self._cipher.decrypt(row["encrypted"], f"The subscription {row['name']}")))
 
 
 def _loaded(row: Document) -> Json:

@@ -66,7 +66,8 @@ def test_a_stack_keeps_its_sample_through_a_kill_and_a_restart_without_kafka(sta
     assert paste_curl_line(stack.up("--no-kafka"))["total"] == total
     assert set(stack.pids()) == {"mongod", "worker", "api"}
     assert stack.env["WAKELINE_KAFKA_BOOTSTRAP"] == ""
-    for kept in ("WAKELINE_JWT_SECRET", "WAKELINE_AWS_KEYS", "WAKELINE_URL", "WAKELINE_MONGO_URL"):
+    secrets = ("WAKELINE_JWT_SECRET", "WAKELINE_AWS_KEYS", "WAKELINE_ENCRYPTION_KEY")
+    for kept in (*secrets, "WAKELINE_URL", "WAKELINE_MONGO_URL"):
         assert stack.env[kept] == env[kept]
 
 

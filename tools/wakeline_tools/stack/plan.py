@@ -84,6 +84,8 @@ def make_plan(directory: Path, state: State, options: Options) -> Plan:
     variables = inherited | _addresses(ports, options.kafka)
     if asked.jwt_secret is None:
         variables["WAKELINE_JWT_SECRET"] = state.jwt_secret
+    if asked.encryption_key is None:
+        variables["WAKELINE_ENCRYPTION_KEY"] = state.encryption_key
     if asked.aws_keys is None:
         variables["WAKELINE_AWS_KEYS"] = state.aws_keys
     variables |= {

@@ -18,6 +18,7 @@ def _new_key_pair() -> str:
 
 class State(BaseModel):
     jwt_secret: str = Field(default_factory=lambda: secrets.token_urlsafe(48), repr=False)
+    encryption_key: str = Field(default_factory=lambda: secrets.token_hex(32), repr=False)
     aws_keys: str = Field(default_factory=_new_key_pair, repr=False)
     ports: dict[str, int] = Field(default_factory=dict)
     # By process: a hash of the settings that it was started with.
