@@ -1,8 +1,9 @@
 """From an `Authorization` header to who is calling and what they may do."""
 
+import math
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, get_args
 
@@ -11,10 +12,10 @@ import structlog
 from cachetools import LRUCache
 
 from wakeline_api.jwks import PROVIDER_ALGORITHMS, KeysUnavailable, ProviderKeys
-from wakeline_api.tokens import NAMESPACES_CLAIM, SECRET_ALGORITHM, signing_secret
+from wakeline_api.tokens import NAMESPACES_CLAIM, SECRET_ALGORITHM, digest_of, previous_secret, signing_secret
 from wakeline_schemas.confinement import Patterns, confinement_to
 from wakeline_schemas.errors import WakelineError
-from wakeline_schemas.limits import MIB
+from wakeline_schemas.limits import MAX_TOKEN_BYTES, MIB
 from wakeline_schemas.settings import Scope, Settings
 
 __all__ = ["Authenticator", "KeysUnavailable", "Principal", "TokenRefused"]
@@ -36,16 +37,25 @@ class Principal:
     subject: str
     scopes: frozenset[str]
     namespaces: Patterns | None = None  # where it may write and retire; None: anywhere
+    token_digest: bytes | None = field(default=None, compare=False)
 
     def may(self, scope: str) -> bool:
         is_included = "admin" in self.scopes or (scope == "browse" and "read" in self.scopes)
         return is_included or scope in self.scopes
 
 
+@dataclass(frozen=True, slots=True)
+class SignedToken:
+    digest: bytes
+    subject: str
+    expiry_seconds: float
+
+
 class Authenticator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._secret = signing_secret(settings)
+        self._secrets = [each for each in (self._secret, previous_secret(settings)) if each is not None]
         self._provider = _provider_keys(settings)
         if self._secret is None and self._provider is None:
             raise WakelineError("The API cannot check tokens. Set WAKELINE_JWT_SECRET or WAKELINE_JWKS_URL.")
@@ -73,17 +83,24 @@ class Authenticator:
         if (known := self._own_tokens.get(token)) and time.time() < known[1]:
             return known[0]
         algorithm, key_id = _algorithm_and_key_id(token)
-        claims = self._verified_claims(token, algorithm, await self._keys_for(algorithm, key_id))
+        claims = _verified_claims(token, algorithm, await self._keys_for(algorithm, key_id), self._decode)
         grants = self._own_grants if algorithm == SECRET_ALGORITHM else self._provider_grants
         values = _values(_claim(claims, self._settings.jwt_scope_claim))
         principal = Principal(
             subject=str(claims.get("sub") or ""),
             scopes=frozenset(scope for value in values for scope in grants.get(value, ())),
             namespaces=self._namespaces(claims, is_own=algorithm == SECRET_ALGORITHM),
+            token_digest=digest_of(token),
         )
         if algorithm == SECRET_ALGORITHM:  # a provider may withdraw its key, but our secret stays
             self._own_tokens[token] = (principal, claims["exp"], 500 + len(token))
         return principal
+
+    async def identify(self, token: str) -> SignedToken:
+        """Any token that a known key has signed, also one that is not valid yet or no longer."""
+        algorithm, key_id = _algorithm_and_key_id(token)
+        claims = _verified_claims(token, algorithm, await self._keys_for(algorithm, key_id), _decode_signed)
+        return SignedToken(digest_of(token), str(claims.get("sub") or ""), claims["exp"])
 
     async def close(self) -> None:
         if self._provider is not None:
@@ -100,21 +117,11 @@ class Authenticator:
         return confinement_to([p for value in values for p in mapping.get(value, ())] if mapping else values)
 
     async def _keys_for(self, algorithm: str, key_id: str | None) -> list[Any]:
-        if algorithm == SECRET_ALGORITHM and self._secret is not None:
-            return [self._secret]
+        if algorithm == SECRET_ALGORITHM and self._secrets:
+            return self._secrets
         if algorithm in PROVIDER_ALGORITHMS and self._provider is not None:
             return await self._provider.matching(key_id, algorithm)
         raise TokenRefused("The token's signing algorithm is not accepted.")
-
-    def _verified_claims(self, token: str, algorithm: str, keys: list[Any]) -> dict[str, Any]:
-        for key in keys:
-            try:
-                return self._decode(token, algorithm, key)
-            except jwt.InvalidSignatureError:
-                continue
-            except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
-                raise TokenRefused(_reason(error)) from None
-        raise TokenRefused("The token is not signed by a known key.")
 
     def _decode(self, token: str, algorithm: str, key: Any) -> dict[str, Any]:
         claims: dict[str, Any] = jwt.decode(
@@ -136,6 +143,25 @@ class Authenticator:
         return claims
 
 
+def _verified_claims(
+    token: str, algorithm: str, keys: list[Any], decode: Callable[[str, str, Any], dict[str, Any]]
+) -> dict[str, Any]:
+    for key in keys:
+        try:
+            return decode(token, algorithm, key)
+        except jwt.InvalidSignatureError:
+            continue
+        except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
+            raise TokenRefused(_reason(error)) from None
+    raise TokenRefused("The token is not signed by a known key.")
+
+
+def _decode_signed(token: str, algorithm: str, key: Any) -> dict[str, Any]:
+    jwt.PyJWS().decode(token, key, algorithms=[algorithm])
+    claims = jwt.decode(token, options={"verify_signature": False, "require": ["exp"]})
+    return claims | {"exp": math.ceil(claims["exp"])}
+
+
 def _provider_keys(settings: Settings) -> ProviderKeys | None:
     if settings.jwks_url is None:
         return None
@@ -147,6 +173,10 @@ def _provider_keys(settings: Settings) -> ProviderKeys | None:
 def _bearer_token(header: str | None) -> str:
     match (header or "").split():
         case [scheme, token] if scheme.lower() == "bearer":
+            if len(token) > MAX_TOKEN_BYTES:
+                raise TokenRefused(
+                    f"The token is over {MAX_TOKEN_BYTES // 1024} KiB. Have the provider list fewer groups."
+                )
             return token
     raise TokenRefused("Send a token as `Authorization: Bearer <JWT>`.")
 

@@ -101,7 +101,7 @@ class ProviderKeys:
         timeout = aiohttp.ClientTimeout(total=FETCH_TIMEOUT_SECONDS)
         body = bytearray()
         async with (
-            aiohttp.ClientSession(timeout=timeout, raise_for_status=True) as session,
+            aiohttp.ClientSession(timeout=timeout, raise_for_status=True, trust_env=True) as session,
             session.get(self._url) as response,
         ):
             async for chunk in response.content.iter_any():

@@ -21,6 +21,7 @@ from wakeline_api.measuring import count_requests
 from wakeline_api.native.dialect import NATIVE
 from wakeline_api.openapi import openapi_document
 from wakeline_api.openmetadata.dialect import OPENMETADATA
+from wakeline_api.revocations import REVOCATIONS, Revocations
 from wakeline_api.routing import Dialect, Handler, Route
 from wakeline_schemas.settings import Settings
 from wakeline_service.backend import Backend
@@ -49,6 +50,7 @@ class Service:
         self.app[routing.CHECKER] = backend.checker
         self.app[routing.SET_ASIDE] = backend.set_aside
         self.app[routing.AUTHENTICATOR] = Authenticator(settings)
+        self.app[REVOCATIONS] = self._revocations = Revocations(self._store.revoked_tokens)
         self.app[INTAKE] = Intake(self._store.pending, strict=settings.strict)
         self.app[probes.OPENAPI] = openapi_document(DIALECTS)
         self.app.cleanup_ctx.append(self._close_afterwards)
@@ -68,7 +70,9 @@ class Service:
         """The probes answer meanwhile, so that a database that is late does not look like a dead API."""
         await self._backend.open_when_reachable(stopping)
         self._opened.set()
+        refreshing = asyncio.create_task(self._revocations.keep_fresh())
         await stopping.wait()
+        refreshing.cancel()
 
     def _guard(self) -> Middleware:
         @web.middleware
@@ -92,12 +96,16 @@ class Service:
         if route.scope if route else dialect is not probes.PROBES:
             request[routing.PRINCIPAL] = await dialect.authenticate(request)
         if route and route.scope:
-            _authorize(request[routing.PRINCIPAL], route, route.scope)
+            caller = request[routing.PRINCIPAL]
+            _authorize(caller, route, route.scope)
             await self._wait_for_store()
-            if request.method == "GET":
-                return await self._read_from_one_generation(request, handler)
-            if is_audited(route):
-                return await audited(request, handler, route)
+            await self._revocations.check(caller)
+            with self._revocations.watching(request, caller):
+                if request.method == "GET":
+                    return await self._read_from_one_generation(request, handler)
+                if is_audited(route):
+                    return await audited(request, handler, route)
+                return await handler(request)
         return await handler(request)
 
     async def _read_from_one_generation(self, request: web.Request, handler: Handler) -> web.StreamResponse:

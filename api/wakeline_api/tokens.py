@@ -1,12 +1,15 @@
 """Tokens signed with our own secret."""
 
+import hashlib
 import math
+import secrets
 import time
 import warnings
 from collections.abc import Iterable
 
 import jwt
 from jwt.algorithms import HMACAlgorithm
+from pydantic import SecretStr
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
@@ -16,15 +19,28 @@ NAMESPACES_CLAIM = "wakeline_namespaces"
 
 
 def signing_secret(settings: Settings) -> bytes | None:
-    if settings.jwt_secret is None:
+    return _as_key(settings.jwt_secret, "WAKELINE_JWT_SECRET")
+
+
+def previous_secret(settings: Settings) -> bytes | None:
+    return _as_key(settings.jwt_previous_secret, "WAKELINE_JWT_PREVIOUS_SECRET")
+
+
+def digest_of(token: str) -> bytes:
+    """Of the signed part alone, because one signature can be written in several ways."""
+    return hashlib.sha256(token.rpartition(".")[0].encode()).digest()
+
+
+def _as_key(secret: SecretStr | None, setting: str) -> bytes | None:
+    if secret is None:
         return None
     # The API logs a short secret once; PyJWT would repeat it outside the log's format.
     warnings.filterwarnings("ignore", message="The HMAC key is")
     try:
-        return HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key(settings.jwt_secret.get_secret_value())
+        return HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key(secret.get_secret_value())
     except jwt.InvalidKeyError:
         raise WakelineError(
-            "WAKELINE_JWT_SECRET looks like a key file. Use random text; public keys go by WAKELINE_JWKS_URL."
+            f"{setting} looks like a key file. Use random text; public keys go by WAKELINE_JWKS_URL."
         ) from None
 
 
@@ -42,6 +58,7 @@ def issue_token(
     claims: dict[str, object] = {
         settings.jwt_scope_claim: " ".join(scopes),
         "sub": subject,
+        "jti": secrets.token_urlsafe(9),  # or a replacement issued in the same second would be revoked too
         "iat": math.floor(now),
         "exp": math.ceil(now + ttl_seconds),
     }

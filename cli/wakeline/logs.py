@@ -4,6 +4,7 @@ import logging
 import sys
 
 import structlog
+from aiohttp.http import HttpProcessingError
 from structlog.typing import EventDict, Processor
 
 from wakeline_schemas.masking import mask_text
@@ -36,7 +37,16 @@ def configure_logs(level: str) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     # aiokafka repeats a lost connection ten times a second; our loops report it once a second.
     logging.getLogger("aiokafka").setLevel(logging.ERROR if level == "debug" else logging.CRITICAL)
+    logging.getLogger("aiohttp.server").addFilter(_shorten_bad_request)
     logging.captureWarnings(True)
+
+
+def _shorten_bad_request(record: logging.LogRecord) -> bool:
+    """A request that HTTP cannot parse is the client's fault, and the error quotes it, token and all."""
+    if record.exc_info and isinstance(error := record.exc_info[1], HttpProcessingError):
+        record.msg, record.args = f"{record.getMessage()}: {type(error).__name__}", ()
+        record.exc_info, record.levelno, record.levelname = None, logging.WARNING, "WARNING"
+    return True
 
 
 def _mask(_logger: object, _method: str, entry: EventDict) -> EventDict:

@@ -42,12 +42,17 @@ def _add(group: typer.Typer, *functions: str, name: str | None = None) -> None:
         group.command(name)(_blocking(resolve_name(f"wakeline.commands.{function}")))
 
 
-_add(app, "stack:up", "stack:down", "worker:worker", "api:api", "token:token", "send:send", "pull:pull")
+_add(app, "stack:up", "stack:down", "worker:worker", "api:api", "send:send", "pull:pull")
 _add(app, "failures:failures", "replay:replay", "export:export", "status:status", "lineage:lineage")
 _add(app, "health:health", "health:why", "impact:impact", "health:history", "impact:exposure")
 _add(app, "problems:problems", "search:search", "check:check", "mcp:mcp")
 _add(app, "upkeep:rebuild", "upkeep:prune", "rules:rules", "upkeep:retire", "migrate:migrate")
 _add(app, "audit:audit")
+
+token_app = typer.Typer(subcommand_metavar="[revoke TOKEN]")
+token_app.callback(invoke_without_command=True)(resolve_name("wakeline.commands.token:token"))
+_add(token_app, "token:revoke")
+app.add_typer(token_app, name="token")
 
 events_app = typer.Typer(help="Show stored events.", no_args_is_help=True)
 _add(events_app, "events:list_events", name="list")

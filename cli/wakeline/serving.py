@@ -13,7 +13,7 @@ from aiohttp import web
 from wakeline.logs import configure_logs
 from wakeline.tuning import collect_garbage_rarely, reuse_freed_memory
 from wakeline_schemas.errors import WakelineError
-from wakeline_schemas.limits import MAX_NAME_CHARS
+from wakeline_schemas.limits import MAX_NAME_CHARS, MAX_TOKEN_BYTES
 from wakeline_schemas.settings import Settings
 from wakeline_tools.environment import load_settings
 
@@ -47,6 +47,7 @@ async def _serve(make: Callable[[Settings], Process], settings: Settings, port_s
         access_log=None,
         auto_decompress=False,
         max_line_size=_MAX_URL_BYTES,
+        max_field_size=2 * MAX_TOKEN_BYTES,  # so that a token somewhat too long gets our own refusal
         shutdown_timeout=10,
         keepalive_timeout=settings.idle_timeout_seconds,  # also ends a connection whose headers never finish
     )

@@ -31,3 +31,6 @@ MAX_PROBLEMS = 1_000
 MAX_FACETS_PER_ASSET = 500
 MAX_LABELS = 500  # owners, and tags
 MAX_LABEL_CHARS = 500  # an owner, a tag or the name of a facet
+
+# A provider's token lists every group of its user.
+MAX_TOKEN_BYTES = 64 * 1024

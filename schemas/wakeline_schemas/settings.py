@@ -99,6 +99,7 @@ class Settings(BaseSettings):
     idle_timeout_seconds: float = Field(75, ge=1, le=86_400)
 
     jwt_secret: OptionalSecret = None
+    jwt_previous_secret: OptionalSecret = None
     jwks_url: OptionalText = None
     jwt_issuer: OptionalText = None
     jwt_audience: OptionalText = None

@@ -37,6 +37,7 @@ from wakeline_store.mongo.connection import (
 )
 from wakeline_store.mongo.leases import Leases
 from wakeline_store.mongo.meta import Meta
+from wakeline_store.revoked_tokens import RevokedTokens
 from wakeline_store.stats.activity import Activity
 from wakeline_store.stats.counts import EventCounts
 from wakeline_store.stats.offsets import Offsets
@@ -71,6 +72,7 @@ class Store:
         self.activity = Activity(self.database)
         self.offsets = Offsets(self.database)
         self.audit = AuditLog(self.database)
+        self.revoked_tokens = RevokedTokens(self.database)
         self.is_open = False
         self._is_disk_full = False  # as the last attempt to open it found
         self.conversion = Conversion(self.database)
@@ -95,6 +97,7 @@ class Store:
         await self.deliveries.outcomes.create_indexes()
         await self.replays.create_indexes()
         await self.audit.create_indexes()
+        await self.revoked_tokens.create_indexes()
         await self.generations.create_indexes(state.generation)
         if state.building is not None:  # an older release may have begun it
             await self.generations.get(state.building).history.create_indexes()

@@ -36,6 +36,7 @@ def cost_of(catalog):
     # From here on, every query that the profiler sees is the API's.
     catalog.deployment.worker.stop()
     database = catalog.deployment.database
+    polled = f"{database.name}.revoked_tokens"  # by a timer, whatever is asked
 
     def measure(name, from_memory=False, **params):
         params |= {"asset": catalog.id_of(name), "direction": "downstream"}
@@ -49,7 +50,9 @@ def cost_of(catalog):
             nodes = catalog.get("graph", **params)["nodes"]
         finally:
             database.command("profile", 0)
-        queries = list(database["system.profile"].find({"docsExamined": {"$exists": True}}))
+        queries = list(
+            database["system.profile"].find({"docsExamined": {"$exists": True}, "ns": {"$ne": polled}})
+        )
         return Cost(len(nodes), len(queries), sum(q["docsExamined"] + q["keysExamined"] for q in queries))
 
     return measure

@@ -16,9 +16,11 @@ from wakeline_tools.stack.ports import LOOPBACK
 class TokenServer(ThreadingHTTPServer):
     """A token's audience is the scope that was asked for."""
 
-    def __init__(self, client_id, secret):
+    def __init__(self, client_id, secret, tls=None):
         super().__init__((LOOPBACK, 0), _Handler)
-        self.url = f"http://{LOOPBACK}:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://{LOOPBACK}:{self.server_port}"
         self.client = [client_id, secret]
         self.key = rsa.generate_private_key(65537, 2048)
         self.expires_in = 3600

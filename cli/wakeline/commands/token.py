@@ -1,5 +1,6 @@
 """`wakeline token`."""
 
+import sys
 from typing import Annotated, get_args
 
 import typer
@@ -9,6 +10,7 @@ from wakeline.output import JsonFlag, print_result
 
 
 def token(
+    context: typer.Context,
     scope: Annotated[
         list[str] | None,
         typer.Option(
@@ -26,6 +28,8 @@ def token(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a bearer token, signed with WAKELINE_JWT_SECRET."""
+    if context.invoked_subcommand:
+        return
     from wakeline_api.tokens import issue_token
     from wakeline_schemas.settings import Scope
     from wakeline_tools.environment import load_settings
@@ -47,3 +51,29 @@ def token(
     issued = issue_token(load_settings(), scopes, ttl_seconds, subject, patterns)
     details = {"token": issued, "scopes": scopes, "subject": subject, "ttlSeconds": ttl_seconds}
     print_result(as_json, details | ({"namespaces": patterns} if patterns else {}), issued)
+
+
+def revoke(
+    revoked: Annotated[str, typer.Argument(metavar="TOKEN", help="The token, or - to read it from stdin.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Have every API process refuse a token, within 10 seconds."""
+    import asyncio
+
+    reply = asyncio.run(_revoke(sys.stdin.read() if revoked == "-" else revoked))
+    print_result(as_json, reply, "Revoked. Every API process refuses the token within 10 seconds.")
+
+
+async def _revoke(revoked: str) -> object:
+    from pydantic import SecretStr
+
+    from wakeline.client import NATIVE, open_client
+    from wakeline_api.tokens import issue_token
+    from wakeline_tools.environment import load_settings
+
+    settings = load_settings()
+    if settings.token is None and settings.jwt_secret is not None:  # as in the API's own container
+        own = SecretStr(issue_token(settings, ["admin"], 60, "wakeline-cli"))
+        settings = settings.model_copy(update={"token": own})
+    async with open_client(settings) as client:
+        return await client.post(f"{NATIVE}/tokens/revoke", {"token": revoked}, repeatable=True)

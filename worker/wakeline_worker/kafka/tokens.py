@@ -44,7 +44,7 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
             )
         self._url = checked
         pair = f"{quote_plus(settings.kafka_sasl_oauth_client_id)}:{quote_plus(secret.get_secret_value())}"
-        self._headers = {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
+        self._authorization = f"Basic {base64.b64encode(pair.encode()).decode()}"
         self._form = {"grant_type": "client_credentials"}
         if settings.kafka_sasl_oauth_scope:
             self._form["scope"] = settings.kafka_sasl_oauth_scope
@@ -60,14 +60,20 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
     def extensions(self) -> dict[str, str]:
         return self._extensions
 
+    async def _sign(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        # `trust_env` also reads ~/.netrc, and aiohttp refuses a given header beside an entry there.
+        request.headers["Authorization"] = self._authorization
+        return await send(request)
+
     async def _ask(self) -> object:
         server = f"The token server at {self._url.host}"
+        timeout = aiohttp.ClientTimeout(total=_ANSWER_SECONDS)
         try:
             async with (
-                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_ANSWER_SECONDS)) as session,
-                session.post(
-                    self._url, data=self._form, headers=self._headers, allow_redirects=False
-                ) as reply,
+                aiohttp.ClientSession(timeout=timeout, trust_env=True, middlewares=[self._sign]) as session,
+                session.post(self._url, data=self._form, allow_redirects=False) as reply,
             ):
                 if reply.status >= 500 or reply.status in _ASKS_FOR_PATIENCE:
                     raise TokenUnavailableError(f"{server} answers with status {reply.status}.")
@@ -80,6 +86,13 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
         except aiohttp.ClientConnectorCertificateError:
             raise TokenRefusedError(
                 f"{server} has a certificate that is not trusted. Name its authority in SSL_CERT_FILE."
+            ) from None
+        except (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError) as error:
+            cause = (
+                f"status {error.status}" if isinstance(error, aiohttp.ClientHttpProxyError) else "no answer"
+            )
+            raise TokenUnavailableError(
+                f"{server} cannot be reached through the proxy ({cause}). Check HTTPS_PROXY and NO_PROXY."
             ) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise TokenUnavailableError(f"{server} does not answer ({type(error).__name__}).") from None
