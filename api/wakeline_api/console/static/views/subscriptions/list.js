@@ -8,7 +8,7 @@ import { countsOf, resourceOf, statusBadge, SUBSCRIPTIONS, worstStatus } from ".
 const PAGE_SIZE = 25;
 
 export async function renderList(root, params, signal) {
-  const [banner, content] = [h("div", { class: "slot" }), h("div", { class: "panel slot" })];
+  const [banner, content] = [h("div", { class: "slot" }), h("div", { class: "panel slot subscription" })];
   const head = pageHead(
     "Subscriptions",
     "Changes to datasets and jobs, sent to webhooks and chats.",
