@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from functools import cache
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -32,17 +32,18 @@ _MESSAGES = {
 
 
 def read_query(request: web.Request, model: type[Model]) -> Model:
-    """Unknown parameters are ignored, an empty value is absent, and a repeated one is an error."""
+    """Unknown parameters are ignored, an empty value is absent, and only a list may be repeated."""
     try:
         # Names may hold lone surrogates, which `request.query` would replace.
         pairs = parse_qsl(request.rel_url.raw_query_string, errors="surrogatepass")
     except UnicodeDecodeError:
         pairs = parse_qsl(request.rel_url.raw_query_string)
     known = [(name, value) for name, value in pairs if name in _parameter_names(model)]
-    counts = Counter(name for name, _ in known)
+    lists = {name: [value for each, value in known if each == name] for name in _list_names(model)}
+    counts = Counter(name for name, _ in known if name not in lists)
     problems = [Problem(name, "is given more than once") for name, count in counts.items() if count > 1]
     try:
-        query = model.model_validate({name: value for name, value in known})  # noqa: C416
+        query = model.model_validate(dict(known) | lists)
     except ValidationError as error:
         problems += [problem for problem in problems_of(error) if counts[problem.path] < 2]
     if problems:
@@ -150,3 +151,9 @@ def _too_large(limit: int) -> ApiError:
 @cache
 def _parameter_names(model: type[BaseModel]) -> frozenset[str]:
     return frozenset(field.alias or name for name, field in model.model_fields.items())
+
+
+@cache
+def _list_names(model: type[BaseModel]) -> list[str]:
+    fields = model.model_fields.items()
+    return [field.alias or name for name, field in fields if get_origin(field.annotation) is list]

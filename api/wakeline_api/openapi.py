@@ -54,6 +54,8 @@ def _operation(dialect: Dialect, route: Route, path: str, schemas: dict[Any, Any
         "description": "Error",
         "content": content(dialect.error_reply, dialect.error_media_type),
     }
+    if route.errors_also_as:
+        responses["default"]["content"][route.errors_also_as] = {"schema": {"type": "string"}}
     summary, _, description = (inspect.getdoc(route.handler) or "").partition("\n")
     operation = {
         "operationId": re.sub(r"\W+", "_", f"{route.method.lower()}{path}").strip("_"),

@@ -55,6 +55,7 @@ class Route:
     also_as: str | None = None  # the media type of a reply that a parameter may ask for instead
     checks_namespace: bool = False  # an admin route that does not is closed to a confined token
     from_producer: bool = False  # its clients wait only a few seconds for the reply
+    errors_also_as: str | None = None  # the media type of errors that are not in the dialect's format
 
     def __call__(self, handler: Callable[..., Awaitable[web.StreamResponse]]) -> Self:
         self.handler, self._parameters = handler, inspect.get_annotations(handler)

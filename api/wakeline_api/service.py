@@ -16,6 +16,7 @@ from wakeline_api.console.serving import add_console
 from wakeline_api.datazone.dialect import DATAZONE
 from wakeline_api.errors import ApiError, as_api_error
 from wakeline_api.intake import INTAKE, Intake
+from wakeline_api.marquez.dialect import MARQUEZ
 from wakeline_api.matillion.dialect import MATILLION
 from wakeline_api.measuring import count_requests
 from wakeline_api.native.dialect import NATIVE
@@ -29,7 +30,7 @@ from wakeline_store.graph.generations import GRACE_SECONDS
 from wakeline_store.mongo.connection import is_unreachable
 
 # The first whose prefix fits a path answers for it.
-DIALECTS = [NATIVE, OPENMETADATA, MATILLION, DATAZONE, probes.PROBES]
+DIALECTS = [NATIVE, MARQUEZ, OPENMETADATA, MATILLION, DATAZONE, probes.PROBES]
 
 _STARTUP_WAIT_SECONDS = 3  # within a producer's patience
 

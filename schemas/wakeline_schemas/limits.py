@@ -34,3 +34,8 @@ MAX_LABEL_CHARS = 500  # an owner, a tag or the name of a facet
 
 # A provider's token lists every group of its user.
 MAX_TOKEN_BYTES = 64 * 1024
+
+# Of a reply that describes each of its datasets, jobs and runs in full.
+MAX_FACET_BYTES_PER_REPLY = 128 * MIB
+MAX_INVENTORY_NODES = 5_000
+MAX_INVENTORY_COLUMNS = 50_000

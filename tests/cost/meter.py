@@ -17,6 +17,7 @@ class Cost:
     documents: int = 0
     keys: int = 0
     bytes_received: int = 0
+    queries: int = 0  # without the round trips for a result's further batches
 
 
 def assert_at_most_doubles(few, many):
@@ -24,7 +25,7 @@ def assert_at_most_doubles(few, many):
     grown = {
         name: (before, after)
         for name, before in asdict(few).items()
-        if (after := getattr(many, name)) > 2 * before
+        if name != "queries" and (after := getattr(many, name)) > 2 * before
     }
     assert not grown, f"more than twice the cost after ten times the steps: {grown}"
 
@@ -74,6 +75,7 @@ class Meter:
             cost.bytes_received = sum(self._commands.sizes.pop(database.name))
             database.command("profile", 0)
         assert database.command("collStats", profile.name)["size"] < _PROFILE_BYTES / 2, "it may have wrapped"
-        for operation in profile.find({}, ["docsExamined", "keysExamined"]):
+        for operation in profile.find({}, ["docsExamined", "keysExamined", "op"]):
+            cost.queries += operation["op"] != "getmore"
             cost.documents += operation.get("docsExamined", 0)
             cost.keys += operation.get("keysExamined", 0)

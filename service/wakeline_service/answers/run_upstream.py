@@ -1,26 +1,21 @@
 """Which runs wrote what this run read?"""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
-from wakeline_schemas.times import time_of
+from wakeline_service.answers.last_writers import last_writers, reading_ends
 from wakeline_service.answers.run_changes import inputs_in, whole_lineages
 from wakeline_service.queries.past_runs import as_known
-from wakeline_service.queries.run_status import statuses_of
 from wakeline_service.queries.runs import describe
 from wakeline_service.queries.same_names import names_of
 from wakeline_store.events.reading import EventReader
-from wakeline_store.graph.earlier_runs import Writing, last_completed, writings_of
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import ALWAYS, Window
 
 MOST_RUNS = 1_000
 MOST_INPUTS = 5_000
-_MOST_LINEAGES = 20_000
-_ENDED_LINEAGES = 8  # more than one, since the latest may be a JobEvent's
 
 
 @dataclass(slots=True)
@@ -73,43 +68,11 @@ async def _find_writers(generation: Generation, pairs: list[tuple[Reader, Key]],
     """True if there were too many ways to write the inputs to try all."""
     if not pairs:
         return False
-    ends = await _ends(generation, {reader.run.key: reader.run for reader, _ in pairs}, known)
+    ends = await reading_ends(generation, [reader.run for reader, _ in pairs], known)
     inputs = await generation.assets.summaries({key for _, key in pairs})
-    names = await names_of(generation, inputs.values())
-    latest = None if None in ends.values() else max(end or 0 for end in ends.values())
-    writings, by_name = await writings_of(generation, names, latest, _MOST_LINEAGES), defaultdict(list)
-    for each in writings:
-        for name in names.keys() & each.written:
-            by_name[name].append(each)
-    asked = {
-        (key, end): lineages
-        for key, end in {(key, ends[reader.run.key]) for reader, key in pairs if key in inputs}
-        if (lineages := _likely([each for name in names[key] for each in by_name[name]], end))
-    }
-    runs = await last_completed(generation, [(lineages, end) for (_, end), lineages in asked.items()])
-    writers = dict(zip(asked, runs, strict=True))
+    asked = {(key, ends[reader.run.key]) for reader, key in pairs if key in inputs}
+    writers, is_cut = await last_writers(generation, asked, await names_of(generation, inputs.values()))
     for reader, key in pairs:
         if key in inputs:
             reader.inputs.append((inputs[key], writers.get((key, ends[reader.run.key]))))
-    return len(writings) == _MOST_LINEAGES
-
-
-async def _ends(generation: Generation, runs: dict[Key, Run], known: Window) -> dict[Key, int | None]:
-    """None for a run that goes on. One that was abandoned read nothing after its last event."""
-    unended = filter(None, (run.summary() for run in runs.values() if run.ending is None))
-    statuses = await statuses_of(generation, unended, known)
-    abandoned = {key: time_of(runs[key].last) for key, status in statuses.items() if status.is_abandoned}
-    return {
-        key: run.ending.time if run.ending else abandoned.get(key, known.end) for key, run in runs.items()
-    }
-
-
-def _likely(writings: list[Writing], end: int | None) -> list[Key]:
-    """Of the lineages that were done by then, only the latest can hold the last writer."""
-    done, others = set(), set()
-    for each in writings:
-        if each.completed and (end is None or time_of(each.completed) < end):
-            done.add((each.completed, each.lineage))
-        elif end is None or time_of(each.first) < end:
-            others.add(each.lineage)
-    return [*others, *(lineage for _, lineage in sorted(done)[-_ENDED_LINEAGES:])]
+    return is_cut

@@ -1,6 +1,7 @@
 """One asset in full."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from wakeline_lineage.facets import FACETS
 from wakeline_lineage.parse.lineage_fields import sorted_datasets
 from wakeline_lineage.rules.schemas import columns_from, loosely
 from wakeline_lineage.rules.state import AssetState
-from wakeline_lineage.structure import EventAsset
+from wakeline_lineage.structure import EventAsset, EventStructure
 from wakeline_schemas.ids import Key
 from wakeline_schemas.masking import mask_facet
 from wakeline_schemas.openlineage import JobEvent
@@ -65,13 +66,23 @@ async def _shown(generation: Generation, asset: AssetState) -> dict[str, Any]:
 
 async def columns_of(generation: Generation, asset: AssetState) -> list[ColumnRecord]:
     """Of its latest full schema and its partial ones, each with its tags."""
-    tagged = [asset.facets["tags"].structure] if asset.column_tags else []
-    structures = await generation.structures.load([*tagged, *(s.structure for s in asset.schema_sources())])
+    return column_records(asset, await generation.structures.load(column_structures(asset)))
+
+
+def column_structures(asset: AssetState) -> list[Key]:
+    return [*_tagging(asset), *(source.structure for source in asset.schema_sources())]
+
+
+def _tagging(asset: AssetState) -> list[Key]:
+    return [asset.facets["tags"].structure] if asset.column_tags else []
+
+
+def column_records(asset: AssetState, structures: Mapping[Key, EventStructure]) -> list[ColumnRecord]:
     records = [
         c.as_record() for c in columns_from(asset.key, asset.schema, asset.live_partials(), structures)
     ]
     by_name = {loosely(each["name"]): each for each in records} | {each["name"]: each for each in records}
-    for structure in filter(None, map(structures.get, tagged)):
+    for structure in filter(None, map(structures.get, _tagging(asset))):
         for column, key, value in structure.assets[asset.key].values.get("columnTags", ()):
             if record := by_name.get(column) or by_name.get(loosely(column)):
                 record.setdefault("tags", []).append({"key": key, "value": value})

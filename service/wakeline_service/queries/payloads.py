@@ -20,10 +20,16 @@ async def reopen(events: EventReader, key: Key, generation: int) -> Event | None
 async def reopen_run_events(
     generation: Generation, keys: Iterable[Key]
 ) -> AsyncIterator[tuple[Key, RunEvent]]:
+    async for key, event in reopen_events(generation, keys):
+        if isinstance(event, RunEvent):
+            yield key, event
+
+
+async def reopen_events(generation: Generation, keys: Iterable[Key]) -> AsyncIterator[tuple[Key, Event]]:
     """With one query, in any order."""
     if wanted := list(keys):
         async for key, raw in Payloads.of(generation).of_events(wanted):
-            if isinstance(event := _model(raw), RunEvent):
+            if event := _model(raw):
                 yield key, event
 
 

@@ -31,8 +31,8 @@ async def statuses_of(
         return {}
     failed, abandoned, starts = await asyncio.gather(
         failed_descendants(generation, {run.run_id for run in wanted}, known),
-        _abandoned(generation, [run.run for run in wanted if run.ended is None], known),
-        _starts(generation, wanted),
+        abandoned_among(generation, [run.run for run in wanted if run.ended is None], known),
+        earlier_starts(generation, wanted),
     )
     return {
         run.run: RunStatus(failed[run.run_id].count, run.run in abandoned, starts.get(run.run))
@@ -40,7 +40,7 @@ async def statuses_of(
     }
 
 
-async def _abandoned(generation: Generation, unended: list[Key], known: Window) -> set[Key]:
+async def abandoned_among(generation: Generation, unended: list[Key], known: Window) -> set[Key]:
     if not unended:
         return set()
     runs = await as_known(generation, (await generation.runs.load(unended)).values(), known)
@@ -52,7 +52,7 @@ async def _abandoned(generation: Generation, unended: list[Key], known: Window) 
     return {key for key, parent in children.items() if parent in ended}
 
 
-async def _starts(generation: Generation, runs: list[RunSummary]) -> dict[Key, int]:
+async def earlier_starts(generation: Generation, runs: list[RunSummary]) -> dict[Key, int]:
     if not await has_placeholders(generation):
         return {}
     firsts = {

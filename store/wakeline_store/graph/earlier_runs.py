@@ -8,9 +8,8 @@ from wakeline_schemas.ids import Key
 from wakeline_schemas.times import EventOrder, start_of
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.connection import Document
-from wakeline_store.mongo.paging import Part, find_together
+from wakeline_store.mongo.paging import look_up_each
 
-_PARTS_PER_QUERY = 200
 _COMPLETE = b"\1"  # how the rank of a completed run begins
 
 
@@ -55,19 +54,25 @@ async def latest_runs(
 
 
 async def last_completed(
-    generation: Generation, wanted: list[tuple[list[Key], int | None]]
+    generation: Generation, wanted: list[tuple[list[Key], int | None]], *, or_latest: bool = False
 ) -> list[Key | None]:
-    """For each set of lineages and time, their last run to complete before it."""
-    parts = []
-    for lineages, before in wanted:
-        ranks = {"$gte": _COMPLETE + bytes(24)} | (
-            {} if before is None else {"$lt": _COMPLETE + start_of(before)}
-        )
-        match = {"lineage": {"$in": lineages}, "rank": ranks, "runId": {"$exists": True}}
-        parts.append(Part(generation.runs.collection, match, ["_id"], {"rank": -1}))
-    found = []
-    for start in range(0, len(parts), _PARTS_PER_QUERY):
-        found += await find_together(parts[start : start + _PARTS_PER_QUERY], 1)
+    """For each set of lineages and time, their last run to complete before it.
+
+    With `or_latest`, where none did, their latest run that has not completed.
+    """
+    lowest = (b"\0" if or_latest else _COMPLETE) + bytes(24)
+    stages: list[Document] = [
+        {"$match": {"rank": {"$gte": lowest}, "$expr": {"$lt": ["$rank", "$$bound"]}}},
+        {"$match": {"runId": {"$exists": True}}},
+        {"$sort": {"rank": -1}},
+        {"$limit": 1},
+        {"$project": {"_id": True}},
+    ]
+    asked = [
+        (lineages, _COMPLETE + (b"\xff" * 24 if before is None else start_of(before)))
+        for lineages, before in wanted
+    ]
+    found = await look_up_each(generation.runs.collection, "lineage", asked, stages)
     return [rows[0]["_id"] if rows else None for rows in found]
 
 

@@ -21,3 +21,16 @@ async def _other_ends(relations: Relations, kind: RelationType, end: str, jobs: 
     other, permanent = "to" if end == "from" else "from", None if kind == "writes" else True
     match = {end: {"$in": list(jobs)}, "permanent": permanent, "current": True, "type": kind}
     return {row[other] for row in await relations.documents(match, projection=[other])}
+
+
+async def current_datasets(relations: Relations, jobs: list[Key]) -> list[tuple[RelationType, Key, Key]]:
+    """Each `reads` and `writes` of these jobs: its type, the job and the dataset."""
+    current = {"permanent": None, "current": True}
+    sides = [{"to": {"$in": jobs}, "type": "reads"}, {"from": {"$in": jobs}, "type": "writes"}]
+    rows = await relations.documents(
+        {"$or": [each | current for each in sides]}, projection=["type", "from", "to"]
+    )
+    return [
+        ("reads", row["to"], row["from"]) if row["type"] == "reads" else ("writes", row["from"], row["to"])
+        for row in rows
+    ]

@@ -1,6 +1,7 @@
 """Ways to query that several collections share."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pymongo import IndexModel
@@ -11,6 +12,7 @@ from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Collection, Docume
 MAX_SKIP = 2**53
 # A hint. Left to choose, the planner races the status index against it, and sometimes scans every event.
 BY_ID = "_id_"
+_VALUES_PER_QUERY = 200_000  # a command must stay under 16 MB
 
 
 async def find_page(
@@ -74,6 +76,50 @@ async def find_together(parts: list[Part], limit: int) -> list[list[Document]]:
     for row in await cursor.to_list(None):
         found[row["part"]].append(row)
     return found
+
+
+async def look_up_each(
+    collection: Collection, field: str, asked: Sequence[tuple[list[bytes], bytes]], stages: list[Document]
+) -> list[list[Document]]:
+    """Many small queries of one form, as one.
+
+    Each takes the rows that have one of its values in `field` through `stages`, with its bound as `$$bound`.
+    """
+    batches: list[list[Document]] = []
+    room = 0
+    for at, (values, bound) in enumerate(asked):
+        if values:
+            if room <= 0:
+                batches.append([])
+                room = _VALUES_PER_QUERY
+            batches[-1].append({"at": at, "values": values, "bound": bound})
+            room -= len(values) + 2
+    lookup = {
+        "from": collection.name,
+        "localField": "asked.values",
+        "foreignField": field,
+        "let": {"bound": "$asked.bound"},
+        "pipeline": stages,
+        "as": "found",
+    }
+    found: list[list[Document]] = [[] for _ in asked]
+    for batch in batches:
+        pipeline: list[Document] = [
+            {"$limit": 1},
+            {"$project": {"asked": {"$literal": batch}}},
+            {"$unwind": "$asked"},
+            {"$lookup": lookup},
+            {"$unwind": "$found"},
+            {"$project": {"at": "$asked.at", "found": True}},
+        ]
+        for row in await aggregated(collection, pipeline):
+            found[row["at"]].append(row["found"])
+    return found
+
+
+async def aggregated(collection: Collection, stages: list[Document], **options: Any) -> list[Document]:
+    cursor = collection.aggregate(stages, batchSize=20_000, maxTimeMS=QUERY_TIMEOUT_MS, **options)
+    return await cursor.to_list(None)
 
 
 def sparse_index(field: str, *further: str, **options: Any) -> IndexModel:
