@@ -190,6 +190,7 @@ class GraphQuery(Period):
     max_nodes: Annotated[int, integer_from(1, 20_000)] = 1_000
     merge: Flag = Field(False, description="One node for the same data, and none for a temporary table.")
     group: Literal["parents"] | None = Field(None, description="Each root job in place of its descendants.")
+    details: Flag = Field(False, description="Adds pipelines, the jobs of edges, and where there is more.")
 
     @model_validator(mode="after")
     def _starts_somewhere(self) -> Self:

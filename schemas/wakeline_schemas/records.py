@@ -254,6 +254,7 @@ RelationRecord = TypedDict(
         "columns": NotRequired[list[MappingRecord]],
         "inferred": NotRequired[bool],
         "lastRun": NotRequired[LatestRun | None],
+        "jobs": NotRequired[list[str]],
     },
 )
 
@@ -306,12 +307,27 @@ class AssetName(TypedDict):
 Gap = TypedDict("Gap", {"from": str, "to": str, "job": str | None})
 
 
-class GraphNode(AssetRecord):
-    names: NotRequired[list[AssetName]]
-    depth: int
+class GraphAsset(AssetRecord):
     owners: list[Owner]
     latestRun: NotRequired[LatestRun | None]
+
+
+class MoreNeighbours(TypedDict):
+    upstream: bool | None
+    downstream: bool | None
+
+
+class GraphNode(GraphAsset):
+    names: NotRequired[list[AssetName]]
+    depth: int
     tracedColumns: NotRequired[list[str]]
+    more: NotRequired[MoreNeighbours]
+    root: NotRequired[str]
+
+
+class UntracedReader(TypedDict):
+    dataset: str
+    job: str
 
 
 class Graph(TypedDict):
@@ -319,6 +335,8 @@ class Graph(TypedDict):
     edges: list[RelationRecord]
     truncated: bool
     gaps: NotRequired[list[Gap]]
+    readers: NotRequired[list[UntracedReader]]
+    related: NotRequired[list[GraphAsset]]
 
 
 class RebuildReport(TypedDict):

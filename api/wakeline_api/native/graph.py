@@ -9,6 +9,7 @@ from wakeline_api.native.runs import find_run
 from wakeline_api.routing import GRAPH_CACHE, Route
 from wakeline_api.streaming import reply_with_relations
 from wakeline_lineage.rules.run import Run, RunSummary
+from wakeline_lineage.rules.state import AssetState
 from wakeline_lineage.walk.gaps import Gap
 from wakeline_schemas.ids import Key, parse_public_id, public_id
 from wakeline_schemas.queries import GraphQuery
@@ -30,6 +31,13 @@ async def get_graph(request: web.Request, query: GraphQuery) -> web.StreamRespon
     body = {"nodes": nodes, "edges": edges, "truncated": graph.is_truncated}
     if query.column is not None:
         body["gaps"] = gap_records(graph.gaps)
+    if query.details:
+        body["related"] = [_asset(asset, graph) for asset in graph.related]
+    if query.details and query.column is not None:
+        body["readers"] = [
+            {"dataset": public_id("asset", dataset), "job": public_id("asset", job)}
+            for dataset, job in sorted(graph.readers)
+        ]
     return await reply_with_relations(request, body, edges)
 
 
@@ -39,11 +47,28 @@ async def _start(generation: Generation, query: GraphQuery) -> Key | Run:
     return await find_run(generation, query.run, "run")
 
 
-def _node(node: GraphNode, graph: GraphResult, query: GraphQuery) -> dict[str, object]:
-    asset = node.asset
-    record: dict[str, object] = {**asset_record(asset), "depth": node.depth, "owners": owner_records(asset)}
+def _asset(asset: AssetState, graph: GraphResult) -> dict[str, object]:
+    record: dict[str, object] = {**asset_record(asset), "owners": owner_records(asset)}
     if asset.type == "job":
         record["latestRun"] = _run(asset.latest_run, graph)
+    return record
+
+
+def _more(node: GraphNode, graph: GraphResult, *, upstream: bool) -> bool | None:
+    answers = {graph.more.get((each.key, upstream), False) for each in node.names or [node.asset]}
+    return True in answers or (None if None in answers else False)
+
+
+def _node(node: GraphNode, graph: GraphResult, query: GraphQuery) -> dict[str, object]:
+    record = _asset(node.asset, graph)
+    record["depth"] = node.depth
+    if query.details:
+        record["more"] = {
+            "upstream": _more(node, graph, upstream=True),
+            "downstream": _more(node, graph, upstream=False),
+        }
+    if root := graph.roots.get(node.asset.key):
+        record["root"] = public_id("asset", root)
     if query.merge:
         record["names"] = [
             {"id": public_id("asset", each.key), "namespace": each.namespace, "name": each.name}
@@ -58,8 +83,11 @@ def _edge(edge: GraphEdge, graph: GraphResult) -> RelationRecord:
     record = relation_record(edge.relation, edge.is_current, edge.mappings)
     if edge.is_inferred:
         record["inferred"] = True
-    if edge.relation.type == "writes":
+    if edge.writes or edge.relation.type == "writes":
         record["lastRun"] = _run(edge.last_run, graph)
+    if edge.writes and edge.relation.type == "feeds":
+        jobs = sorted({job for job, _ in edge.writes}, key=lambda job: (job != edge.last_job, job))
+        record["jobs"] = [public_id("asset", job) for job in jobs]
     return record
 
 

@@ -56,7 +56,7 @@ class Walk:
         self._max_nodes = max_nodes
         self._avoid = avoid
         self._queue: dict[int, list[Visit]] = defaultdict(list)
-        self._visited: set[Visit] = set()
+        self.visited: set[Visit] = set()
         self._passed: set[tuple[Key, bool]] = set()  # those from which a whole step was within the depth
         self._followed: dict[tuple[Key, bool], list[FollowedLineage]] = {}
         self._links: dict[tuple[Key, bool], list[RelationState]] = {}
@@ -110,6 +110,18 @@ class Walk:
                     found.add(gap)
         return found
 
+    def readers_without_outputs(self) -> set[tuple[Key, Key]]:
+        """Each dataset and job. A report or a test has no mapping to say which columns it uses."""
+        return {
+            (key, edge.target)
+            for key, upstream in self._passed
+            if not upstream
+            for followed in self._followed[key, upstream]
+            if followed.orphan_outputs is None and not followed.lineage.written
+            for edge in followed.lineage.out_of[key]
+            if edge.type == "reads" and edge.target not in self._avoid
+        }
+
     async def run(self) -> None:
         is_cut = False
         for half_steps in range(self._farthest + 1):
@@ -140,12 +152,12 @@ class Walk:
         admitted = []
         for visit in sorted(visits, key=lambda visit: visit[0].key):
             node = visit[0]
-            if visit in self._visited:
+            if visit in self.visited:
                 continue
             if node.key not in self.half_steps and len(self.half_steps) >= self._max_nodes:
                 self.is_truncated = True
                 continue
-            self._visited.add(visit)
+            self.visited.add(visit)
             self.half_steps.setdefault(node.key, half_steps)
             if node.column is not None:
                 self.columns[node.key].add(node.column)
@@ -162,7 +174,7 @@ class Walk:
                 self._session_local[step.source] or self._session_local[step.target]
             ):
                 self.record(step)  # shown if both ends are reached anyway
-            elif self.record(step) and (step.to, upstream) not in self._visited:
+            elif self.record(step) and (step.to, upstream) not in self.visited:
                 self._queue[half_steps + step.half_steps].append((step.to, upstream))
 
     def _steps(self, node: Node, upstream: bool, *, is_last: bool) -> Iterator[Step]:

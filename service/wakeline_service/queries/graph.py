@@ -18,7 +18,13 @@ from wakeline_service.queries import current_graph, past, past_runs
 from wakeline_service.queries.current_graph import CurrentGraph
 from wakeline_service.queries.graph_cache import CacheView
 from wakeline_service.queries.graph_merging import merge_same_data
-from wakeline_service.queries.graph_pipelines import group_by_root, links_to_descendants, with_descendants
+from wakeline_service.queries.graph_neighbours import sides_with_more
+from wakeline_service.queries.graph_pipelines import (
+    group_by_root,
+    links_to_descendants,
+    roots_of,
+    with_descendants,
+)
 from wakeline_service.queries.graph_result import GraphEdge, GraphNode, GraphResult
 from wakeline_service.queries.graph_runs import add_runs
 from wakeline_service.queries.graph_temporary import leave_out_temporary
@@ -27,6 +33,8 @@ from wakeline_service.queries.relations import is_current_without
 from wakeline_service.queries.spelled_graph import SpelledGraph
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import Window
+
+_RELATED_PER_NODE = 2
 
 
 async def walk_graph(
@@ -62,6 +70,9 @@ async def walk_graph(
     await walk.run()
     graph = await _result(generation, cache, query, walk, retired, spelled.inferred)
     graph.is_truncated |= is_cut
+    if query.details:
+        graph.more = await sides_with_more(source, walk, query, avoid)
+        graph.readers = set() if query.column is None else walk.readers_without_outputs()
     if query.merge:
         await merge_same_data(generation, graph, known)
         leave_out_temporary(graph, start_key, query.depth)
@@ -71,10 +82,32 @@ async def walk_graph(
             return (await _states(generation, cache, query, keys, ()))[0]
 
         await group_by_root(generation, graph, past.asked_about(query).end, avoid, jobs_of)
+    if query.details:
+        await _add_related(generation, cache, query, graph, avoid)
     await add_runs(generation, cache, graph, known)
     graph.nodes.sort(key=lambda n: (n.half_steps, n.asset.namespace, n.asset.name, n.asset.type))
     graph.edges.sort(key=lambda edge: edge.relation.key)
     return graph
+
+
+async def _add_related(
+    generation: Generation, cache: CacheView, query: GraphQuery, graph: GraphResult, avoid: set[Key]
+) -> None:
+    jobs = {node.asset.key for node in graph.nodes if node.asset.type == "job"}
+    roots = await roots_of(generation, jobs, past.asked_about(query).end, avoid)
+    graph.roots = {job: root for job, root in roots.items() if job != root}
+    named = dict.fromkeys(
+        [
+            *sorted(graph.roots.values()),
+            *sorted(job for edge in graph.edges if edge.relation.type == "feeds" for job, _ in edge.writes),
+            *sorted(job for _, job in graph.readers),
+            *(key for gap in sorted(graph.gaps, key=lambda gap: gap[:2]) for key in gap if key),
+        ]
+    )
+    nodes = {node.asset.key for node in graph.nodes}
+    wanted = [key for key in named if key not in nodes][: _RELATED_PER_NODE * query.max_nodes]
+    states, _ = await _states(generation, cache, query, wanted, ())
+    graph.related = [states[key] for key in wanted if key in states]
 
 
 def edge_source(
@@ -219,13 +252,20 @@ async def _result(
             continue
         is_current = is_current_without(relation, is_current, retired)
         mappings = _mappings(key, origin) if relation_type == "feeds" else []
-        writes = ((source, target),) if relation_type == "writes" else ()
+        writes: tuple[tuple[Key, Key], ...] = ((source, target),) if relation_type == "writes" else ()
+        if relation_type == "feeds" and query.details and query.chosen_view != "jobs":
+            writes = _writes_of(target, origin)
         edges.append(GraphEdge(relation, is_current, mappings, key in basis or key in spelled, writes=writes))
     nodes = [
         GraphNode(a, walk.half_steps[key], sorted(walk.columns.get(key, ()))) for key, a in states.items()
     ]
     gaps = set() if query.column is None else walk.gaps()
     return GraphResult(nodes, edges, walk.is_truncated, gaps)
+
+
+def _writes_of(dataset: Key, origin: EdgeOrigin) -> tuple[tuple[Key, Key], ...]:
+    edges = (edge for followed in origin.lineages for edge in followed.lineage.into.get(dataset, ()))
+    return tuple({(edge.source, dataset) for edge in edges if edge.type == "writes"})
 
 
 def _basis(source: Key, target: Key, lineages: list[RunLineage]) -> list[Key]:

@@ -60,7 +60,7 @@ async def group_by_root(
     assets_of: Callable[[set[Key]], Awaitable[dict[Key, AssetState]]],
 ) -> None:
     jobs = {node.asset.key for node in graph.nodes if node.asset.type == "job"}
-    roots = await _roots(generation, jobs | {gap.job for gap in graph.gaps if gap.job}, before, avoid)
+    roots = await roots_of(generation, jobs | {gap.job for gap in graph.gaps if gap.job}, before, avoid)
     states = await assets_of({roots[job] for job in jobs})
     roots = {job: root for job, root in roots.items() if root in states or job not in jobs}
     nodes: dict[Key, GraphNode] = {}
@@ -72,6 +72,9 @@ async def group_by_root(
             nodes[node.asset.key] = node
     graph.nodes = list(nodes.values())
     graph.redirect(roots)
+    for (job, upstream), has_more in list(graph.more.items()):
+        side = (roots.get(job, job), upstream)
+        graph.more[side] = graph.more.get(side) or has_more
     graph.edges = [
         edge
         for edge in graph.edges
@@ -79,7 +82,7 @@ async def group_by_root(
     ]
 
 
-async def _roots(
+async def roots_of(
     generation: Generation, jobs: set[Key], before: int | None, avoid: set[Key]
 ) -> dict[Key, Key]:
     parents: dict[Key, Key] = {}

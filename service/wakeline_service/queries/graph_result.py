@@ -31,6 +31,7 @@ class GraphNode:
 class GraphEdge(Edge):
     writes: tuple[tuple[Key, Key], ...] = ()  # the job and dataset of each `writes` that it stands for
     last_run: RunSummary | None = None
+    last_job: Key | None = None  # whose run that is
 
 
 @dataclass(slots=True)
@@ -40,6 +41,11 @@ class GraphResult:
     is_truncated: bool
     gaps: set[Gap]
     statuses: dict[Key, RunStatus] = field(default_factory=dict)  # of every run that it shows
+    # The rest is filled for `details`.
+    more: dict[tuple[Key, bool], bool | None] = field(default_factory=dict)  # by asset, and whether upstream
+    roots: dict[Key, Key] = field(default_factory=dict)  # of the jobs that have a parent
+    readers: set[tuple[Key, Key]] = field(default_factory=set)  # a traced dataset, and a job without outputs
+    related: list[AssetState] = field(default_factory=list)  # named in the reply, but no nodes
 
     def redirect(self, stand_ins: Mapping[Key, Key]) -> None:
         """Move the ends of edges and gaps to the nodes that stand in for them."""
@@ -54,6 +60,7 @@ class GraphResult:
         self.gaps = {
             Gap(moved(source), moved(target), job and moved(job)) for source, target, job in self.gaps
         }
+        self.readers = {(moved(dataset), moved(job)) for dataset, job in self.readers}
 
 
 def without_parallels(edges: Iterable[GraphEdge]) -> list[GraphEdge]:

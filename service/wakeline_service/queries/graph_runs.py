@@ -22,11 +22,12 @@ async def add_runs(generation: Generation, cache: CacheView, graph: GraphResult,
             last[key] = found.get(pair)
             cache.keep_until_next_fold("last run", key, last[key], _RUN_BYTES)
     for edge in graph.edges:
-        edge.last_run = _failed_or_latest(
+        edge.last_job, edge.last_run = _failed_or_latest(
             [(job, run) for job, dataset in edge.writes if (run := last[job + dataset])]
         )
 
-    shown = (*(node.asset.latest_run for node in graph.nodes), *(edge.last_run for edge in graph.edges))
+    assets = (*(node.asset for node in graph.nodes), *graph.related)
+    shown = (*(asset.latest_run for asset in assets), *(edge.last_run for edge in graph.edges))
     runs = {run.run: run for run in shown if run}
     graph.statuses = cache.known_since_last_fold("run status", runs)
     if unseen := [run for key, run in runs.items() if key not in graph.statuses]:
@@ -35,7 +36,9 @@ async def add_runs(generation: Generation, cache: CacheView, graph: GraphResult,
             cache.keep_until_next_fold("run status", key, status, _RUN_BYTES)
 
 
-def _failed_or_latest(runs: list[tuple[Key, RunSummary]]) -> RunSummary | None:
+def _failed_or_latest(runs: list[tuple[Key, RunSummary]]) -> tuple[Key | None, RunSummary | None]:
     """Where an edge stands for several jobs, one's success must not hide another's failure."""
     latest = dict(sorted(runs, key=lambda each: each[1].last))
-    return max(latest.values(), key=lambda run: (run.state in ("FAIL", "ABORT"), run.last), default=None)
+    if not latest:
+        return None, None
+    return max(latest.items(), key=lambda each: (each[1].state in ("FAIL", "ABORT"), each[1].last))

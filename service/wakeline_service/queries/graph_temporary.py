@@ -24,6 +24,7 @@ _JOINED: dict[tuple[RelationType, RelationType], RelationType] = {
 def leave_out_temporary(graph: GraphResult, start: Key, depth: int) -> None:
     """The start stays, as does one where the walk or a trace stops, or whose joining would make too much."""
     needed = {start, *(end for gap in graph.gaps for end in (gap.source, gap.target))}
+    needed.update(dataset for dataset, _ in graph.readers)
     tables = {
         node.asset.key
         for node in graph.nodes
@@ -70,7 +71,7 @@ def _joined(entering: GraphEdge, leaving: GraphEdge) -> GraphEdge | None:
         entering.is_current and leaving.is_current,
         _joined_mappings(entering.mappings, leaving.mappings),
         is_inferred=True,
-        writes=entering.writes if kind == "writes" else (),
+        writes=(*entering.writes, *leaving.writes) if kind in ("writes", "feeds") else (),
     )
 
 
