@@ -84,11 +84,11 @@ def test_the_graph_shows_outcomes_lapsed_edges_and_deletions_now_and_as_of_a_tim
     failed = open_graph(page, stack, "old")["copy"]
     assert "fail" in failed["classes"]
     assert "dashed" in ask_graph(page, "cy.edges().map((edge) => edge.style('line-style'))")
-    expect(page.get_by_role("region", name="Schema history")).to_contain_text("+ city")
 
     page.get_by_label("As of").fill("2025-03-02T08:01")
     expect(page.get_by_text("Lineage as it was")).to_be_visible()
     completed = drawn_nodes(page)["copy"]
+    expect(page.get_by_role("region", name="Changed since")).to_contain_text("+ city")
     assert "complete" in completed["classes"]
     assert completed["colour"] != failed["colour"]
     assert ask_graph(page, "cy.edges().map((edge) => edge.style('line-style'))") == ["solid", "solid"]

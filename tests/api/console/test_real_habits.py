@@ -51,7 +51,7 @@ def test_a_trace_shows_its_gap(page, stack):
 
 def test_pipelines_are_drawn_in_place_of_their_steps(page, stack):
     open_graph(page, stack, "features.demand", depth=1)
-    page.get_by_label("Parent jobs").select_option("In place of their steps")
+    page.get_by_label("Pipelines").select_option("Collapse all")
     jobs = [label for label, node in drawn_nodes(page).items() if "job" in node["classes"]]
     assert [label[:13] for label in jobs] == ["stock_nightly"]
 

@@ -1,30 +1,20 @@
 // The controls of the walk, and the buttons on the canvas.
 
+import { asOfControl } from "../../lib/as-of.js";
 import { h } from "../../lib/dom.js";
 import { field, select } from "../../lib/widgets.js";
 import { EVERY_LEVEL } from "./place.js";
 
-const TYPING_PAUSE_MS = 600;
-
 export function controls(change) {
-  const choice = (name, options) => select({ onchange: ({ target }) => change({ [name]: target.value }) }, options);
+  const choice = (name, options) => select({ onchange: ({ target }) => change({ [name]: target.value, ...(name === "parents" && { open: "", closed: "" }) }) }, options);
   const choices = {
     direction: choice("direction", [["both", "Both"], ["upstream", "Upstream"], ["downstream", "Downstream"]]),
     depth: choice("depth", ["1", "2", "3", "4", "5", "10", [EVERY_LEVEL, "All"]]),
     view: choice("view", [["jobs", "Jobs and datasets"], ["datasets", "Datasets only"]]),
-    parents: choice("parents", [["", "Hidden"], ["shown", "Shown"], ["grouped", "In place of their steps"]]),
+    parents: choice("parents", [["", "Collapse others"], ["grouped", "Collapse all"], ["steps", "Steps"], ["shown", "Steps and parents"]]),
     names: choice("names", [["", "One node"], ["apart", "A node per name"]]),
   };
-  const asOf = h("input", { type: "datetime-local", max: "9999-12-31T23:59", onchange: chooseTime });
-  let pause;
-
-  // Each digit of a year is a change, so a time is taken once the typing rests.
-  function chooseTime() {
-    clearTimeout(pause);
-    pause = setTimeout(() => {
-      if (asOf.isConnected && !asOf.validity.badInput) change({ asOf: asOf.value && `${asOf.value}:00Z` });
-    }, TYPING_PAUSE_MS);
-  }
+  const asOf = asOfControl("", (chosen) => change({ asOf: chosen }));
 
   function show(place) {
     for (const [name, control] of Object.entries(choices)) {
@@ -34,32 +24,26 @@ export function controls(change) {
     }
     choices.view.disabled = Boolean(place.column);
     choices.parents.disabled = Boolean(place.column) || place.view !== "jobs";
-    const minute = place.asOf.slice(0, 16);
-    if (asOf.value !== minute) asOf.value = minute;
+    asOf.show(place.asOf);
   }
 
   const element = h(
     "div",
-    { class: "row" },
+    { class: "row graph-controls" },
     field("Direction", choices.direction),
     field("Depth", choices.depth),
     field("Show", choices.view),
-    field("Parent jobs", choices.parents),
+    field("Pipelines", choices.parents),
     field("Same data", choices.names),
-    field("As of (UTC)", asOf),
+    asOf,
   );
-  return { element, show };
+  // Only a phone shows it: there the controls would push the graph off the screen.
+  const onclick = () => toggle.setAttribute("aria-expanded", toggle.getAttribute("aria-expanded") === "false");
+  const toggle = h("button", { class: "graph-options", "aria-expanded": "false", onclick }, "Options");
+  return { element, toggle, show };
 }
 
-export function canvasButtons(drawing) {
-  async function save() {
-    const picture = await drawing.picture();
-    if (!picture) return;
-    const href = URL.createObjectURL(picture);
-    h("a", { href, download: "lineage.png" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  }
-
+export function canvasButtons(drawing, save) {
   return h(
     "div",
     { class: "graph-buttons row" },

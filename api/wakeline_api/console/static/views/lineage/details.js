@@ -1,70 +1,149 @@
 // What is known about one node.
 
 import { h, notice } from "../../lib/dom.js";
+import { assetHref, runHref } from "../../lib/links.js";
 import { href } from "../../lib/router.js";
-import { badge, counted, facts, time } from "../../lib/widgets.js";
+import { badge, counted, facts, number, time } from "../../lib/widgets.js";
+import { sqlDiff } from "../pages/sql-diff.js";
 import { assetLine } from "./asset-line.js";
-import { iconOf, kindOfRun } from "./kinds.js";
+import { kindOfRun } from "./kinds.js";
 import { otherNames } from "./names.js";
-import { expandedIn } from "./place.js";
+import { idsIn } from "./place.js";
 import { recordsOf } from "./records.js";
 
+const SHOWN_LINES = 8;
+
 const text = (value) => (typeof value === "string" ? value : "");
+const sqlOf = ({ facets }) => text(facets.sql?.query);
 const tagText = ({ key, value }) => (value ? `${key}=${value}` : key);
 const aside = (words) => h("p", { class: "muted small" }, words);
 const section = (title, ...children) => h("section", { "aria-label": title }, h("h3", null, title), children);
 
-export function detailsHead(node, graph, place, { start, expand }) {
-  const isStart = node.id === graph.start;
-  const isExpanded = expandedIn(place).includes(node.id);
+function firstOf(lines) {
+  const rest = lines.slice(SHOWN_LINES);
+  return [lines.slice(0, SHOWN_LINES), rest.length > 0 && h("details", null, h("summary", null, `${number(rest.length)} more`), rest)];
+}
+
+export function detailsHead(node, graph, drawn, place, { start, expand, open, close }) {
+  const { id, type } = node;
+  const isExpanded = idsIn(place.expand).includes(id);
+  const holder = drawn.groups.get(drawn.standIns.get(id));
+  const openGroups = [...drawn.groups.values()].filter(
+    (group) => group.isOpen && (group.root?.id === id || group.members.some((member) => member.id === id)),
+  );
+  const asOf = node.since === "added" ? "" : place.asOf;
+  const link = (label, path, params) => h("a", { href: href(path, params) }, label);
+  const button = (label, onclick) => h("button", { onclick }, label);
+  const column = node.tracedColumns?.length === 1 ? node.tracedColumns[0] : "";
   return h(
     "header",
     null,
-    h("div", { class: "row" }, badge(node.type), node.temporary && badge("temporary"), node.deleted && badge("deleted", "bad"), node.retired && badge("retired", "warn")),
+    h("div", { class: "row" }, badge(type), node.temporary && badge("temporary"), node.deleted && badge("deleted", "bad"), node.retired && badge("retired", "warn")),
     h("h2", null, node.name),
     aside(node.namespace),
     h(
+      "p",
+      { class: "side-links" },
+      link(type === "job" ? "Job page" : "Dataset page", [`${type}s`, id], { asOf }),
+      link("Impact", ["impact", id], { column, asOf }),
+      link("Events", "events", { asset: id, to: asOf }),
+    ),
+    h(
       "div",
       { class: "row" },
-      !isStart && h("button", { onclick: () => start(node.id) }, "Start here"),
-      !place.column && h("button", { onclick: () => expand(node.id) }, isExpanded ? "Collapse" : "Expand"),
-      h("a", { class: "button", href: href("events", { asset: node.id }) }, "Events"),
+      id !== graph.start && button("Start here", () => start(id)),
+      !place.column && (isExpanded || node.more.length > 0) && button(isExpanded ? "Undo expand" : "Expand", () => expand(id)),
+      holder?.type === "bundle" && button("Draw it", () => open(id)),
+      holder?.type === "pipeline" && button("Show its pipeline's steps", () => open(holder.id)),
+      openGroups.map((group) => button(group.type === "pipeline" ? "Collapse pipeline" : `Bundle the ${group.name}`, () => close(group.id))),
     ),
   );
 }
 
 export async function detailsOf(node, graph, place, actions, signal) {
+  if (node.since === "added") return [notice("info", "This was added to the graph after that time."), neighbours(node, graph, actions)];
   const isDataset = node.type === "dataset";
-  const { asset, runs, schemas, failures } = await recordsOf(node, graph, place, signal);
-  const failedTests = asset.tests.filter(({ success }) => !success).length;
-  const failedChildren = node.latestRun?.failedChildren;
-  const [description, sql] = [text(asset.facets.documentation?.description), text(asset.facets.sql?.query)];
+  const { asset, today, runs, failures } = await recordsOf(node, graph, place, signal);
+  const failedTests = asset.tests.filter(({ success }) => !success);
+  const { latestRun } = node;
+  const description = text(asset.facets.documentation?.description);
+  const runLink = (run, ...words) => h("a", { href: runHref(run, place.asOf) }, words);
+  const root = graph.byId.get(node.root) ?? graph.related.get(node.root);
   return [
-    place.asOf && aside("Columns, schemas, tests and the outcomes of runs are shown as they are now."),
-    failures.map(({ jobName, error }) =>
-      isDataset
-        ? notice("bad", `The last write by ${jobName} failed. ${error?.message ?? ""}`)
-        : notice("bad", error?.message ?? "The last run failed."),
+    failures.map((run) =>
+      notice(
+        "bad",
+        runLink(run, isDataset ? `The last write by ${run.jobName} failed.` : run.id === latestRun?.id ? "The last run failed." : "The last write of an output failed."),
+        h("p", { class: "side-error" }, run.error?.message),
+      ),
     ),
-    failedChildren > 0 && notice("bad", `The last run has ${counted(failedChildren, "failed child run")}.`),
-    failedTests > 0 && notice("bad", `${counted(failedTests, "test")} failed.`),
+    latestRun?.failedChildren > 0 && notice("bad", `The last run has ${counted(latestRun.failedChildren, "failed child run")}.`),
+    failedTests.length > 0 && notice("bad", `${counted(failedTests.length, "test")} failed.`, h("p", { class: "side-error" }, failedTests.map(testName).join(", "))),
     description && h("p", null, description),
     facts([
-      ["Owners", node.owners.map(({ name }) => name).join(", ") || h("span", { class: "muted" }, "None reported")],
+      ["Last run", latestRun && [runLink(latestRun, time(latestRun.endedAt ?? latestRun.startedAt)), " ", runBadge(latestRun)]],
+      ["Pipeline", root?.name],
+      ["Owners", asset.owners.map(({ name }) => name).join(", ") || h("span", { class: "muted" }, "None reported")],
       ["Tags", asset.tags.map(tagText).join(", ")],
       ["Last seen", time(node.lastSeen)],
+      ["Not drawn", node.more.length > 0 && `More ${node.more.join(" and ")}`],
     ]),
     place.column && sources(node, graph, actions),
     place.column && gaps(node, graph, actions),
-    asset.tests.length > 0 && section("Tests", asset.tests.map(testLine)),
+    today && changesSince(asset, today),
     isDataset && columns(node, asset, actions),
-    !place.column && neighbours(node, graph, actions),
+    neighbours(node, graph, actions),
+    asset.tests.length > 0 && section("Tests", firstOf(asset.tests.map(testLine))),
+    sqlOf(asset) && section("SQL", h("pre", { tabindex: 0 }, sqlOf(asset))),
+    runList(runs, node, place.asOf),
     aliases(node, asset, actions),
-    sql && section("SQL", h("pre", null, sql)),
-    schemas.length > 0 && section("Schema history", h("ol", { class: "history" }, schemas.map(schemaChange))),
-    section("Runs", runs.total ? runs.runs.map((run) => runLine(run, isDataset)) : aside("None reported.")),
-    runs.total > runs.runs.length && aside(`The newest ${runs.runs.length} of ${runs.isExact ? "" : "at least "}${counted(runs.total, "run")}.`),
   ];
+}
+
+const testName = ({ name, assertion, column }) => name ?? [assertion, column].filter(Boolean).join(" of ");
+
+function testLine({ name, assertion, column, success, severity, at }) {
+  const about = [name && assertion, column, !success && severity].filter(Boolean).map((words) => `${words} · `);
+  return h(
+    "div",
+    { class: "side-line" },
+    h("span", null, name ?? assertion, h("br"), h("small", { class: "muted" }, about, time(at))),
+    success ? badge("passed", "ok") : badge("failed"),
+  );
+}
+
+function runList({ newest, total, isExact }, { id, type }, asOf) {
+  const line = (run) =>
+    h(
+      "a",
+      { class: "side-line", href: runHref(run, asOf) },
+      h("span", null, time(run.startedAt ?? run.endedAt), type === "dataset" && [h("br"), h("small", { class: "muted" }, run.jobName)]),
+      runBadge(run),
+    );
+  const rest = [
+    `The newest ${newest.length} of ${isExact ? "" : "at least "}${counted(total, "run")}. `,
+    type === "job" && h("a", { href: assetHref({ id, type }, asOf) }, "All runs"),
+  ];
+  return section("Runs", total ? newest.map(line) : aside("None reported."), total > newest.length && aside(rest));
+}
+
+function changesSince(then, now) {
+  const change = (tone, words) => h("code", { class: `column-change ${tone}` }, words);
+  const compared = (entriesOf, noun = "") => {
+    const [before, after] = [then, now].map((asset) => new Map(entriesOf(asset)));
+    return [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
+      if (!before.has(name)) return change("ok", `+ ${noun}${name}`);
+      if (!after.has(name)) return change("bad", `− ${noun}${name}`);
+      return before.get(name) === after.get(name) ? [] : change("warn", `${name}: ${before.get(name)} → ${after.get(name)}`);
+    });
+  };
+  const lines = [
+    ...compared(({ columns: all }) => all.map(({ name, type }) => [name, type ?? "?"])),
+    ...compared(({ owners }) => owners.map(({ name }) => [name]), "owner "),
+    ...compared(({ tags }) => tags.map((tag) => [tagText(tag)]), "tag "),
+    ...(sqlOf(then) === sqlOf(now) ? [] : [sqlDiff(sqlOf(then), sqlOf(now))]),
+  ];
+  return lines.length > 0 && section("Changed since", lines);
 }
 
 function columns(node, asset, { start }) {
@@ -88,7 +167,7 @@ function columns(node, asset, { start }) {
 }
 
 function sources(node, graph, { visit }) {
-  const incoming = graph.edges.filter(({ to }) => to === node.id);
+  const incoming = graph.flows.filter(({ to }) => to === node.id);
   const lines = incoming.flatMap((edge) =>
     (edge.columns ?? []).map(({ from, to, transformations }) => {
       const how = transformations.map((step) => text(step.description) || text(step.subtype).toLowerCase());
@@ -115,7 +194,11 @@ function neighbours(node, graph, { visit }) {
     );
   return [["Upstream", "to", "from"], ["Downstream", "from", "to"]].map(([title, near, far]) => {
     const edges = graph.edges.filter((edge) => edge[near] === node.id && edge.type !== "alias");
-    return edges.length > 0 && section(title, [...new Map(edges.map((edge) => [edge[far], edge.lastRun]))].map(line));
+    const hasFailed = ([id, run]) => ["fail", "partial"].includes(kindOfRun(run ?? graph.byId.get(id).latestRun));
+    const nameOf = ([id]) => graph.byId.get(id).name;
+    const ends = [...new Map(edges.map((edge) => [edge[far], edge.lastRun]))];
+    ends.sort((one, other) => hasFailed(other) - hasFailed(one) || nameOf(one).localeCompare(nameOf(other)));
+    return ends.length > 0 && section(title, firstOf(ends.map(line)));
   });
 }
 
@@ -128,62 +211,21 @@ function aliases(node, asset, { start }) {
 }
 
 function gaps(node, graph, { visit }) {
-  const lines = graph.edges
-    .filter(({ type, from, to }) => type === "gap" && [from, to].includes(node.id))
-    .map(({ from, to, jobName }) => {
-      const other = from === node.id ? to : from;
+  const lines = graph.gaps
+    .filter(({ from, to, job }) => [from, to, job].includes(node.id))
+    .map(({ from, to, job }) => {
+      const other = to === node.id ? from : (to ?? (job === node.id ? from : job));
       return h(
         "button",
         { class: "side-line mapping", onclick: () => visit(other) },
-        `${from === node.id ? "To" : "From"} ${graph.byId.get(other).name}`,
-        h("small", { class: "muted" }, jobName ? `No column lineage from ${jobName}` : "No column lineage"),
+        `${other === from ? "From" : "To"} ${graph.byId.get(other).name}`,
+        h("small", { class: "muted" }, job ? `No column lineage from ${graph.byId.get(job).name}` : "No column lineage"),
       );
     });
-  return lines.length > 0 && section("Gaps", lines);
-}
-
-function testLine({ name, assertion, column, success, severity, at }) {
-  const about = [name && assertion, column, !success && severity].filter(Boolean).map((words) => `${words} · `);
-  return h(
-    "div",
-    { class: "side-line" },
-    h("span", null, name ?? assertion, h("br"), h("small", { class: "muted" }, about, time(at))),
-    success ? badge("passed", "ok") : badge("failed"),
-  );
+  return lines.length > 0 && section("Gaps", firstOf(lines));
 }
 
 function runBadge(run) {
   if (kindOfRun(run) === "partial") return badge(`${run.state}, ${run.failedChildren} failed`, "bad");
   return run.abandoned ? badge("ABANDONED", "warn") : badge(run.state);
-}
-
-function schemaChange({ version, columns: all, firstSeen, added, removed, retyped }) {
-  const change = (tone, words) => h("code", { class: tone }, words);
-  return h(
-    "li",
-    null,
-    h("div", { class: "row apart" }, `Version ${version}`, h("small", { class: "muted" }, time(firstSeen))),
-    version === 1
-      ? aside(counted(all.length, "column"))
-      : [
-          added.map((name) => change("ok", `+ ${name}`)),
-          removed.map((name) => change("bad", `− ${name}`)),
-          retyped.map(({ name, from, to }) => change("warn", `${name}: ${from ?? "?"} → ${to ?? "?"}`)),
-        ],
-  );
-}
-
-function runLine(run, namesJob) {
-  const when = time(run.startedAt ?? run.endedAt);
-  return h(
-    "a",
-    { class: "side-line", href: href("events", { runId: run.runId }) },
-    h(
-      "span",
-      { class: "asset-line" },
-      iconOf(kindOfRun(run)),
-      h("span", null, when, namesJob && h("small", { class: "muted" }, run.jobName)),
-    ),
-    runBadge(run),
-  );
 }

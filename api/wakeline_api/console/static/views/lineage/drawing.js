@@ -2,12 +2,12 @@
 
 import cytoscape from "../../vendor/cytoscape/cytoscape.js";
 import { placedElements } from "./layout.js";
-import { paletteOf, stylesheetFor } from "./look.js";
+import { stylesheetFor } from "./look.js";
+import { pictureOf } from "./picture.js";
 
 const MARGIN = 28;
 const READABLE_ZOOM = 0.62;
 const LARGEST_FITTED_ZOOM = 1.15;
-const LARGEST_PICTURE_SIDE = 8000;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 // Cytoscape adds an inline style, which the page's policy forbids, unless an element has this id.
@@ -83,12 +83,8 @@ export class Drawing {
     cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } });
   }
 
-  picture() {
-    if (this.#cy.elements().empty()) return null;
-    const { w, h } = this.#cy.elements().boundingBox();
-    const scale = Math.min(2, LARGEST_PICTURE_SIDE / Math.max(w, h));
-    const bg = paletteOf(this.#container)("var(--graph-ground)");
-    return this.#cy.png({ output: "blob-promise", full: true, scale, bg });
+  picture(caption) {
+    return this.#cy.elements().empty() ? null : pictureOf(this.#cy, this.#container, caption);
   }
 
   /** Shows all if it can then be read, and else as much around the start as can. */

@@ -19,7 +19,11 @@ export function kindOfRun(run) {
   return run?.abandoned ? "abort" : (run?.state ?? "unknown").toLowerCase();
 }
 
-export const kindOf = (node) => (node.type === "dataset" ? "dataset" : kindOfRun(node.latestRun));
+export const kindOf = (node) => node.kind ?? (node.type === "dataset" ? "dataset" : kindOfRun(node.latestRun));
+
+const WORST_FIRST = ["fail", "partial", "abort", "running", "unknown", "complete", "dataset"];
+
+export const worstKind = (kinds) => WORST_FIRST.find((kind) => kinds.includes(kind)) ?? "unknown";
 
 export function iconOf(kind, title = KINDS[kind].title) {
   const props = { viewBox: "0 0 16 16", class: `kind-icon kind-${kind}`, role: "img", "aria-label": title };

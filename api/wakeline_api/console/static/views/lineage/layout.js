@@ -2,17 +2,17 @@
 
 import { kindOf, kindOfRun } from "./kinds.js";
 import { FONT_SIZE, ICON_ROOM, LINE_HEIGHT } from "./look.js";
-import { labelLines } from "./names.js";
+import { labelsOf } from "./names.js";
 
 const BEND = 15;
 
 export async function placedElements(graph, fontFamily, signal) {
   const ruler = document.createElement("canvas").getContext("2d");
   ruler.font = `500 ${FONT_SIZE}px ${fontFamily}`;
-  const labels = graph.nodes.map(labelLines);
+  const labels = labelsOf(graph.nodes);
   const sizes = graph.nodes.map(({ id }, index) => ({
     id,
-    width: Math.ceil(Math.max(...labels[index].map((line) => ruler.measureText(line).width))) + ICON_ROOM + 14,
+    width: Math.ceil(Math.max(...labels[index].map((line) => ruler.measureText(line).width))) + ICON_ROOM + 16,
     height: Math.max(2, labels[index].length) * FONT_SIZE * LINE_HEIGHT + 12,
   }));
   const links = graph.edges.map(({ from, to, type }) => ({ from, to, weight: type === "parent" ? 1 : 3 }));
@@ -20,9 +20,9 @@ export async function placedElements(graph, fontFamily, signal) {
 
   const nodes = graph.nodes.map((node, index) => {
     const { x, y, width, height } = boxes.get(node.id);
-    const marks = { deleted: node.deleted, beyond: node.isBeyondGap, start: node.id === graph.start };
+    const marks = { deleted: node.deleted, beyond: node.isBeyondGap, start: node.id === graph.start, more: node.more.length, [node.since]: node.since };
     return {
-      data: { id: node.id, label: labels[index].join("\n"), width, height, textShift: ICON_ROOM - width },
+      data: { id: node.id, label: labels[index].join("\n"), width, height, textShift: ICON_ROOM - width, kind: kindOf(node), more: node.more },
       position: { x, y },
       pannable: true,
       classes: [node.type, kindOf(node), ...Object.keys(marks).filter((mark) => marks[mark])],
@@ -33,7 +33,7 @@ export async function placedElements(graph, fontFamily, signal) {
     const isForward = source.x < target.x;
     return {
       data: { source: edge.from, target: edge.to, ...(isForward && curve(source, target, lanes[index])) },
-      classes: [edge.type, isForward ? "forward" : "backward", edge.current ? "current" : "lapsed", `run-${kindOfRun(edge.lastRun)}`],
+      classes: [edge.type, isForward ? "forward" : "backward", edge.current ? "current" : "lapsed", `run-${kindOfRun(edge.lastRun)}`, edge.since].filter(Boolean),
     };
   });
   return { nodes, edges };

@@ -15,7 +15,7 @@ export function legend() {
   return h(
     "div",
     { class: "graph-legend", role: "group", "aria-label": "Legend" },
-    h("div", null, dataset),
+    h("div", null, dataset, h("span", null, h("i", { class: "group" }), "Pipeline or bundle"), h("span", null, h("b", null, "+"), "More neighbours")),
     h("div", null, h("strong", null, "Job's last run"), jobs),
     h("div", null, strokes),
   );

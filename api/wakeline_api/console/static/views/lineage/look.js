@@ -24,6 +24,13 @@ function iconImage(kind, stroke) {
   return `data:image/svg+xml,${encodeURIComponent(svg)}`;
 }
 
+function moreImage(fill, stroke) {
+  const svg =
+    `<svg xmlns="http://www.w3.org/2000/svg" width="64" height="64" viewBox="0 0 16 16"><circle cx="8" cy="8" r="7" fill="${fill}"/>` +
+    `<path d="M8 4.5v7M4.5 8h7" stroke="${stroke}" stroke-width="1.6" stroke-linecap="round"/></svg>`;
+  return `data:image/svg+xml,${encodeURIComponent(svg)}`;
+}
+
 export function stylesheetFor(container) {
   const paint = paletteOf(container);
   const colour = (name) => paint(`var(--graph-${name})`);
@@ -36,12 +43,14 @@ export function stylesheetFor(container) {
     "text-background-opacity": 1,
     "text-margin-y": -8,
   };
+  const icons = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, iconImage(kind, colour(kind))]));
+  const plus = moreImage(colour("accent"), colour("card"));
   const kinds = Object.keys(KINDS).map((kind) => [
     `node.${kind}`,
     {
       "background-color": tint(kind, kind === "dataset" ? 0 : 15),
       "border-color": tint(kind, 60),
-      "background-image": iconImage(kind, colour(kind)),
+      "background-image": icons[kind],
     },
   ]);
   return Object.entries({
@@ -70,7 +79,24 @@ export function stylesheetFor(container) {
     },
     "node.job": { "corner-radius": 22 },
     ...Object.fromEntries(kinds),
-    "node.deleted, node.beyond": { "border-style": "dashed", color: colour("muted"), "background-color": colour("ground") },
+    "node.pipeline, node.bundle": { "border-style": "double", "border-width": 5, "corner-radius": 10 },
+    // The icon, and a plus at the upper corner of each side that has more.
+    "node.more": {
+      "background-image": (node) => [icons[node.data("kind")], plus, plus],
+      "background-image-opacity": (node) => [1, ...["upstream", "downstream"].map((side) => Number(node.data("more").includes(side)))],
+      "background-width": [16, 16, 16],
+      "background-height": [16, 16, 16],
+      "background-position-x": ["11px", "0%", "100%"],
+      "background-position-y": ["50%", "0%", "0%"],
+      "background-offset-x": [0, -5, 5],
+      "background-offset-y": [0, -5, -5],
+      "background-clip": ["none", "none", "none"],
+      "background-image-containment": ["over", "over", "over"],
+      "bounds-expansion": 5,
+    },
+    "node.left-out": { display: "none" },
+    "node.added": { "border-color": colour("accent") },
+    "node.deleted, node.beyond, node.added": { "border-style": "dashed", color: colour("muted"), "background-color": colour("ground") },
     "node.start": { "border-width": 2.5, "border-color": colour("accent") },
     "node.chosen": { "outline-width": 5, "outline-color": colour("accent"), "outline-opacity": 0.3 },
     edge: { width: 1.4, ...line("edge"), "target-arrow-shape": "triangle", "arrow-scale": 0.8, events: "no" },
@@ -86,16 +112,19 @@ export function stylesheetFor(container) {
     "edge:loop": { "curve-style": "bezier", "control-point-step-size": 60 },
     "edge.alias, edge.parent, edge.precedes": { "line-style": "dashed", "line-dash-pattern": [2, 3], width: 1.8 },
     "edge.alias": { "target-arrow-shape": "none" },
-    "edge.lapsed, edge.gap": { "line-style": "dashed", "line-dash-pattern": [7, 5] },
+    "edge.lapsed, edge.gap, edge.added": { "line-style": "dashed", "line-dash-pattern": [7, 5] },
     "edge.near": { width: 2, ...line("accent"), "z-index": 1 },
     // After "near", so that choosing a node does not hide them. A label, since colour is never the only sign.
     ...Object.fromEntries(
       [
+        ["edge.added", "accent", "added"],
+        ["edge.removed", "muted", "removed"],
         ["edge.run-running", "running", "running"],
         ["edge.run-abort", "abort", "stopped"],
         ["edge.run-fail, edge.run-partial", "fail", "failed"],
-        ["edge.gap", "gap", "gap"],
-      ].map(([selector, name, label]) => [selector, { ...line(name), ...edgeLabel, color: colour(name), label }]),
+        // Below the line, since a bundle may have a gap and a failed write along the same one.
+        ["edge.gap", "gap", "gap", { "text-margin-y": 8 }],
+      ].map(([selector, name, label, more]) => [selector, { ...line(name), ...edgeLabel, color: colour(name), label, ...more }]),
     ),
     core: { "active-bg-opacity": 0 },
   }).map(([selector, style]) => ({ selector, style }));

@@ -1,5 +1,6 @@
 // What the lineage view shows, and the URL that says so.
 
+import { asOfIn } from "../../lib/as-of.js";
 import { href } from "../../lib/router.js";
 
 const DEFAULTS = {
@@ -11,15 +12,21 @@ const DEFAULTS = {
   parents: "",
   names: "",
   asOf: "",
-  maxNodes: "500",
+  maxNodes: "",
+  added: "",
   expand: "",
+  open: "",
+  closed: "",
   selected: "",
 };
 
 export const EVERY_LEVEL = "100";
+export const USUAL_NODES = 500;
+export const MOST_NODES = 2000;
 
 export function placeFrom(params) {
-  return Object.fromEntries(Object.entries(DEFAULTS).map(([name, usual]) => [name, params.get(name) || usual]));
+  const place = Object.fromEntries(Object.entries(DEFAULTS).map(([name, usual]) => [name, params.get(name) || usual]));
+  return { ...place, asOf: asOfIn(params) };
 }
 
 export function hashOf(place) {
@@ -27,10 +34,12 @@ export function hashOf(place) {
   return href("lineage", Object.fromEntries(unusual));
 }
 
-export const expandedIn = (place) => place.expand.split(",").filter(Boolean);
+export const idsIn = (list) => list.split(",").filter(Boolean);
+export const without = (list, id) => idsIn(list).filter((each) => each !== id).join(",");
+export const including = (list, id) => [...new Set([...idsIn(list), id])].join(",");
 
 /** The change that starts the walk afresh from an asset. A trace is followed to its ends. */
 export function startAt(place, asset, column = "") {
   const depth = column ? EVERY_LEVEL : place.column ? DEFAULTS.depth : place.depth;
-  return { asset, column, depth, expand: "", selected: "" };
+  return { asset, column, depth, expand: "", open: "", closed: "", selected: "" };
 }
