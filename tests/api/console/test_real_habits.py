@@ -16,7 +16,11 @@ def test_the_same_data_is_one_node_with_the_columns_of_all_its_names(page, stack
     expect(page.get_by_role("region", name="Also known as")).to_contain_text("s3a://fernway-lake")
     expect(page.get_by_role("button", name="Trace delivered_at")).to_be_visible()
     page.get_by_label("Same data").select_option("A node per name")
-    assert {"clean.shipments", "clean/shipments"} <= drawn_nodes(page).keys()
+    assert {
+        "clean.shipments",
+        "clean/shipmentss3://fernway-lake",
+        "clean/shipmentss3a://fernway-lake",
+    } <= set(drawn_nodes(page))
 
 
 def test_a_mapped_task_is_red_only_on_the_edge_that_failed(page, stack):
@@ -52,7 +56,7 @@ def test_a_trace_shows_its_gap(page, stack):
 def test_pipelines_are_drawn_in_place_of_their_steps(page, stack):
     open_graph(page, stack, "features.demand", depth=1)
     page.get_by_label("Pipelines").select_option("Collapse all")
-    jobs = [label for label, node in drawn_nodes(page).items() if "job" in node["classes"]]
+    jobs = [label for label, node in drawn_nodes(page).items() if {"job", "pipeline"} & {*node["classes"]}]
     assert [label[:13] for label in jobs] == ["stock_nightly"]
 
 

@@ -5,7 +5,7 @@ import { assetHref, runHref } from "../../lib/links.js";
 import { href } from "../../lib/router.js";
 import { badge, counted, facts, number, time } from "../../lib/widgets.js";
 import { sqlDiff } from "../pages/sql-diff.js";
-import { assetLine } from "./asset-line.js";
+import { assetLine, wrapping } from "./asset-line.js";
 import { kindOfRun } from "./kinds.js";
 import { otherNames } from "./names.js";
 import { idsIn } from "./place.js";
@@ -39,7 +39,7 @@ export function detailsHead(node, graph, drawn, place, { start, expand, open, cl
     "header",
     null,
     h("div", { class: "row" }, badge(type), node.temporary && badge("temporary"), node.deleted && badge("deleted", "bad"), node.retired && badge("retired", "warn")),
-    h("h2", null, node.name),
+    h("h2", null, wrapping(node.name)),
     aside(node.namespace),
     h(
       "p",
@@ -68,7 +68,7 @@ export async function detailsOf(node, graph, place, actions, signal) {
   const { latestRun } = node;
   const description = text(asset.facets.documentation?.description);
   const runLink = (run, ...words) => h("a", { href: runHref(run, place.asOf) }, words);
-  const root = graph.byId.get(node.root) ?? graph.related.get(node.root);
+  const root = graph.related.get(node.root);
   return [
     failures.map((run) =>
       notice(
@@ -117,7 +117,7 @@ function runList({ newest, total, isExact }, { id, type }, asOf) {
     h(
       "a",
       { class: "side-line", href: runHref(run, asOf) },
-      h("span", null, time(run.startedAt ?? run.endedAt), type === "dataset" && [h("br"), h("small", { class: "muted" }, run.jobName)]),
+      h("span", null, time(run.startedAt ?? run.endedAt), type === "dataset" && [h("br"), h("small", { class: "muted" }, wrapping(run.jobName))]),
       runBadge(run),
     );
   const rest = [
@@ -218,8 +218,8 @@ function gaps(node, graph, { visit }) {
       return h(
         "button",
         { class: "side-line mapping", onclick: () => visit(other) },
-        `${other === from ? "From" : "To"} ${graph.byId.get(other).name}`,
-        h("small", { class: "muted" }, job ? `No column lineage from ${graph.byId.get(job).name}` : "No column lineage"),
+        h("span", null, other === from ? "From " : "To ", wrapping(graph.byId.get(other).name)),
+        h("small", { class: "muted" }, "No column lineage", job && [" from ", wrapping(graph.byId.get(job).name)]),
       );
     });
   return lines.length > 0 && section("Gaps", firstOf(lines));

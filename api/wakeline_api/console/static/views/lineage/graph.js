@@ -34,7 +34,8 @@ async function walked(place, signal) {
   ]);
   const starts = asked.map((id, index) => nodeNamed(id, walks[index].nodes)?.id ?? id);
   const distinct = (part) => new Map(walks.flatMap((walk) => walk[part]).map((each) => [each.id, each]));
-  const related = distinct("related");
+  // A pipeline's root may be among the nodes, and be left out below.
+  const related = new Map([...distinct("related"), ...distinct("nodes")]);
   let parts = { nodes: joinedNodes(walks), edges: [...distinct("edges").values()] };
   if (view === "jobs") parts = withoutStatements(parts, starts);
   if (view === "jobs" && place.parents !== "shown") parts = withoutParents(parts, starts);

@@ -3,7 +3,7 @@
 import { Graph, layout } from "../../vendor/dagre/dagre.js";
 
 const MANY_NODES = 150;
-const ROOMY = { ranker: "network-simplex", nodesep: 30, ranksep: 42 };
+const ROOMY = { ranker: "network-simplex", nodesep: 30, ranksep: 52 };
 // This ranker takes a third of the time, and steep edges need wider gaps to be told apart.
 const DENSE = { ranker: "tight-tree", nodesep: 12, ranksep: 120 };
 

@@ -20,7 +20,8 @@ export function tooltipOf(node) {
 
 /** The lines of each node's label, in the order of the nodes. */
 export function labelsOf(nodes) {
-  const vocabularies = nodes.map(({ name }) => vocabularyOf(name));
+  // One that is drawn beside its bundle must still be told from those inside.
+  const vocabularies = nodes.flatMap((node) => (node.type === "bundle" ? node.members : node)).map(({ name }) => vocabularyOf(name));
   const labels = nodes.map(({ name }) => linesOf(name).map((line) => fitted(line, name, vocabularies)));
   const indexes = [...nodes.keys()].filter((index) => nodes[index].type !== "bundle");
   for (const alike of Map.groupBy(indexes, (index) => `${nodes[index].type} ${labels[index]}`).values()) {
