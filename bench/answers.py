@@ -21,10 +21,10 @@ from bench.estate import (
 )
 from bench.harness import Servers, Wakeline, wait_for
 from bench.queries import percentile, timed
+from bench.report import row, table
 from bench.workload import WORDS
 
 _SAMPLES = 40
-_FILL_STEP = 150_000
 _PAGE = 200
 _STATES = {None: "ok", "late": "late", "failedRun": "failed", "failedTest": "failed"}
 
@@ -42,7 +42,7 @@ class Question:
 
 @dataclass
 class Timings:
-    first_ms: list[float] = field(default_factory=list)
+    changed_ms: list[float] = field(default_factory=list)
     repeated_ms: list[float] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)
 
@@ -167,8 +167,8 @@ def _search_none(text: str) -> Question:
 def _time(wakeline: Wakeline, questions: list[Question]) -> Timings:
     timings = Timings()
     for question in questions:
-        wakeline.empty_api_cache()
-        for times in (timings.first_ms, timings.repeated_ms):
+        wakeline.empty_graph_cache()
+        for times in (timings.changed_ms, timings.repeated_ms):
             elapsed, response = timed(wakeline.http, f"{wakeline.url}/{question.path}", question.parameters)
             reply = response.json()
             if (found := question.read(reply)) != question.expected:
@@ -185,8 +185,7 @@ def _has_checked_health(wakeline: Wakeline) -> bool:
 
 def _fill(wakeline: Wakeline, estate: Estate, stored: int) -> None:
     started = time.perf_counter()
-    while wakeline.sent < stored:
-        wakeline.drain(estate.events(wakeline.sent, min(_FILL_STEP, stored - wakeline.sent)))
+    wakeline.fill(estate.events(wakeline.sent, stored - wakeline.sent))
     wakeline.check()
     drained = time.perf_counter()
     wait_for(lambda: _has_checked_health(wakeline))
@@ -210,9 +209,7 @@ def _cell(times: list[float], earlier: list[float] | None) -> str:
     return f"{median:.1f}, {p95:.1f} ({ratios[0]:.2f}, {ratios[1]:.2f})"
 
 
-def measure(
-    servers: Servers, options: argparse.Namespace, *, table: Callable[..., None], row: Callable[..., None]
-) -> None:
+def measure(servers: Servers, options: argparse.Namespace) -> None:
     """One worker, API and database: at a tenth of the runs, and then with all of them."""
     tenth = max(options.stored, FEWEST_EVENTS) // 20 * 2
     estate = Estate(10 * tenth)
@@ -223,13 +220,19 @@ def measure(
         for stored in (tenth, 10 * tenth):
             _fill(wakeline, estate, stored)
             ratios = " (and their ratios to those at a tenth)" if earlier else ""
-            table(f"Answers at {stored:,} events: median and p95 ms{ratios}", "", "Size", "First", "Repeated")
+            table(
+                f"Answers at {stored:,} events: median and p95 ms{ratios}",
+                "",
+                "Size",
+                "After a change",
+                "Repeated",
+            )
             for name, asked in questions.by_name():
                 timings, before = _time(wakeline, asked), earlier.get(name)
                 row(
                     name,
                     f"{min(timings.sizes):,} to {max(timings.sizes):,}",
-                    _cell(timings.first_ms, before.first_ms if before else None),
+                    _cell(timings.changed_ms, before.changed_ms if before else None),
                     _cell(timings.repeated_ms, before.repeated_ms if before else None),
                 )
                 earlier[name] = timings

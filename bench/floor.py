@@ -12,6 +12,11 @@ from wakeline_store.mongo.compression import compress
 from wakeline_store.mongo.connection import connect
 
 
+def row_of(raw: bytes) -> dict[str, bytes]:
+    canonical = orjson.dumps(orjson.loads(raw), option=orjson.OPT_SORT_KEYS)
+    return {"_id": sha256(canonical).digest()[:16], "payload": compress(raw)}
+
+
 async def main() -> None:
     settings = Settings()
     events = connect(settings.required_mongo_url())[settings.mongo_db]["events"]
@@ -27,16 +32,7 @@ async def main() -> None:
     ) as consumer:
         while True:
             batch = await consumer.getmany(timeout_ms=200, max_records=1_000)
-            rows = [
-                {
-                    "_id": sha256(
-                        orjson.dumps(orjson.loads(record.value), option=orjson.OPT_SORT_KEYS)
-                    ).digest()[:16],
-                    "payload": compress(record.value),
-                }
-                for records in batch.values()
-                for record in records
-            ]
+            rows = [row_of(record.value) for records in batch.values() for record in records]
             if rows:
                 await events.insert_many(rows, ordered=False)
                 await consumer.commit()

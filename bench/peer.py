@@ -12,6 +12,7 @@ from pathlib import Path
 import requests
 
 from bench.harness import Contender, Servers
+from bench.targets import SkippedError
 from bench.workload import Workload
 from wakeline_schemas.limits import MIB
 from wakeline_tools.stack.cache import cached
@@ -27,7 +28,7 @@ _POLL_SECONDS = 0.5
 def _install() -> tuple[Path, Path]:
     """The folders with the peer's Python and with PostgreSQL's programs."""
     if not shutil.which("pg_config"):
-        raise SystemExit("The peer needs PostgreSQL's server programs, and their pg_config on PATH.")
+        raise SkippedError("it needs PostgreSQL's server programs, and their pg_config on PATH")
     programs = Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip())
 
     def install(folder: Path) -> None:

@@ -8,7 +8,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -16,7 +15,8 @@ import requests
 from confluent_kafka import Producer
 from pymongo import MongoClient
 
-from bench.harness import Servers, Wakeline, wait_for
+from bench.harness import Servers, Wakeline, peak_memory, wait_for
+from bench.report import row, table
 from tests.support.events import DATASET_NAMESPACE, at, encode, run_event
 from tests.support.traffic import LOADS, TABLES, Load, job_id, table_id, wide_relation_id
 from wakeline_schemas.limits import MAX_RECORD_BYTES, MIB
@@ -153,7 +153,7 @@ class Trial(contextlib.ExitStack):
 
     def _note_memory(self) -> None:
         for role, process in self._processes.items():
-            self.peaks[role] = max(self.peaks[role], _peak_memory(process))
+            self.peaks[role] = max(self.peaks[role], peak_memory(process))
             if self.peaks[role] > _MOST_MEMORY:
                 process.kill()
                 raise AssertionError(f"The {role} passed {_MOST_MEMORY // MIB:,} MiB, and was killed.")
@@ -162,15 +162,6 @@ class Trial(contextlib.ExitStack):
 def _refuse_loss(error: object, _message: object) -> None:
     if error:
         raise AssertionError(f"Kafka refused an event: {error}")
-
-
-def _peak_memory(process: psutil.Process) -> int:
-    """Linux keeps a high-water mark, which also has what came and went between two looks."""
-    with contextlib.suppress(OSError):
-        for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                return int(line.split()[1]) * 1024
-    return process.memory_info().rss
 
 
 @contextlib.contextmanager
@@ -189,9 +180,7 @@ def _cache_of_the_stack(servers: Servers) -> Iterator[None]:
             resize(before)
 
 
-def measure(
-    servers: Servers, options: argparse.Namespace, *, table: Callable[..., None], row: Callable[..., None]
-) -> None:
+def measure(servers: Servers, options: argparse.Namespace) -> None:
     headings = (
         "Seconds until whole",
         "Other job in the graph, s",
@@ -221,4 +210,4 @@ def measure(
                     figures = ["failed"] * 3
                 row(f"{name} {size:,}", *figures, *(f"{peak / MIB:,.0f}" for peak in trial.peaks.values()))
     if failures:
-        raise SystemExit("\n".join(failures))
+        raise AssertionError("\n".join(failures))

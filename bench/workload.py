@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from bench.run_facets import run_facets
+
 LAYERS = 15
 JOBS_PER_LAYER = 40
 SOURCE_TABLES = 600
 WAREHOUSE = "postgres://warehouse.example:5432"
 
 _RUN_GAP_MS = 300  # half a million runs fit into the last two days
+_WIDE_DATASETS = 3
 _OVERLAP = 200  # so many runs start while one is running
 WORDS = [
     "account",
@@ -51,7 +54,7 @@ WORDS = [
 ]
 _TYPES = ("bigint", "varchar", "numeric(18,2)", "timestamp", "boolean", "date")
 _TOOLS = (("SPARK", "SQL_JOB", 4), ("AIRFLOW", "TASK", 7), ("DBT", "MODEL", 14))  # with the jobs per parent
-_PLACEHOLDER = re.compile(r'"@(rows|bytes)@"|@(\w+)@')
+_PLACEHOLDER = re.compile(r'"@(rows|bytes|count)@"|@(\w+)@')
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,13 @@ class Job:
 
 
 class Workload:
-    """In a cold one, every run is a new job with new datasets."""
+    """In a cold one, every run is a new job with new datasets.
 
-    def __init__(self, seed: int = 1, *, cold: bool = False) -> None:
+    In a wide one, every event has three inputs, three outputs, and the run facets of its tool.
+    """
+
+    def __init__(self, seed: int = 1, *, cold: bool = False, wide: bool = False) -> None:
+        self._is_wide = wide
         self._random = random.Random(seed)
         self._seed = seed
         self._suffix = "_@number@" if cold else ""
@@ -92,6 +99,11 @@ class Workload:
     def start(self) -> datetime:
         return datetime.fromtimestamp(self._start_ms / 1_000, UTC)
 
+    @property
+    def events_in_a_cycle(self) -> int:
+        """After so many, every job has run and the graph is whole."""
+        return 2 * len(self.jobs)
+
     def events(self, first: int, count: int) -> Iterator[tuple[str, bytes]]:
         """Events by number, two a run, each with its Kafka key."""
         runs = range(first // 2, (first + count) // 2)
@@ -108,6 +120,7 @@ class Workload:
         parent_started = self._start_ms + cycle * len(self.jobs) * _RUN_GAP_MS
         values = {
             "number": number,
+            "count": number % 50,
             "run": _uuid7(started, chance),
             "parent": _uuid7(parent_started, random.Random(f"{self._seed}{job.parent}{cycle}")),
             "started": _iso(started),
@@ -117,6 +130,8 @@ class Workload:
             "bytes": rows * 137,
             "type": "FAIL" if chance.random() < 0.02 else "COMPLETE",
         }
+        if self._is_wide:
+            values["scheduled"] = _iso(parent_started)
         return job.parent, (self._templates[index][is_end] % values).encode()
 
     def _table(self, layer: int, number: int) -> Table:
@@ -129,14 +144,17 @@ class Workload:
         parent = f"{integration.lower()}_layer{layer}_{number // 3 // per_parent}"
         previous = self.layers[-1]
         if layer == 1:
-            inputs = previous[number::JOBS_PER_LAYER]
+            inputs = previous[number::JOBS_PER_LAYER][: _WIDE_DATASETS if self._is_wide else None]
         else:
             # Teams mostly read what their neighbours wrote.
             middle = number * len(previous) // JOBS_PER_LAYER
             nearby = [previous[(middle + step) % len(previous)] for step in range(-10, 11)]
-            inputs = self._random.sample(nearby, self._random.randint(1, 3))
-        outputs = [self._table(layer, number * 4 + extra) for extra in range(self._random.randint(1, 4))]
+            inputs = self._random.sample(nearby, self._datasets(most=3))
+        outputs = [self._table(layer, number * 4 + extra) for extra in range(self._datasets(most=4))]
         return Job(f"{parent}.build_{layer}_{number}", integration, kind, parent, inputs, outputs)
+
+    def _datasets(self, most: int) -> int:
+        return _WIDE_DATASETS if self._is_wide else self._random.randint(1, most)
 
     def _template(self, job: Job, event_type: str) -> str:
         producer = f"https://producers.example/{job.integration.lower()}/1.40.0"
@@ -185,7 +203,7 @@ class Workload:
             "ParentRun", run={"runId": "@parent@"}, job={"namespace": namespace, "name": job.parent}
         )
         job_type = facet("JobTypeJob", processingType="BATCH", integration=job.integration, jobType=job.kind)
-        event = {
+        event: dict[str, Any] = {
             "eventType": "START" if event_type == "START" else "@type@",
             "eventTime": "@time@",
             "producer": producer,
@@ -211,6 +229,10 @@ class Workload:
             "inputs": [dataset(table) for table in job.inputs],
             "outputs": [written(table) for table in job.outputs],
         }
+        if self._is_wide:
+            parent["root"] = {"run": parent["run"], "job": parent["job"]}
+            for name, fields in run_facets(job.integration, job.name, job.parent).items():
+                event["run"]["facets"][name] = facet(f"{name.title().replace('_', '')}Run", **fields)
         return _PLACEHOLDER.sub(lambda m: f"%({m[1] or m[2]})s", json.dumps(event, separators=(",", ":")))
 
 
