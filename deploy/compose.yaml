@@ -12,18 +12,38 @@ x-wakeline: &wakeline
   stop_grace_period: 60s
   mem_limit: 1536m
 
-x-mongodb: &mongodb
+# A setting without a value is taken from your shell, and is left unset if it is not there.
+x-settings: &settings
   WAKELINE_MONGO_URL: mongodb://mongodb:27017/?replicaSet=rs0
-  WAKELINE_ENCRYPTION_KEY: ${WAKELINE_ENCRYPTION_KEY:-}
+  WAKELINE_WEBHOOK_ALLOW:
+  WAKELINE_ENCRYPTION_KEY:
+  WAKELINE_STRICT:
+  WAKELINE_ANNOUNCE_MAX_AGE_HOURS:
+  WAKELINE_RETENTION_DAYS:
+  WAKELINE_LOG_LEVEL:
 
 services:
   api:
     <<: *wakeline
     command: [api]
     environment:
-      <<: *mongodb
+      <<: *settings
       WAKELINE_JWT_SECRET: ${WAKELINE_JWT_SECRET:?set it to the output of openssl rand -hex 32}
-      WAKELINE_ACCESS_LOG: ${WAKELINE_ACCESS_LOG:-false}
+      WAKELINE_JWT_PREVIOUS_SECRET:
+      WAKELINE_JWKS_URL:
+      WAKELINE_JWT_ISSUER:
+      WAKELINE_JWT_AUDIENCE:
+      WAKELINE_JWT_SCOPE_CLAIM:
+      WAKELINE_JWT_SCOPE_MAP:
+      WAKELINE_JWT_NAMESPACES_CLAIM:
+      WAKELINE_JWT_NAMESPACES_MAP:
+      WAKELINE_AWS_KEYS:
+      WAKELINE_AWS_WRITE_KEYS:
+      WAKELINE_AWS_KEY_NAMESPACES:
+      WAKELINE_DATAZONE_DOMAIN:
+      WAKELINE_REQUEST_TIMEOUT_SECONDS:
+      WAKELINE_IDLE_TIMEOUT_SECONDS:
+      WAKELINE_ACCESS_LOG:
     ports: ["127.0.0.1:8080:8080"]
     depends_on:
       mongodb: {condition: service_healthy}
@@ -36,8 +56,9 @@ services:
     <<: *wakeline
     command: [worker]
     environment:
-      <<: *mongodb
+      <<: *settings
       WAKELINE_KAFKA_BOOTSTRAP: kafka:19092
+      WAKELINE_KAFKA_TOPIC_NAMESPACES:
     depends_on:
       mongodb: {condition: service_healthy}
       topics: {condition: service_completed_successfully}
