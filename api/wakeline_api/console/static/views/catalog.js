@@ -68,15 +68,17 @@ function rows(page, params) {
     return h("span", { class: "labels" }, links, more);
   }
 
+  // An empty column would only squeeze the names.
+  const isUsed = (field) => page.assets.some((asset) => asset[field].length > 0);
   const columns = [
     ["Name", (asset) => [assetLink(asset), asset.why && h("div", { class: "asset-note small" }, asset.why)], "named"],
     ["Type", ({ type }) => h("span", { class: `type-word ${type}` }, type), "tight"],
     ["Health", stateOf, "tight"],
-    ["Owners", ({ owners }) => labels("owner", owners.map(({ name }) => name)), "labelled"],
-    ["Tags", ({ tags }) => labels("tag", tags.map(tagText)), "labelled"],
+    isUsed("owners") && ["Owners", ({ owners }) => labels("owner", owners.map(({ name }) => name)), "labelled"],
+    isUsed("tags") && ["Tags", ({ tags }) => labels("tag", tags.map(tagText)), "labelled"],
     ["Last seen (UTC)", ({ lastSeen }) => time(lastSeen), "tight seen"],
     ["Lineage", (asset) => h("a", { href: graphHref(asset), "aria-label": `Graph of ${asset.name}` }, "Graph"), "tight"],
-  ];
+  ].filter(Boolean);
   const list = table(columns, page.assets);
   list.classList.add("catalog");
   return [list, pager(page, "catalog", params)];
