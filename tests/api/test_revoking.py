@@ -1,6 +1,7 @@
 """Revoking tokens, rotating the secret and long tokens, with two API processes on one database."""
 
 import asyncio
+import json
 import secrets
 import time
 from datetime import UTC, datetime
@@ -69,6 +70,8 @@ def test_the_secret_alone_is_enough_to_revoke_a_token_from_stdin(stack):
         result = stack.cli("token", "revoke", "-", "--json", input=token, env={"WAKELINE_TOKEN": None})
         assert (result.returncode, "grace" in result.stdout) == (0, True), result.stderr
     assert ask(stack.api, token.strip()).status_code == 401
+    audit = stack.request("GET", "audit", params={"target": json.loads(result.stdout)["id"]})
+    assert (audit.json()["total"], token.strip() in audit.text) == (2, False)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Revoking a token."""
 
+import uuid
+
 from aiohttp import web
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
@@ -17,6 +19,7 @@ class RevokeRequest(BaseModel, extra="forbid"):
 
 
 class Revoked(TypedDict):
+    id: str  # by which the audit log names the token
     subject: str
 
 
@@ -29,4 +32,4 @@ async def revoke_token(request: web.Request, body: RevokeRequest) -> web.Respons
         # A token that was copied in part must not pass for revoked.
         raise ApiError(400, f"Nothing was revoked. {refusal}") from None
     await request.app[REVOCATIONS].revoke(token.digest, token.expiry_seconds)
-    return json_reply(Revoked(subject=token.subject))
+    return json_reply(Revoked(id=str(uuid.UUID(bytes=token.digest[:16], version=4)), subject=token.subject))
