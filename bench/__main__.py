@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -88,6 +89,7 @@ def _run(name: str, servers: Servers, options: argparse.Namespace) -> Figures | 
 
 def main() -> int:
     options = _options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the servers would outlive us
     chosen = {*options.only, *(["peer"] if options.peer else [])}
     outcomes: dict[str, Figures | str] = dict.fromkeys(PARTS, "skipped: not in --only")
     outcomes["peer"] = "skipped: needs --peer"
