@@ -6,6 +6,7 @@ No worker runs, so no generated subscription is ever delivered.
 import asyncio
 import re
 from typing import get_args
+from urllib.parse import quote
 
 import pytest
 import requests
@@ -74,10 +75,21 @@ def real_parameters(api):
     created = api.request("POST", "/api/v1/events/subscriptions", json=wanted)
     assert created.status_code == 201, created.text
     subscription = created.json()
+    runs = (job["latestRun"] for job in api.get("/api/v1/jobs")["jobs"])
+    run = next(each for each in runs if each and each["outputDatasetVersions"])
+    written = run["outputDatasetVersions"][0]["datasetVersionId"]
+    node = {"nodeId": f"dataset:{written['namespace']}:{written['name']}"}
     return {
         f"/api/v1/openlineage/{kind}/": {"id": api.get(kind)[kind][0]["id"]}
         for kind in ("events", "assets", "relations", "runs")
     } | {
+        "/api/v1/namespaces/{namespace}/datasets": {key: quote(text, safe="") for key, text in written.items()},
+        "/api/v1/namespaces/": run["jobVersion"],
+        "/api/v1/jobs/runs/": {"id": run["id"]},
+        "/api/v1/runlineage/": {"runId": run["id"]},
+        "/api/v1/lineage": node,
+        "/api/v1/column-lineage": node,
+        "/api/v1/stats/": {"period": "WEEK", "timezone": "Europe/Paris"},
         "/v2/domains/": {"domainIdentifier": api.settings.datazone_domain},
         "/api/v1/events/subscriptions/": {
             "id": subscription["id"],
@@ -145,6 +157,8 @@ def test_generated_requests_get_no_500_and_replies_match_the_description(
         if not keeps_generated_path:
             for name in real.keys() & case.path_parameters.keys():
                 case.path_parameters[name] = real[name]
+            if isinstance(case.query, dict):
+                case.query |= {each.name: real[each.name] for each in operation.query if each.name in real}
         case.call_and_validate(api.url, session, {"Authorization": f"Bearer {api.token}"}, checks=CHECKS)
 
     with requests.Session() as session:
