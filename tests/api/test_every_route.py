@@ -83,7 +83,9 @@ def real_parameters(api):
         f"/api/v1/openlineage/{kind}/": {"id": api.get(kind)[kind][0]["id"]}
         for kind in ("events", "assets", "relations", "runs")
     } | {
-        "/api/v1/namespaces/{namespace}/datasets": {key: quote(text, safe="") for key, text in written.items()},
+        "/api/v1/namespaces/{namespace}/datasets": {
+            key: quote(text, safe="") for key, text in written.items()
+        },
         "/api/v1/namespaces/": run["jobVersion"],
         "/api/v1/jobs/runs/": {"id": run["id"]},
         "/api/v1/runlineage/": {"runId": run["id"]},

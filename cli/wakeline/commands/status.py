@@ -46,7 +46,9 @@ async def _print_presets_hint() -> None:
     presets = (await fetch("/rules", {})).get("presets")
     if presets and "credentials" not in presets:
         print_line("")
-        print_line("The naming preset `credentials` is off, so a name may show a password. See `wakeline rules`.")
+        print_line(
+            "The naming preset `credentials` is off, so a name may show a password. See `wakeline rules`."
+        )
     if not presets:
         print_line("")
         print_line("The naming presets are off, so each partition and each dated job is an asset of its own.")

@@ -74,9 +74,16 @@ def test_a_run(marquez):
         "endedAt": at(2),
         "durationMs": 2_000,
         "args": {"nominal_start_time": at(0), "run_id": PARENT, "name": "dag", "namespace": "shop"},
-        "jobVersion": {"namespace": "shop", "name": "dag.kid", "version": "221b7a63-9c33-6ac8-a0b2-12dd5c9b8be3"},
+        "jobVersion": {
+            "namespace": "shop",
+            "name": "dag.kid",
+            "version": "221b7a63-9c33-6ac8-a0b2-12dd5c9b8be3",
+        },
         "inputDatasetVersions": [
-            {"datasetVersionId": RAW | {"version": "d60e16b4-2d16-6e00-dfd1-bcda01e3c35c"}, "facets": {"seen": facet(a=MARK)}}
+            {
+                "datasetVersionId": RAW | {"version": "d60e16b4-2d16-6e00-dfd1-bcda01e3c35c"},
+                "facets": {"seen": facet(a=MARK)},
+            }
         ],
         "outputDatasetVersions": [
             {
