@@ -53,7 +53,7 @@ class EffectWalk(Walk):
                 continue
             if effect.to.follows == "nothing":
                 self.show(effect.to.key, distance)
-            elif (effect.to, upstream) not in self._visited:
+            elif (effect.to, upstream) not in self.visited:
                 self._queue[distance].append((effect.to, upstream))
 
     def _may_follow(self, node: Node, effect: Effect) -> bool:
