@@ -19,21 +19,23 @@ __all__ = [
     "may_hold_credentials",
 ]
 
-# A password with a slash, as AWS keys have. Digits before the slash are a port, and one letter is a drive.
+# A password with a slash, as AWS keys have. Digits before the slash are a port, and `C:/` is a drive.
 _USER_INFO = re.compile(
-    r"(?<=://)((?:[^/?#@:;\s\[]{2,}+(?:@[^/?#@:;\s]*+)?)?):(?!\d{1,5}[/?#;,])"
+    r"(?<=://)(?![A-Za-z]:/)((?:[^/?#@:;\s\[]++(?:@[^/?#@:;\s]*+)?)?):(?!\d{1,5}[/?#;,])"
     r"""(?:(?!://)[^\s@'"])*+@(?:[^/\s@'"]*+@)*+"""
 )
+# GitHub and GitLab take a token in the user's place, and a clone's URL becomes a job's source location.
+_TOKEN_AS_USER = re.compile(r"(?<=://)(?:gh[pousr]_|github_pat_|glpat-)[\w.-]{20,}+(?=[:@])")
 
 # How the name of a secret ends. Hadoop puts the storage account after the name of an Azure key.
 _NAME = (
     r"(?:account\.key|client\.secret|azure\.sas)\.[\w.-]{1,150}+"
-    r"|pass(?:word|wd|phrase)|pwd|secret(?:_string)?|token|credentials?"
+    r"|pass(?:word|wd|phrase)|pwd|secret(?:_string)?|token|credentials?|auth\.user[.-]info"
     r"|(?:api|access|account|private|secret|master|symmetric|encryption|aws)[-_.]?key(?:[-_.]?id)?"
 )
 # The forms below are tried only where one of these begins, in the text's lower case.
 _HINT = re.compile(rf"{_NAME}|identified|authorization|private key")
-_STEMS = ("pass", "pwd", "secret", "token", "credential", "key", "azure.sas", "identified", "authorization")
+_STEMS = ("pass", "pwd", "secret", "token", "credential", "key", "azure.sas", "identified", "auth")
 
 _QUOTE = r"""(?:\\?['"`])"""
 # A literal that is cut off is masked to the end. Its quotes are escaped if it lies within another.
@@ -94,7 +96,7 @@ def mask_text(text: str) -> str:
     if text.isidentifier():
         return text
     if "@" in (text := clean_name(text)):
-        text = _USER_INFO.sub(rf"\1:{MASK}@", text)
+        text = _TOKEN_AS_USER.sub(MASK, _USER_INFO.sub(rf"\1:{MASK}@", text))
     pieces, done = [], 0
     for start, end in _secrets_in(text.replace("İ", "I").lower()):  # the one letter that would become two
         pieces.append(text[done:start])

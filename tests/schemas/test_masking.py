@@ -116,6 +116,7 @@ def test_repetitive_text_keeps_what_comes_before_it(piece):
         "Server=db;Uid=etl;Pwd={0};",
         '{{"password": "{0}", "Authorization": "Bearer {0}"}}',
         r'"sasl.jaas.config": "PlainLoginModule required password=\"{0}\";"',
+        "WITH ('avro-confluent.basic-auth.user-info' = '{0}') basic.auth.user.info={0}",
         "sqoop import --password {0} --table t",
         "-----BEGIN RSA PRIVATE KEY-----{0}-----END RSA PRIVATE KEY-----",
         "syntax error in: CREATE USER etl PASSWORD '{0}",
@@ -126,6 +127,19 @@ def test_repetitive_text_keeps_what_comes_before_it(piece):
 def test_credentials_are_masked_in_sql_and_settings(template, secret):
     assert mask_text(template.format(secret)) == (masked := template.format("***"))
     assert mask_text(masked) == masked
+
+
+@pytest.mark.parametrize(
+    ("uri", "masked"),
+    [
+        ("pg://u:s3/cret@db/x", "pg://u:***@db/x"),
+        (f"https://ghp_{'a1' * 18}@git.example/a.git", "https://***@git.example/a.git"),
+        (f"https://github_pat_{'a1_' * 27}:x-oauth-basic@git.example", "https://***:***@git.example"),
+        (f"https://glpat-{'a-' * 10}@git.example", "https://***@git.example"),
+    ],
+)
+def test_a_short_users_password_and_a_token_in_the_users_place_are_masked(uri, masked):
+    assert mask_text(uri) == mask_text(masked) == masked
 
 
 @pytest.mark.parametrize("literal", ["'it''s a; secret'", r"'it\'s'", "'two\nlines'", "'''a'", "'a\"b'"])
@@ -141,6 +155,7 @@ def test_a_literal_is_masked_whole(literal):
         "SELECT 'https://h/?token=' || t, password_changed = '2026' FROM u WHERE password = '' OR x = 'y'",
         "Unexpected token 'FROM'. Access denied (using password: YES)",
         "COPY t FROM 's3://b' IAM_ROLE 'arn:aws:iam::1:role/load'",
+        "abfss://ghs_raw@lake/a ssh://git@git.example/a",
         "file://C:/data/a@b http://[::1]:80/a@b mongodb://a:1,b:2/x@y s3://b/a:b/c@d",
     ],
 )

@@ -21,6 +21,7 @@ PIECES_OF_SECRETS = (
     "?",
     "://ab:/",
     "://ab@",
+    "://ghp_",
     "password ",
     "password '",
     "password=(",
