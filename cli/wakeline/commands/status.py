@@ -44,16 +44,18 @@ async def status(
 
 async def _print_presets_hint() -> None:
     presets = (await fetch("/rules", {})).get("presets")
-    if presets and "credentials" not in presets:
-        print_line("")
-        print_line(
-            "The naming preset `credentials` is off, so a name may show a password. See `wakeline rules`."
-        )
-    if not presets:
-        print_line("")
-        print_line("The naming presets are off, so each partition and each dated job is an asset of its own.")
-        print_line("Preview them with `wakeline rules --presets all --dry-run`.")
-        print_line("Turn them on with `wakeline rules --presets all`, then `wakeline rebuild`.")
+    if presets and "credentials" in presets:
+        return
+    print_line("")
+    if presets:
+        print_line("The naming preset `credentials` is off, so a name may show a password.")
+    else:
+        print_line("The naming presets are off, so each partition and each dated job is an asset of its own,")
+        print_line("and a name may show a password.")
+    # The option replaces the list, so it must name those that are on already.
+    command = f"wakeline rules --presets {','.join([*presets, 'credentials']) if presets else 'all'}"
+    print_line(f"Preview the change with `{command} --dry-run`.")
+    print_line(f"Make it with `{command}`, then `wakeline rebuild`.")
 
 
 async def _ask_kafka(settings: "Settings") -> "Lag | None":

@@ -1,6 +1,7 @@
 """The presets in a database: which are on, lookups, the dry run, and any order of events."""
 
 import random
+import re
 
 import pytest
 
@@ -44,6 +45,20 @@ def test_an_upgraded_database_keeps_its_names_until_the_presets_are_turned_on(ru
     assert running.get("assets", namespace=LAKE, name="orders/dt=1")["assets"][0]["name"] == "orders"
     assert put_rules(running, {})["presets"] == list(PRESETS)
     assert "--presets" not in running.cli("status").stdout
+
+
+def test_status_gives_the_commands_that_take_a_password_out_of_names(running):
+    put_rules(running, {"presets": ["dbt", "partitions"]})
+    running.produce([run_event(outputs=[dataset("orders", "pg://etl:s3/cret@db")])])
+    running.drain()
+    assert "s3/cret" in str(running.all("assets"))
+
+    hint = running.cli("status").stdout.partition("`credentials` is off")[2]
+    for command in re.search(r"Make it with `wakeline (.*)`, then `wakeline (.*)`", hint).groups():
+        assert running.cli(*command.split()).returncode == 0
+    assert set(running.get("rules")["presets"]) == {"dbt", "partitions", "credentials"}
+    assert "s3/cret" not in str(running.all("assets"))
+    assert "preset" not in running.cli("status").stdout
 
 
 def pipelines():
