@@ -1,7 +1,7 @@
 """Records every admin route that changes something, whatever its dialect.
 
-An entry takes only ids and counts from a request and its reply. Any other text there may be a secret, or
-an event's text that must be gone once the event is erased.
+An entry takes only ids, counts and names that an admin chose from a request and its reply. Any other text
+there may be a secret, or an event's text that must be gone once the event is erased.
 """
 
 from aiohttp import web
@@ -42,6 +42,8 @@ async def audited(request: web.Request, handler: Handler, route: Route) -> web.S
     details |= {key: count for key in _COUNTS if isinstance(count := reply.get(key), int | float)}
     if request.path.startswith(SUBSCRIPTIONS):  # an admin chose that name; no event did
         details |= _named(reply.get("name") or reply.get("entityName"))
+    if isinstance(subject := reply.get("subject"), str):  # whose token was revoked
+        details["subject"] = subject[:_NAME_CHARS]
     if isinstance(made := reply.get("id"), str) and is_id(made):
         target = target or made
         details |= {} if made == target else {"result": made}

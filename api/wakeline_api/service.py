@@ -145,6 +145,8 @@ class Service:
 
 def _authorize(caller: Principal, route: Route, scope: str) -> None:
     if not caller.may(scope):
+        if caller.token_digest is None:  # a DataZone key, which has no scopes to ask for
+            raise ApiError(403, "This key may only post events. Reading needs a key of WAKELINE_AWS_KEYS.")
         enough = "read or browse" if scope == "browse" else scope
         raise ApiError(403, f"This route needs a token with the scope {enough}.")
     if scope == "admin" and caller.namespaces is not None and not route.checks_namespace:

@@ -70,6 +70,9 @@ def test_an_entry_says_who_did_what_to_what_and_holds_no_text_of_it(wakeline):
     assert wakeline.get("audit", actor="ada", to=entries[1]["time"])["total"] == 1
     shown = wakeline.cli("audit", "--target", event).stdout.splitlines()
     assert shown[1].split()[1:] == ["ada", "failed", "(404)", "DELETE", "/events/{id}", event]
+    assert wakeline.get("audit", target=event.upper())["total"] == 2
+    by_name = wakeline.request("GET", "audit", params={"target": watch.name})
+    assert (by_name.status_code, "not a name" in by_name.text) == (400, True)
 
 
 def test_commands_that_go_straight_to_the_database_are_recorded(wakeline):

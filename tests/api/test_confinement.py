@@ -162,6 +162,7 @@ def test_datazone_keys_can_be_write_only_and_confined(stack, monkeypatch):
                 return method(domainIdentifier=DOMAIN, **arguments).get("id", "listed")
             except ClientError as error:
                 assert error.response["Error"]["Code"] == "AccessDeniedException"
+                assert ("confined" if "event" in arguments else "may only post") in str(error)
                 return None
 
         own, other = (

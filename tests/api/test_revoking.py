@@ -72,6 +72,7 @@ def test_the_secret_alone_is_enough_to_revoke_a_token_from_stdin(stack):
     assert ask(stack.api, token.strip()).status_code == 401
     audit = stack.request("GET", "audit", params={"target": json.loads(result.stdout)["id"]})
     assert (audit.json()["total"], token.strip() in audit.text) == (2, False)
+    assert audit.json()["entries"][0]["details"] == {"subject": "grace"}
 
 
 @pytest.mark.parametrize(
