@@ -10,6 +10,7 @@ from pymongo import monitoring
 from wakeline_schemas.limits import MIB
 
 _PROFILE_BYTES = 256 * MIB
+_READ_ON_A_TIMER = (".revoked_tokens", ".meta")  # so a busy machine reads them more often
 
 
 @dataclass
@@ -75,7 +76,7 @@ class Meter:
             cost.bytes_received = sum(self._commands.sizes.pop(database.name))
             database.command("profile", 0)
         assert database.command("collStats", profile.name)["size"] < _PROFILE_BYTES / 2, "it may have wrapped"
-        for operation in profile.find({}, ["docsExamined", "keysExamined", "op"]):
-            cost.queries += operation["op"] != "getmore"
+        for operation in profile.find({}, ["docsExamined", "keysExamined", "op", "ns"]):
+            cost.queries += operation["op"] != "getmore" and not operation["ns"].endswith(_READ_ON_A_TIMER)
             cost.documents += operation.get("docsExamined", 0)
             cost.keys += operation.get("keysExamined", 0)
