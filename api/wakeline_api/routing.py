@@ -95,6 +95,7 @@ class Dialect:
     error_reply: Any
     error_media_type: str = "application/json"
     authenticate: Callable[[web.Request], Awaitable[Principal]] = by_bearer_token
+    takes_trailing_slash: bool = False
 
 
 def json_reply(

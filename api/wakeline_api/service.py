@@ -58,8 +58,9 @@ class Service:
         self.app.on_response_prepare.append(_add_common_headers)
         add_console(self.app)
         for dialect in DIALECTS:
+            endings = ("", "/") if dialect.takes_trailing_slash else ("",)
             for route in dialect.routes:
-                for path in route.paths:
+                for path in (each + ending for each in route.paths for ending in endings):
                     # By default aiohttp takes no braces in a parameter, and a name may have some.
                     pattern = path.replace("{id}", "{id:[^/]+}")
                     self._routes[self.app.router.add_route(route.method, pattern, route.answer)] = (
@@ -72,8 +73,10 @@ class Service:
         await self._backend.open_when_reachable(stopping)
         self._opened.set()
         refreshing = asyncio.create_task(self._revocations.keep_fresh())
-        await stopping.wait()
-        refreshing.cancel()
+        try:
+            await stopping.wait()
+        finally:
+            refreshing.cancel()
 
     def _guard(self) -> Middleware:
         @web.middleware

@@ -29,7 +29,7 @@ from wakeline_service.ingest.ingestor import Message
 
 PUBLIC = {"/healthz", "/readyz", "/metrics", "/openapi.json", "/", "/console/{file}"}
 # Every other GET needs `browse`, and everything else `admin`.
-PAYLOADS = re.compile(r"/raw$|/export$|/lineage/events|/events/lineage$|/facets$")
+PAYLOADS = re.compile(r"/raw$|/export$|/lineage/events|/events/lineage/?$|/facets/?$")
 POSTS = {
     "/api/v1/lineage": "write",
     "/api/v1/lineage/batch": "write",

@@ -18,7 +18,7 @@ from tests.support.events import (
     schema_facet,
 )
 from tests.support.marquez import dataset_path, job_path
-from wakeline_service.answers.inventory import columns, facets, neighbourhood
+from wakeline_service.answers.inventory import columns, facets, job_search, neighbourhood
 
 STEPS = 260  # more than any of the store's batches of small queries holds
 ROOT = "../"  # from the native prefix
@@ -75,7 +75,8 @@ def test_a_page_costs_the_same_number_of_queries_whatever_its_length(product, pa
         reply, cost = product.cold_read(ROOT + path, limit=limit)
         assert [len(each) for each in reply.values() if isinstance(each, list)] == [limit]
         queries.append(cost.queries)
-    assert 0 < queries[0] == queries[1] < 40
+    # A long page can save one, when an earlier step has loaded every structure that a later one needs.
+    assert 0 < queries[1] <= queries[0] < 40
 
 
 @pytest.mark.parametrize(
@@ -116,6 +117,14 @@ def test_a_graph_that_is_cut_says_so(product, monkeypatch):
         cut = product.get(ROOT + path, nodeId="dataset:db:hub", withDownstream=True)
         assert (cut.headers["Wakeline-Truncated"], len(cut.json()["graph"])) == ("true", 9)
         assert "Wakeline-Truncated" not in product.get(ROOT + path, nodeId="job:shop:job1", depth=0).headers
+
+
+def test_a_search_that_is_cut_says_so_and_still_finds_a_job_by_its_own_name(product, monkeypatch):
+    assert "Wakeline-Truncated" not in product.get(f"{ROOT}search", q="dag").headers
+    monkeypatch.setattr(job_search, "MAX_INVENTORY_SEARCHED_JOBS", 9)
+    for text, found in (("dag", 9), ("job", 20)):
+        cut = product.get(f"{ROOT}search", q=text, limit=20)
+        assert (cut.headers["Wakeline-Truncated"], cut.json()["totalCount"]) == ("true", found)
 
 
 def test_too_many_facets_are_refused(product, monkeypatch):

@@ -10,4 +10,5 @@ MARQUEZ = Dialect(
     routes=routes_in("wakeline_api.marquez"),
     render_error=render_error,
     error_reply=MarquezError | MarquezFaults,
+    takes_trailing_slash=True,  # Marquez's own web UI has sent one
 )

@@ -1,6 +1,7 @@
 """The graph of jobs and datasets."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Literal
 
 from aiohttp import web
@@ -9,6 +10,7 @@ from typing_extensions import TypedDict
 from wakeline_api.errors import ApiError
 from wakeline_api.marquez import rendering
 from wakeline_api.marquez.answering import answering
+from wakeline_api.marquez.names import job_name
 from wakeline_api.marquez.node_ids import find_node, node_id
 from wakeline_api.marquez.parameters import Depth, Text
 from wakeline_api.marquez.paths import API
@@ -53,21 +55,22 @@ async def get_lineage(request: web.Request, reading: Reading, query: LineageQuer
         reading, [a for a in assets.values() if a.type == "dataset"], _SHOWN_FACETS
     )
     jobs = await jobs_with_runs(reading, [a for a in assets.values() if a.type == "job"], 1, _SHOWN_FACETS)
-    flows = [each for each in found.flows if each.job in assets and each.dataset in assets]
-    used = defaultdict[tuple[Key, bool], list[AssetState]](list)
-    for job, dataset, is_write in flows:
-        used[job, is_write].append(assets[dataset])
-    nodes = {each.asset.key: _node(rendering.dataset_data(each)) for each in datasets}
-    for each in jobs:
-        key = each.asset.key
-        nodes[key] = _node(_job_data(request, each, used[key, False], used[key, True]))
-    ends = [(job, dataset) if is_write else (dataset, job) for job, dataset, is_write in flows]
-    edges = [(nodes[source], nodes[target]) for source, target in ends if source in nodes and target in nodes]
-    for origin, destination in sorted(edges, key=lambda edge: (edge[0]["id"], edge[1]["id"])):
-        edge = MarquezEdge(origin=origin["id"], destination=destination["id"])
-        origin["outEdges"].append(edge)
-        destination["inEdges"].append(edge)
-    return {"graph": sorted(nodes.values(), key=lambda node: node["id"])}
+    # Two jobs can go by one name, as `kid` under `dag` and `dag.kid` do. They are then one node.
+    ids = {each.asset.key: node_id("dataset", each.asset.namespace, each.asset.name) for each in datasets}
+    ids |= {each.asset.key: node_id("job", each.asset.namespace, job_name(each.descent)) for each in jobs}
+    used, edges = defaultdict[tuple[str, bool], dict[Key, AssetState]](dict), set[tuple[str, str]]()
+    for job, dataset, is_write in (each for each in found.flows if each.job in ids and each.dataset in ids):
+        used[ids[job], is_write][dataset] = assets[dataset]
+        edges.add((ids[job], ids[dataset]) if is_write else (ids[dataset], ids[job]))
+    nodes = {ids[each.asset.key]: _node(rendering.dataset_data(each)) for each in datasets}
+    for each in sorted(jobs, key=lambda job: len(job.asset.name)):
+        own = ids[each.asset.key]
+        nodes[own] = _node(_job_data(request, each, used[own, False].values(), used[own, True].values()))
+    for origin, destination in sorted(edges):
+        edge = MarquezEdge(origin=origin, destination=destination)
+        nodes[origin]["outEdges"].append(edge)
+        nodes[destination]["inEdges"].append(edge)
+    return {"graph": [nodes[each] for each in sorted(nodes)]}
 
 
 def _node(data: MarquezDatasetData | MarquezJobData) -> MarquezNode:
@@ -82,7 +85,7 @@ def _node(data: MarquezDatasetData | MarquezJobData) -> MarquezNode:
 
 
 def _job_data(
-    request: web.Request, job: FullJob, inputs: list[AssetState], outputs: list[AssetState]
+    request: web.Request, job: FullJob, inputs: Iterable[AssetState], outputs: Iterable[AssetState]
 ) -> MarquezJobData:
     return {
         **rendering.job_base(request, job, inputs, outputs),

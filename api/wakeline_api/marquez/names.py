@@ -41,17 +41,14 @@ async def find_dataset(reading: Reading, names: Sequence[Name]) -> tuple[Name, A
 
 
 async def find_job(reading: Reading, names: Sequence[Name]) -> AssetState | None:
-    """By the name that its producer gave it, or by the one that begins with its parent's."""
+    """By the name that begins with its parent's, or else by the one that its producer gave it."""
     own = [(namespace, each) for namespace, name in names for each in (name, *_endings(name))]
     found = await assets_named(reading.generation, "job", own)
-    if exact := next((found[name] for name in names if name in found), None):
-        return exact
     descents = await reading.lines_of_descent(job.key for job in found.values())
-    wanted = set(names)
-    for (namespace, _), job in found.items():
-        if job.key in descents and (namespace, job_name(descents[job.key])) in wanted:
-            return job
-    return None
+    # Of jobs that go by one name, the last wins: that with the longest name of its own.
+    jobs = sorted((job for job in found.values() if job.key in descents), key=lambda job: len(job.name))
+    known = found | {(job.namespace, job_name(descents[job.key])): job for job in jobs}
+    return next((known[name] for name in names if name in known), None)
 
 
 async def dataset_in(request: web.Request, reading: Reading) -> AssetState:

@@ -79,7 +79,7 @@ async def count_things(
     if isinstance(buckets := _buckets(query), web.Response):
         return buckets
     ends = buckets.bounds[1:]
-    if asset_type := _ASSET_TYPES.get(request.path):
+    if asset_type := _ASSET_TYPES.get(request.path.removesuffix("/")):
         counts = await AssetLists(reading.generation).count_first_seen(asset_type, ends)
     else:
         sources = (await all_sources(reading)).values()

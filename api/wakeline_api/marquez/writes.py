@@ -40,7 +40,8 @@ _INSTEAD = [
 
 
 def refusal_of(method: str, raw_path: str) -> str | None:
+    path_asked = raw_path.removesuffix("/")
     for methods, path, advice in _INSTEAD:
-        if method in methods.split("|") and re.fullmatch(API + path.replace("*", "[^/]+"), raw_path):
+        if method in methods.split("|") and re.fullmatch(API + path.replace("*", "[^/]+"), path_asked):
             return f"wakeline does not serve this Marquez route, and nothing was changed. {advice}"
     return None

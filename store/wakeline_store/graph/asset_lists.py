@@ -50,6 +50,12 @@ class AssetLists:
         )
         return [*map(self._assets.from_document, rows)]
 
+    async def keys(self, choice: AssetChoice, limit: int) -> list[Key]:
+        """In no order."""
+        match, hint = await self._query(choice)
+        rows = await self._assets.documents(match, projection=["_id"], limit=limit, hint=hint)
+        return [row["_id"] for row in rows]
+
     async def count(self, choice: AssetChoice) -> int:
         match, hint = await self._query(choice)
         if not match.keys() <= {"type", "namespace", "retired"}:

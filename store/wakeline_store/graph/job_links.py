@@ -17,6 +17,11 @@ async def parents(relations: Relations, jobs: set[Key]) -> set[Key]:
     return await _other_ends(relations, "parent", "to", jobs)
 
 
+async def children(relations: Relations, jobs: list[Key], limit: int) -> list[Key]:
+    match = {"from": {"$in": jobs}, "permanent": True, "current": True, "type": "parent"}
+    return [row["to"] for row in await relations.documents(match, projection=["to"], limit=limit)]
+
+
 async def _other_ends(relations: Relations, kind: RelationType, end: str, jobs: set[Key]) -> set[Key]:
     other, permanent = "to" if end == "from" else "from", None if kind == "writes" else True
     match = {end: {"$in": list(jobs)}, "permanent": permanent, "current": True, "type": kind}

@@ -108,6 +108,16 @@ def test_every_name_works_in_a_node_id_and_in_a_path(marquez, namespace, name):
     assert marquez.client.get_job(namespace, "w:1")["namespace"] == namespace
 
 
+def test_jobs_that_go_by_one_name_are_one_node(marquez):
+    marquez.send(
+        run_event("same", run_facets={"parent": parent_facet("the")}, inputs=["same"], outputs=["same1"]),
+        run_event("the.same", inputs=["same"], outputs=["same2"]),
+    )
+    job = marquez.graph("job:shop:the.same")["job:shop:the.same"]
+    assert [each["name"] for each in job["data"]["outputs"]] == ["same1", "same2"]
+    assert (len(job["inEdges"]), len(job["outEdges"])) == (1, 2)
+
+
 def test_neither_a_failure_nor_a_writer_that_moved_on_erases_lineage(marquez):
     drop = facet(lifecycleStateChange="DROP")
     marquez.send(

@@ -352,6 +352,52 @@ def test_search_sorts_filters_and_takes_text_as_text(marquez):
     ]
 
 
+def test_search_finds_a_job_by_any_part_of_the_name_that_it_goes_by(marquez):
+    def under(parent, name, time, namespace="tree"):
+        facets = {"parent": parent_facet(parent, namespace="tree")}
+        return run_event(name, namespace=namespace, time=time, run_facets=facets)
+
+    marquez.send(
+        under("trunk", "bough", "2025-01-01T10:00:00Z"),
+        under("bough", "a.leaf", "2025-01-03T10:00:00Z", "other tree"),
+        under("bough", "gone", "2025-01-01T10:00:00Z"),
+        under("stump", "z.leaf", "2025-01-02T10:00:00Z"),
+        job_event("gone", namespace="tree", time=at(1), job_facets={"wakeline_retired": facet()}),
+    )
+
+    def names(q, **parameters):
+        return [each["name"] for each in marquez.get("search", q=q, **parameters)["results"]]
+
+    leaf = "trunk.bough.a.leaf"
+    assert names("TRUNK") == ["trunk", "trunk.bough", leaf]
+    assert names(leaf) == names("k.bough.a") == names("h.a.leaf") == [leaf]
+    assert names("trunk", namespace="other tree") == [leaf]
+    assert (
+        names("trunk.leaf") == names("trunk", filter="dataset") == names("trunk", before="2025-01-01") == []
+    )
+    assert names("leaf", limit=1) == ["stump.z.leaf"]
+    assert names("leaf", sort="UPDATE_AT") == [leaf, "stump.z.leaf"]
+
+
+def test_a_name_leads_to_the_job_that_goes_by_it(marquez):
+    marquez.send(
+        *(
+            run_event(name, namespace="twins", run_facets={"parent": parent_facet(parent, namespace="twins")})
+            for parent, name in (("a", "b"), ("x", "a.b"))
+        )
+    )
+    for name in ("a.b", "x.a.b"):
+        assert marquez.client.get_job("twins", name)["name"] == name
+        assert marquez.graph(f"job:twins:{name}").keys() == {f"job:twins:{name}"}
+
+
+@pytest.mark.parametrize(
+    "path", ["lineage?nodeId=job:shop:kid", "search?q=kid", "stats/jobs?period=WEEK&timezone=UTC", "tags?"]
+)
+def test_a_path_may_end_in_a_slash(marquez, path):
+    assert marquez.get(path.replace("?", "/?")) == marquez.get(path)
+
+
 def test_only_run_events_are_listed_and_counted_and_each_once(marquez):
     first, second = (run_event("listed", time=f"2001-01-0{day}T00:00:00Z") for day in (1, 2))
     time = first["eventTime"]
@@ -429,6 +475,7 @@ def test_the_errors_of_stats_are_plain_text(marquez, query):
     ("method", "path", "advice"),
     [
         ("PUT", "namespaces/shop", "`ownership` facet"),
+        ("PUT", "tags/pii/", "`tags` facet"),
         ("PUT", "tags/pii", "`tags` facet"),
         ("POST", f"{dataset_path('a/b')}/tags/pii", "`tags` facet"),
         ("DELETE", f"{dataset_path('orders')}/fields/total/tags/pii", "`tags` facet"),

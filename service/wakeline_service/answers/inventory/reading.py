@@ -12,7 +12,7 @@ from wakeline_service.queries.same_names import names_of
 from wakeline_store.graph.generation import Generation
 
 MOST_ROWS = 50_000  # of run lineages, in one step of a walk
-_MOST_ANCESTORS = 20
+MOST_ANCESTORS = 20
 
 
 class Reading:
@@ -67,7 +67,7 @@ class Reading:
         """For each job, summaries from its root down to itself, by the parent that each gained last."""
         wanted, parents = set(jobs), dict[Key, Key]()
         seen, level = set(wanted), wanted
-        for _ in range(_MOST_ANCESTORS):
+        for _ in range(MOST_ANCESTORS):
             if not level:
                 break
             parents |= (found := await self.generation.relations.newest_parents(list(level), None, set()))
@@ -77,7 +77,7 @@ class Reading:
 
         def line(job: Key) -> list[AssetState]:
             keys = [job]
-            while len(keys) <= _MOST_ANCESTORS and (up := parents.get(keys[-1], job)) not in keys:
+            while len(keys) <= MOST_ANCESTORS and (up := parents.get(keys[-1], job)) not in keys:
                 keys.append(up)
             return [states[key] for key in reversed(keys) if key in states]
 
