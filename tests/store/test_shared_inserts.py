@@ -1,4 +1,6 @@
 import asyncio
+import gc
+import weakref
 
 import pytest
 from pymongo.errors import OperationFailure
@@ -50,3 +52,20 @@ def test_a_caller_that_gives_up_stops_no_other_and_a_refusal_reaches_all(wakelin
         assert await shared.insert_absent([{"_id": 5}]) == []
 
     wakeline.run(insert())
+
+
+def test_refused_documents_are_not_kept_while_the_refusals_last(wakeline):
+    class Row(dict):
+        """A plain dict cannot be watched."""
+
+    async def kept():
+        collection = await wakeline.stores[0].database.create_collection("full", validator={"_id": 0})
+        shared, watched = SharedInserts(collection), weakref.WeakValueDictionary()
+        for n in range(1, 21):
+            watched[n] = row = Row(_id=n)
+            with pytest.raises(OperationFailure):
+                await shared.insert_absent([row])
+        gc.collect()
+        return len(watched)
+
+    assert wakeline.run(kept()) <= 3

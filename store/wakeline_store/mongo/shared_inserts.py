@@ -31,5 +31,6 @@ class SharedInserts:
     async def _write(self, after: asyncio.Task[list[Document]] | None) -> list[Document]:
         if after and not after.done():
             await asyncio.wait([after], timeout=_LONGEST_WAIT_SECONDS)
+        del after  # or a failure's traceback would keep every write of an outage, each through the next
         documents, self._gathered = self._gathered, []
         return await insert_absent(self._collection, documents)
