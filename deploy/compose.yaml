@@ -44,6 +44,9 @@ services:
       WAKELINE_REQUEST_TIMEOUT_SECONDS:
       WAKELINE_IDLE_TIMEOUT_SECONDS:
       WAKELINE_ACCESS_LOG:
+      # For WAKELINE_JWKS_URL. Not HTTP_PROXY, which the health check would follow.
+      HTTPS_PROXY:
+      NO_PROXY:
     ports: ["127.0.0.1:8080:8080"]
     depends_on:
       mongodb: {condition: service_healthy}

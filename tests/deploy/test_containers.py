@@ -33,6 +33,7 @@ def test_compose_passes_every_setting_that_the_stack_does_not_fix():
     free = {name for name in Settings.model_fields if not FIXED.fullmatch(name)}
     assert free - settings_of("api") - settings_of("worker") == set()
     assert {"jwks_url", "jwt_issuer", "jwt_audience", "webhook_allow"} <= settings_of("api")
+    assert {"https_proxy", "no_proxy"} <= settings_of("api")
     assert "webhook_allow" in settings_of("worker")
     assert not any(name.startswith(("jwt_", "aws_")) for name in settings_of("worker"))
 
