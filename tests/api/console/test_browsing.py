@@ -119,9 +119,9 @@ def test_an_event_marks_its_warnings_and_links_to_its_assets(page, stack):
     [asset] = stack.get("assets", name="ledger")["assets"]
     page.goto(f"/#/events/{posted['id']}")
     expect(page.locator('[data-path="/run/runId"]')).to_contain_text(warning["message"])
-    expect(page.get_by_role("link", name="ledger")).to_have_attribute(
-        "href", f"#/lineage?asset={asset['id']}"
-    )
+    expect(page.get_by_role("link", name="ledger")).to_have_attribute("href", f"#/datasets/{asset['id']}")
+    page.get_by_role("link", name="Its run").click()
+    expect(page.get_by_role("region", name="Outputs")).to_contain_text("ledger")
 
 
 def test_empty_and_error_states_say_what_to_do(page):

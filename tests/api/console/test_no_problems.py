@@ -72,3 +72,18 @@ def test_no_problems_is_said_only_beyond_doubt(page, stack, mongo):
     post_events(stack, [run_event("notify", "FAIL")])
     comes_to_say("some jobs have failed")
     expect(page.get_by_role("region", name="Failed jobs")).to_contain_text("notify")
+
+
+def test_a_list_of_problems_says_what_it_does_not_cover(page, stack):
+    def far_behind(route):
+        stats = stack.get("stats")
+        route.fulfill(json=stats | {"totals": stats["totals"] | {"pending": 5000}})
+
+    if not stack.get("stats")["workers"]:
+        stack.start_worker()
+    post_events(stack, [run_event("fill", "FAIL", outputs=["stock"])])
+    page.route("**/stats", far_behind)
+    page.goto("/#/problems?asOf=2020-01-01")
+    expect(page.get_by_role("region", name="Datasets")).to_contain_text("stock")
+    expect(page.get_by_text("5,000 events must still be read")).to_be_visible()
+    expect(page.get_by_text("These are today's problems")).to_be_visible()

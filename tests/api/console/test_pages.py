@@ -204,12 +204,16 @@ def test_a_part_that_could_not_load_is_not_shown_as_empty(page, stack):
 
 def test_a_hub_stays_usable_on_a_phone(page, stack):
     readers = [run_event(f"reader_{index}", inputs=["hub"]) for index in range(400)]
+    readers[-2]["eventType"] = "FAIL"
     wide = dataset("hub", schema=schema_facet("long_name_" * 12))
     post_events(stack, [run_event("fill_hub", outputs=[wide]), *readers])
     page.set_viewport_size({"width": 390, "height": 800})
     open_page(page, stack, "datasets", "hub")
     expect(part(page, "Writers")).to_contain_text("fill_hub")
     expect(part(page, "Readers")).to_contain_text("12 of 400")
+    expect(part(page, "Readers").get_by_role("listitem").first).to_contain_text(
+        re.compile("reader_398.*FAIL")
+    )
     page.get_by_label("Filter readers").fill("reader_399")
     expect(part(page, "Readers").get_by_role("link")).to_have_text(["reader_399"])
     assert page.evaluate("document.documentElement.scrollWidth") == 390

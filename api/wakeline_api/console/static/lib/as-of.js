@@ -1,6 +1,6 @@
 // The time that a page about lineage shows: reading it from the address, choosing it, and saying which it is.
 
-import { h, notice } from "./dom.js";
+import { fill, h, notice } from "./dom.js";
 import { field, time } from "./widgets.js";
 
 const TYPING_PAUSE_MS = 600;
@@ -25,11 +25,19 @@ export function asOfIn(params) {
 
 /** Calls `choose` with a time in UTC, or "" for now. A page that is not redrawn calls `show` with its new time. */
 export function asOfControl(asOf, choose) {
-  const input = h("input", { id: "as-of", type: "datetime-local", max: "9999-12-31T23:59", onchange: chooseSoon });
+  const input = h("input", { id: "as-of", type: "datetime-local", max: "9999-12-31T23:59", onchange: chooseSoon, onblur: check, onkeyup: check });
+  const hint = h("small", { class: "field-error slot", role: "status" });
   let pause;
 
+  // A date without its time fires no change, and would stand above the answer for another time.
+  function check({ type, key }) {
+    if (!input.validity.badInput) fill(hint);
+    else if (type === "blur" || key === "Enter") fill(hint, "Not applied: give a date and a time.");
+  }
+
   // Each digit of a year is a change, so a time is taken once the typing rests.
-  function chooseSoon() {
+  function chooseSoon(change) {
+    check(change);
     clearTimeout(pause);
     pause = setTimeout(() => {
       if (input.isConnected && !input.validity.badInput) choose(input.value && `${input.value.slice(0, 16)}:00Z`);
@@ -41,7 +49,7 @@ export function asOfControl(asOf, choose) {
   }
 
   show(asOf);
-  return Object.assign(field("As of (UTC)", input), { show });
+  return Object.assign(field("As of (UTC)", [input, hint]), { show });
 }
 
 /** Nothing for now. */

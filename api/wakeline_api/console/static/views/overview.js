@@ -2,6 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { empty, fill, h, loading, notice } from "../lib/dom.js";
+import { assetLink, jobOf, runLink } from "../lib/links.js";
 import { keepFresh, keepingPlace } from "../lib/refreshing.js";
 import { href, navigate } from "../lib/router.js";
 import { counted, number, pageHead, panel, select, table, time } from "../lib/widgets.js";
@@ -137,9 +138,9 @@ function topCauses({ failures }) {
 
 function failedRuns({ runs }) {
   const columns = [
-    ["Job", (run) => h("a", { href: href("lineage", { asset: run.job }) }, run.jobName)],
+    ["Job", (run) => assetLink(jobOf(run), "", { brief: true })],
     ["Ended", (run) => time(run.endedAt), "tight muted"],
-    ["Run", (run) => h("a", { href: href("events", { runId: run.runId }) }, "Events"), "tight"],
+    ["Run", (run) => runLink(run), "tight"],
   ];
   return panel(
     FAILED_RUNS,

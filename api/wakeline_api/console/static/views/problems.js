@@ -1,7 +1,7 @@
 // What is wrong anywhere: failed runs, failed tests and late tables, and the jobs that have failed.
 
 import { get } from "../lib/api.js";
-import { empty, fill, h } from "../lib/dom.js";
+import { empty, fill, h, notice } from "../lib/dom.js";
 import { assetHref, assetLink, healthMark, impactHref, runLink } from "../lib/links.js";
 import { pager } from "../lib/pager.js";
 import { href, navigate } from "../lib/router.js";
@@ -14,11 +14,13 @@ import { addressWith, aside, caveatsOf } from "./pages/frame.js";
 
 const PAGE_SIZE = 25;
 const JOBS_SHOWN = 10;
+const BACKLOG = 1000;
 const KINDS = [["failedRun", "Failed runs"], ["failedTest", "Failed tests"], ["late", "Late tables"]];
 
 export async function render(root, { params, signal }) {
   const search = searchBox((asset) => navigate(assetHref(asset)), signal);
-  fill(root, pageHead("Problems", "Failed runs, failed tests and late tables, newest first."), search);
+  const today = params.has("asOf") && notice("info", "These are today's problems. The page of a dataset or job can show an earlier time.");
+  fill(root, pageHead("Problems", "Failed runs, failed tests and late tables, newest first."), search, today);
   const fields = [choice("kind", "Kind", KINDS, params), namespaceField(params, signal), ownerField(params, signal)];
   await showFilteredList(root, { fields, load, draw, signal });
 }
@@ -44,7 +46,7 @@ function unread({ workers, totals, lag }, page) {
   if (!workers.length) return [{ message: "No worker is running, so new events are not read and newer problems are missing." }];
   if (lag.total === null && workers.some((worker) => worker.readsKafka)) return [{ message: "Kafka's lag is unknown, so newer problems may be missing." }];
   const waiting = totals.pending + (lag.total ?? 0);
-  return waiting && !page.total ? [{ message: `${counted(waiting, "event")} must still be read, so problems may be missing.` }] : [];
+  return waiting >= (page.total ? BACKLOG : 1) ? [{ message: `${counted(waiting, "event")} must still be read, so problems may be missing.` }] : [];
 }
 
 function draw(answer, params) {

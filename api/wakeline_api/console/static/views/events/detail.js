@@ -24,6 +24,7 @@ export async function renderDetail(root, id, signal) {
     pageHead(
       [eventTitle(event), " ", statusBadges(event)],
       [h("a", { href: href("events") }, "Events"), " / ", h("span", { class: "mono" }, event.id)],
+      event.status === "processed" && event.runId && h("a", { class: "button", href: href(["runs", event.runId]) }, "Its run"),
       may("read") && actionButton("Download", null, outcome, () => download(id)),
       may("admin") && event.status !== "pending" && h("a", fix, needsFix ? "Fix and replay" : "Replay"),
     ),
@@ -103,7 +104,7 @@ async function assetsPanel({ assetsCreated: ids, status }, signal) {
 async function assetItem(id, signal) {
   // The event is worth showing even when an asset's name cannot be had.
   const asset = await get(`assets/${encodeURIComponent(id)}`, {}, { signal }).catch(() => ({ name: id, type: "asset" }));
-  const link = h("a", { href: href("lineage", { asset: id }) }, asset.name);
+  const link = h("a", { href: href([asset.type === "job" ? "jobs" : "datasets", id]) }, asset.name);
   return h("li", null, h("div", null, link, h("div", { class: "small muted" }, asset.namespace)), badge(asset.type));
 }
 

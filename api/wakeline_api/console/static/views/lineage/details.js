@@ -149,7 +149,7 @@ function changesSince(then, now) {
 function columns(node, asset, { start }) {
   const traced = node.tracedColumns ?? [];
   const undeclared = traced.filter((name) => !asset.columns.some((column) => column.name === name));
-  const all = [...asset.columns, ...undeclared.map((name) => ({ name }))];
+  const all = [...asset.columns, ...undeclared.map((name) => ({ name, type: asset.columns.length ? "not in its schema" : null }))];
   const line = ({ name, type, description, tags = [] }) =>
     h(
       "button",

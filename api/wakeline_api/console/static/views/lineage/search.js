@@ -8,6 +8,8 @@ import { number } from "../../lib/widgets.js";
 
 const TYPING_PAUSE_MS = 150;
 const FETCHED = 8;
+// A UUID, or its end as the lists of runs and events show it.
+const RUN_ID = /^(…|\.\.\.|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{4})?[\da-f]{8}$/i;
 
 /** Nothing where the name or the namespace, which are shown anyway, is what matched. */
 export const whyMatched = ({ matched, text }) => !["name", "namespace"].includes(matched) && `${matched} ${text}`;
@@ -54,8 +56,9 @@ export function searchBox(onChoose, signal, value = "") {
       const offers = results.map((result) => ({ content: resultLine(result), choose: () => onChoose(result.asset) }));
       const all = h("span", { class: "all-matches" }, totalIsLowerBound ? "List all matches" : `List all ${number(total)} matches`);
       if (total > results.length) offers.push({ content: all, choose: () => navigate(href("catalog", { q })) });
+      if (RUN_ID.test(q)) offers.push({ content: h("span", { class: "all-matches" }, `Events of the run ${q}`), choose: () => navigate(href("events", { runId: q })) });
       const notes = caveats.filter(({ kind }) => kind !== "truncated").map(({ message }) => message);
-      open(offers, [...(total ? [] : ["Nothing matches this text. Try a shorter part of it."]), ...notes].join(" ") || null);
+      open(offers, [...(offers.length ? [] : ["Nothing matches this text. Try a shorter part of it."]), ...notes].join(" ") || null);
     } catch (error) {
       if (!wanted.aborted) open([], error.message);
     }

@@ -7,10 +7,10 @@ import { assetHref, assetLink, graphHref, healthMark, impactHref, runLink, runMa
 import { href, navigate } from "../../lib/router.js";
 import { badge, facts, time } from "../../lib/widgets.js";
 import { aside, head, linkButton, loadedPanel, longList, ownerNames, tagText } from "./frame.js";
-import { hasSucceeded } from "./run-parts.js";
+import { hasFailed, hasSucceeded } from "./run-parts.js";
 import { assetPath, existedAt, snapshotOf } from "./snapshot.js";
 
-/** `body` gets the page: `{today, asOf, params, signal}`, and `snapshot` and `health`, which fetch once. */
+/** `body` gets the page: `{today, asOf, params, signal}`, and `snapshot`, `health` and `causes`, which fetch once. */
 export async function renderAsset(root, { parts, params, signal }, type, body) {
   if (!parts.length) return navigate(href("catalog", { type, asOf: params.get("asOf") }), { replace: true });
   const asOf = asOfIn(params);
@@ -22,16 +22,23 @@ export async function renderAsset(root, { parts, params, signal }, type, body) {
     linkButton("Events", href("events", { asset: today.id, to: asOf })),
     may("admin") && linkButton("Watch", href(["subscriptions", "new"], { watch: today.id })),
   ];
-  const marks = h("span", { class: "row slot" });
-  const top = head({ type, title: today.name, marks, about: today.namespace, links }, asOf);
+  const [state, doubt] = [h("span", { class: "slot" }), h("span", { class: "slot" })];
+  const top = head({ type, title: today.name, marks: [state, doubt], about: today.namespace, links }, asOf);
   if (!existedAt(today, asOf)) return fill(root, top, notYetSeen(today));
   const snapshot = once(() => snapshotOf(today, asOf, signal));
   const health = once(async () => {
     const answer = await get(assetPath(today.id, "health"), { asOf }, { signal });
-    fill(marks, healthMark(answer.state));
+    fill(state, healthMark(answer.state));
     return answer;
   });
-  fill(root, top, body({ today, asOf, params, signal, snapshot, health }));
+  const causes = once(async () => {
+    const answer = await get(assetPath(today.id, "causes"), { asOf }, { signal });
+    // Health goes by the asset's own runs, and says ok even if a failure before it kept it from running.
+    const isFaulty = answer.causes.some(({ kind, depth }) => kind === "failedRun" || (depth > 0 && ["failedTest", "late"].includes(kind)));
+    health().then((own) => isFaulty && ["ok", "unknown"].includes(own.state) && fill(doubt, badge("fault upstream", "warn")), () => {});
+    return answer;
+  });
+  fill(root, top, body({ today, asOf, params, signal, snapshot, health, causes }));
 }
 
 export const notYetSeen = (asset) => empty(`This ${asset.type} was not known yet`, "It was first seen at ", time(asset.firstSeen), " UTC.");
@@ -81,11 +88,15 @@ export function neighboursPanel({ title, side, type, none, othersTitle }, { snap
 }
 
 /** A write is shown with its run. Another job's latest run is shown unless it succeeded, which says little of the job's health. */
+const shownRun = (asset) => (asset.relation === "writes" ? asset.lastRun : !hasSucceeded(asset.latestRun) && asset.latestRun);
+
+/** Failures come first, since a long list shows only its start. */
 export function assetList(assets, asOf, noun) {
   function line(asset) {
-    const run = asset.relation === "writes" ? asset.lastRun : !hasSucceeded(asset.latestRun) && asset.latestRun;
+    const run = shownRun(asset);
     return h("li", null, assetLink(asset, asOf), run && runLink(run, asOf, runMark(run)));
   }
   const draw = (some) => h("ul", { class: "lines" }, some.map(line));
-  return longList(assets, { draw, textOf: ({ name, namespace }) => `${name} ${namespace}`, noun });
+  const sorted = assets.toSorted((one, other) => hasFailed(shownRun(other)) - hasFailed(shownRun(one)));
+  return longList(sorted, { draw, textOf: ({ name, namespace }) => `${name} ${namespace}`, noun });
 }

@@ -1,11 +1,9 @@
 // Why an asset is stale or wrong.
 
-import { get } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { assetLink, runLink } from "../../lib/links.js";
 import { badge, counted, time } from "../../lib/widgets.js";
 import { aside, caveatsOf, loadedPanel, longList, ownerNames } from "./frame.js";
-import { assetPath } from "./snapshot.js";
 
 const KINDS = {
   failedRun: ["failed run", "bad"],
@@ -18,7 +16,7 @@ const KINDS = {
 
 export const causeMark = (kind) => badge(...(KINDS[kind] ?? [kind]));
 
-export function causesPanel({ today, asOf, signal }) {
+export function causesPanel({ causes, asOf, signal }) {
   function line({ kind, asset, depth, at, run, message }) {
     const about = [depth > 0 && `${counted(depth, "step")} upstream`, ownerNames(asset)].filter(Boolean);
     return h(
@@ -31,7 +29,7 @@ export function causesPanel({ today, asOf, signal }) {
   }
 
   async function load() {
-    const answer = await get(assetPath(today.id, "causes"), { asOf }, { signal });
+    const answer = await causes();
     const draw = (some) => h("ol", { class: "timeline" }, some.map(line));
     return [
       answer.causes.length > 1 && aside("The likeliest origin comes first."),

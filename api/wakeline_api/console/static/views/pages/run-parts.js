@@ -13,6 +13,7 @@ const DAY_MS = 86_400_000;
 const STATES = [["", "Any"], "COMPLETE", "FAIL", "ABORT", "RUNNING", "UNKNOWN"];
 
 export const hasSucceeded = (run) => run?.state === "COMPLETE" && !run.failedChildren;
+export const hasFailed = (run) => ["FAIL", "ABORT"].includes(run?.state) || run?.failedChildren > 0;
 
 export function runLine(run, asOf, { namesJob = true } = {}) {
   const when = run.endedAt ?? run.startedAt;
@@ -40,11 +41,12 @@ export function runsPanel(title, among, none, { asOf, params, signal }) {
     const page = await get("runs", query, { signal });
     const isFiltered = Boolean(state || from || through);
     filters.hidden &&= !page.total && !isFiltered;
-    if (!page.total) return aside(isFiltered ? "No run matches these filters." : none);
+    const remark = state?.toUpperCase() === "FAIL" && aside("A run that reported COMPLETE is not listed here, even if a run below it failed.");
+    if (!page.total) return [aside(isFiltered ? "No run matches these filters." : none), remark];
     if (!page.runs.length) return aside("This page is past the last run. ", h("a", { href: addressWith({ offset: null }) }, "Go to the first"));
     const pages = pager(page, [view, ...parts], now);
     pages.addEventListener("click", turnPage);
-    return [table(columns, page.runs), pages];
+    return [remark, table(columns, page.runs), pages];
   }
 
   // Only the list is drawn again, so the page keeps its place.

@@ -36,7 +36,7 @@ export function preview(inputs, selection, rules, signal) {
     const remarks = [
       matched > data.length && `These are the newest ${data.length}.`,
       selection().input.filters.some(({ name }) => name === "filterByUpstreamOf") && "Upstream is judged by today's lineage.",
-      examined > 0 && !matched && "Runs that ended long before they were reported are not in the log.",
+      "Runs that ended long before they were reported are not in the log.",
     ];
     return [
       warningNotices(warnings, rules.titleOf),
