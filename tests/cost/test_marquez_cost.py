@@ -104,6 +104,16 @@ def test_a_job_and_a_dataset_cost_no_more_after_more_runs(services):
         assert_at_most_doubles(few, many)
 
 
+def test_the_cost_of_a_node_id_does_not_grow_with_its_colons(product):
+    costs = []
+    for name in ("a:" * 120, "a:" * 480):
+        product.store(run_event(f"colons{len(name)}", time=at(-1), outputs=[_output(name, "raw", 0)]))
+        reply, cost = product.cold_read(f"{ROOT}column-lineage", nodeId=f"datasetField:db:{name}:id", depth=1)
+        assert len(reply["graph"]) == 2
+        costs.append(cost)
+    assert_at_most_doubles(*costs)
+
+
 def test_a_limit_is_capped(product):
     product.store(*(run_event("many", namespace="late", time=at(10_000 + n)) for n in range(1_001)))
     reply = product.read(f"{ROOT}events/lineage", limit=5_000, after=at(10_000))

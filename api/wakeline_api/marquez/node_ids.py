@@ -15,6 +15,7 @@ from wakeline_store.graph.asset_lists import AssetLists
 _KINDS = {"dataset": "Dataset", "job": "Job", "datasetField": "Field"}
 # Beside the namespaces that exist, so many are tried that a naming rule may turn into one.
 _OTHER_NAMESPACES = 8
+_COLUMN_STARTS = 100  # each is a lookup for every namespace
 
 
 class NamedNode(NamedTuple):
@@ -51,7 +52,11 @@ async def _find(reading: Reading, kind: str, names: list[Name]) -> NamedNode | N
         return NamedNode(job) if job else None
     columns: dict[Name, str | None] = dict.fromkeys(names)
     if kind == "datasetField":
-        columns = {(space, rest[:at]): rest[at + 1 :] for space, rest in names for at in _colons(rest)[::-1]}
+        columns = {
+            (space, rest[:at]): rest[at + 1 :]
+            for space, rest in names
+            for at in _colons(rest)[::-1][:_COLUMN_STARTS]
+        }
     found = await find_dataset(reading, list(columns))
     return NamedNode(found[1], columns[found[0]]) if found else None
 
