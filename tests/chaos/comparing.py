@@ -42,7 +42,7 @@ def read_outcome(database):
     return Outcome(
         {row["_id"]: row["status"] for row in database.events.find({}, ["status"])},
         {
-            name: {row["_id"]: row for row in database[f"{name}1"].find({}, _HINTS.get(name))}
+            name: {row["_id"]: _timeless(row) for row in database[f"{name}1"].find({}, _HINTS.get(name))}
             for name in DERIVED
         },
         [change.offset for change in changes],
@@ -50,6 +50,11 @@ def read_outcome(database):
         results,
         Counter(change.entity_key for change in changes if change.entity_type == "lineageEvent"),
     )
+
+
+def _timeless(row):
+    """A table can become late between the two runs, by the clock alone."""
+    return row | {"health": "ok"} if row.get("health") == "late" else row
 
 
 def _updated_fields(change):
