@@ -1,3 +1,4 @@
+import os
 import shutil
 from datetime import UTC, datetime
 
@@ -16,6 +17,15 @@ expect.set_options(timeout=PATIENCE_MS)
 # Not for the whole session: Playwright holds the thread's event loop, which async tests need.
 @pytest.fixture(scope="module")
 def browser():
+    with sync_playwright() as playwright:
+        if firefox := os.environ.get("WAKELINE_TEST_FIREFOX"):
+            # This channel drives a stock Firefox, where the default needs Playwright's own build.
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+def find_chromium():
     executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     if executable is None:
         pytest.fail(
@@ -23,8 +33,7 @@ def browser():
             "`apt-get install chromium` or `dnf install chromium`, or link Chrome's program as `chromium`.",
             pytrace=False,
         )
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+    return executable
 
 
 @pytest.fixture(scope="module")

@@ -64,6 +64,7 @@ def test_pages_say_that_mongodb_is_away_and_recover_without_moving_the_focus(pag
     expect(following.get_by_text("1 failed again")).to_be_visible()
     for each in (page, *others):
         expect(each.get_by_text("keeps trying")).to_have_count(0)
+    page.bring_to_front()
     expect(tile).to_be_focused()
 
 

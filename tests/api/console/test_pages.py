@@ -216,11 +216,11 @@ def test_a_hub_stays_usable_on_a_phone(page, stack):
     )
     page.get_by_label("Filter readers").fill("reader_399")
     expect(part(page, "Readers").get_by_role("link")).to_have_text(["reader_399"])
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.get_by_role("link", name="Impact", exact=True).click()
     part(page, "Certain").get_by_role("button", name="Show more").click()
     expect(part(page, "Certain")).to_contain_text("225 of 400")
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 @pytest.mark.skipif(not CAPTURED, reason="The captured events are not here.")
