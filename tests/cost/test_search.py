@@ -35,11 +35,11 @@ def product(services):
 @pytest.mark.parametrize(
     ("parameters", "total"),
     [
-        ({"q": "sales"}, 1_001),
+        ({"q": "sales"}, 501),
         ({"q": "sales", "type": "job"}, 0),
-        ({"q": "customer_id"}, 1_001),
-        ({"q": "finance"}, 1_001),
-        ({"q": "postgres"}, 1_001),
+        ({"q": "customer_id"}, 501),
+        ({"q": "finance"}, 501),
+        ({"q": "postgres"}, 501),
         ({"q": "note10x77"}, 1),
         ({"q": "absent"}, 0),
     ],

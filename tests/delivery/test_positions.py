@@ -6,6 +6,7 @@ import uuid
 from dataclasses import replace
 
 import pytest
+from structlog.testing import capture_logs
 
 from tests.support.subscriber import HANG
 from tests.support.waiting import eventually
@@ -19,6 +20,7 @@ from wakeline_worker.dispatching import Dispatcher
 
 FIRST = Destination(id="first", endpoint="http://hooks.test")
 SUBSCRIPTION = Subscription(id="s", name="s", destinations=(FIRST,))
+IN_SHOP = {"name": "filterByFqn", "effect": "include", "arguments": [{"input": ["shop"]}]}
 
 
 @pytest.fixture
@@ -112,8 +114,8 @@ async def test_a_later_destination_starts_at_the_end_and_an_old_revision_cannot_
 @pytest.mark.parametrize("stage", ["filter", "render"])
 async def test_an_event_that_we_cannot_handle_is_recorded_and_passed(store, dispatch, subscriber, stage):
     receiver = subscriber()
-    rule = {"name": "filterByFqn", "effect": "include", "arguments": [{"input": ["shop"]}]}
-    options = {"filters": [rule]} if stage == "filter" else {"kind": "Slack"}
+    await store.open()
+    options = {"filters": [IN_SHOP]} if stage == "filter" else {"kind": "Slack"}
     subscription = await subscribe(store, receiver.url, **options)
     await extend_log(
         store, change(), b"{}", change("other.orders" if stage == "filter" else "shop.a"), change()
@@ -123,6 +125,20 @@ async def test_an_event_that_we_cannot_handle_is_recorded_and_passed(store, disp
     assert receiver.offsets == ([1, 4] if stage == "filter" else [1, 3, 4])
     [record] = await store.deliveries.outcomes.failures(subscription.id, "PUBLISHER", 10, 0)
     assert record.entry.offset == 2
+
+
+async def test_no_event_is_passed_while_the_filters_cannot_read_the_graph(store, dispatch, subscriber):
+    receiver = subscriber()
+    await store.open()
+    await subscribe(store, receiver.url, filters=[IN_SHOP])
+    await extend_log(store, change(), change())
+    await store.database["meta"].update_one({"_id": "format"}, {"$inc": {"version": 1}})
+    with capture_logs() as logs:
+        dispatch()
+        await asyncio.to_thread(eventually, lambda: logs)
+    await store.database["meta"].update_one({"_id": "format"}, {"$inc": {"version": -1}})
+    assert logs[0]["event"] == "delivery interrupted"
+    await asyncio.to_thread(eventually, lambda: receiver.accepted == [1, 2])
 
 
 async def test_a_subscription_that_cannot_be_read_stops_no_other(store, dispatch, subscriber):

@@ -35,7 +35,9 @@ class EventsApi:
 
     @cached_property
     def paths(self):
-        return {path: item for path, item in self._description["paths"].items() if path.startswith(EVENTS)}
+        ours = {path: item for path, item in self._description["paths"].items() if path.startswith(EVENTS)}
+        del ours[f"{EVENTS}/lineage"]  # Marquez's route
+        return ours
 
     def call(self, method, template, body=None, *, status=200, params=None, options=None, **variables):
         """`template` is a path of the description, and `variables` fill it."""

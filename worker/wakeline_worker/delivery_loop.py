@@ -8,6 +8,7 @@ import structlog
 
 from wakeline_delivery.outcome import Outcome
 from wakeline_delivery.sender import Sender
+from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.subscriptions.model import Destination, Subscription
 from wakeline_service.subscriptions.matching import Matcher
 from wakeline_store.changes.blocks import Entry
@@ -71,7 +72,7 @@ class DeliveryLoop:
         """The wanted entries, and those that the filters fail on with the reason."""
         try:
             return [(entry, None) for entry in await self.matcher.select(entries)]
-        except DatabaseError:
+        except (DatabaseError, WakelineError):  # no fault of the event, so it must not be passed
             raise
         except Exception as error:
             if len(entries) == 1:
