@@ -1,9 +1,10 @@
 PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
+IN_PARALLEL := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations=25
 NEW_VENV = $(or $(PYTHON),$(error Python 3.11 or newer is not on PATH. Install it, or set PYTHON)) -m venv
 
-.PHONY: help demo install check test test-fast chaos bench producers constraints
+.PHONY: help demo install check test test-fast test-slow chaos bench producers constraints
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -20,7 +21,10 @@ check: .venv/.dev ## Lint, and check the format, the types and the import rules
 	$(BIN)/lint-imports
 
 test: .venv/.dev .venv-faust/.built ## Run the tests against real Kafka and MongoDB; pytest's arguments go in ARGS
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations=25 $(ARGS)
+	$(IN_PARALLEL) -m 'not slow' $(ARGS)
+
+test-slow: .venv/.dev .venv-faust/.built ## Run the long tests that `make test` leaves out
+	$(IN_PARALLEL) -m slow $(ARGS)
 
 test-fast: .venv/.dev ## Run the tests that need no server
 	$(BIN)/pytest -m 'not servers' $(ARGS)

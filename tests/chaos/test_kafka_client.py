@@ -12,6 +12,8 @@ from tests.support.services import Services
 from tests.support.waiting import eventually
 from wakeline_worker.process import Worker
 
+pytestmark = pytest.mark.slow
+
 PARTITIONS = 30  # they are fetched in random order, and the corrupt one must not come first
 
 

@@ -19,6 +19,8 @@ from tests.support.waiting import eventually
 from wakeline_tools.stack import mongodb
 from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
 
+pytestmark = pytest.mark.slow
+
 ROLES = {"config": "--configsvr", "second": "--shardsvr"}
 # A change stream waits for the idlest shard, which by default writes every 10 seconds.
 PARAMETERS = ["--setParameter=enableTestCommands=1", "--setParameter=periodicNoopIntervalSecs=1"]
