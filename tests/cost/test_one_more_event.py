@@ -7,6 +7,8 @@ from tests.cost.metered import Metered
 from tests.cost.sizes import FEW_STEPS, MANY_STEPS
 from tests.support.traffic import HISTORIES, job_id, table_id
 
+pytestmark = pytest.mark.slow
+
 # Several, so that work which is done only now and then weighs less on one side.
 MEASURED_EVENTS = 3
 

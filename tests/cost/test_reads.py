@@ -13,6 +13,8 @@ from tests.cost.sizes import FEW_STEPS, MANY_STEPS
 from tests.support import traffic
 from tests.support.traffic import JOBS, TABLES, job_id, run_id_of, table_id, time_of
 
+pytestmark = pytest.mark.slow
+
 MAX_NODES = 20
 now_and_past = pytest.mark.parametrize("is_past", [False, True], ids=["now", "asOf"])
 

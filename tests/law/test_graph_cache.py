@@ -12,7 +12,8 @@ from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import asset_key, parse_event_id, public_id
 from wakeline_service.ingest.ingestor import Message
 
-pytestmark = pytest.mark.timeout(0)
+# The count of examples is open, and every single wait has its own limit.
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(0)]
 
 
 def store(product, *events):

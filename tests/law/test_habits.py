@@ -11,6 +11,8 @@ from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
 from wakeline_service.ingest.ingestor import Message
 
+pytestmark = pytest.mark.slow
+
 CASES = [
     line for path in sorted(SHARED.glob("producer-cases/*.jsonl")) for line in path.read_bytes().splitlines()
 ]

@@ -17,6 +17,8 @@ from tests.support.snapshots import DIRECTIONS, Snapshots
 from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
 
+pytestmark = pytest.mark.slow
+
 KINDS = [(kind, sequel) for kind in ("streaming", "batch") for sequel in SEQUELS]
 EXAMPLES = int(os.environ.get("WAKELINE_TEST_EXAMPLES") or 4)
 

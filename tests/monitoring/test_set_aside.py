@@ -13,6 +13,8 @@ from tests.support.setting_aside import REFUSAL, job_id, post, refuse_jobs, sett
 from tests.support.snapshots import Snapshots
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 NOTHING = {"total": 0, "jobs": []}
 
 

@@ -26,6 +26,8 @@ from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
 from wakeline_worker.kafka.connection import connection_options
 from wakeline_worker.kafka.refusals import check_access
 
+pytestmark = pytest.mark.slow
+
 USER = "wakeline"
 MARK = "zq7secret"  # in every secret, right or wrong
 SECRET = f"{MARK}: 100%+&="

@@ -18,6 +18,8 @@ from wakeline_tools.stack import mongodb
 from wakeline_tools.stack.files import write_private
 from wakeline_tools.stack.ports import LOOPBACK, free_port, is_listening
 
+pytestmark = pytest.mark.slow
+
 MARK = "zq7secret"  # in every password, right or wrong
 PASSWORD = f"{MARK}@:/%"
 DATABASE = "lineage"

@@ -15,6 +15,8 @@ from wakeline_schemas.times import parse_bound, time_of
 from wakeline_service.ingest.ingestor import Message
 from wakeline_store.mongo.window import Window
 
+pytestmark = pytest.mark.slow
+
 WRONG = "2099-01-01T00:00:00Z"
 DAY = 86_400
 

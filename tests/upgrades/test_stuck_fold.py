@@ -3,11 +3,15 @@
 `format2-stuck.bson.gz` holds FOLDED and WAITING as format 2 stored them, with the stream's last event erased.
 """
 
+import pytest
+
 from tests.support import traffic
 from tests.support.deployment import Deployment
 from tests.support.events import encode
 from tests.support.replaying import store
 from tests.upgrades.frozen import FrozenDatabase
+
+pytestmark = pytest.mark.slow
 
 FOLDED = [*map(traffic.long_stream, range(60)), *map(traffic.generic_job, range(5))]
 # Format 2 wrote the wide column's text out for each source, which made 80 MB.

@@ -19,6 +19,8 @@ from wakeline_lineage.parse.parser import EventParser, event_id_of
 from wakeline_schemas.limits import MAX_EVENT_BYTES, MAX_INFLATED_BYTES, MIB
 from wakeline_worker.kafka.records import Unread, records_in
 
+pytestmark = pytest.mark.slow
+
 CODECS = {"gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 # librdkafka's options for one batch of all that is produced before the flush.
 ONE_BATCH = {"message_max_bytes": 10**9, "batch_size": 10**9, "linger_ms": 60_000}

@@ -12,6 +12,8 @@ from tests.support.events import run_event
 from tests.support.services import Services
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 FULL = "disk is full"
 OUT_OF_DISK_SPACE = 14031
 

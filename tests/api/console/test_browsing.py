@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support.events import run_event
 from wakeline_api.tokens import issue_token
 
+pytestmark = pytest.mark.slow
+
 
 def token_for(stack, scope, seconds=3600):
     return issue_token(stack.settings, [scope], seconds, f"a {scope} user")

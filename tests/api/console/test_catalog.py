@@ -10,6 +10,8 @@ from tests.support.events import dataset, facet, run_event
 from tests.support.shared import SHARED
 from wakeline_api.tokens import issue_token
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x>"
 CAPTURED = sorted((SHARED / "captured").glob("*.jsonl"))
 

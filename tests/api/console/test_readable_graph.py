@@ -11,6 +11,8 @@ from tests.support.events import at, column_lineage_facet, dataset, facet, new_r
 from tests.support.hub import HUB, hub_events, reader_name
 from tests.support.shared import SHARED
 
+pytestmark = pytest.mark.slow
+
 CAPTURED = sorted((SHARED / "captured").glob("*.jsonl"))
 needs_captured = pytest.mark.skipif(not CAPTURED, reason="The captured events are not here.")
 _RECORD_TEXT = """() => {

@@ -1,8 +1,11 @@
 """The console on the sample's stock pipeline, which has the habits of real producers."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.drawn_graph import ask_graph, drawn_nodes, open_graph
+
+pytestmark = pytest.mark.slow
 
 
 def labelled(nodes, part):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.deployment import Deployment
 from tests.support.events import at, run_event
 from tests.support.replaying import (
@@ -41,6 +43,7 @@ def kill_with_a_batch_written_but_not_counted(deployment):
     deployment.worker.kill()
 
 
+@pytest.mark.slow
 def test_one_patch_fixes_ten_thousand_events_even_if_the_worker_is_killed(running, services, tmp_path):
     correct = [
         run_event(
@@ -72,6 +75,7 @@ def test_one_patch_fixes_ten_thousand_events_even_if_the_worker_is_killed(runnin
         assert graph_of(running) == graph_of(reference)
 
 
+@pytest.mark.slow
 def test_live_events_and_small_replays_do_not_wait_for_a_large_one(running):
     running.produce(broken("backlog", time=at(number)) for number in range(5_000))
     running.drain()

@@ -4,6 +4,8 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.deployment import Deployment
 from tests.support.events import at, dataset, run_event, schema_facet
 from tests.support.lineage import whole_lineage
@@ -69,6 +71,7 @@ def test_a_rebuild_under_live_ingest_gives_the_same_graph_and_never_shows_half(r
         assert listed[0] == listed[1]
 
 
+@pytest.mark.slow
 def test_a_killed_rebuild_goes_on_where_it_stopped_and_mends_damage(running):
     running.produce(nightly(0, 6_000))
     running.drain()

@@ -14,7 +14,8 @@ from wakeline_lineage.parse.parser import event_id_of
 from wakeline_schemas.ids import parse_event_id
 from wakeline_service.ingest.ingestor import Message
 
-pytestmark = pytest.mark.timeout(0)  # the count of examples is open; every single wait has its own limit
+# The count of examples is open, and every single wait has its own limit.
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(0)]
 
 
 @pytest.fixture(scope="module")

@@ -40,6 +40,7 @@ def occupied(address: tuple[str, int]) -> Iterator[None]:
             server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_stack_keeps_its_sample_through_a_kill_and_a_restart_without_kafka(stack):
     output = stack.up("--sample")
     total = paste_curl_line(output)["total"]
@@ -71,6 +72,7 @@ def test_a_stack_keeps_its_sample_through_a_kill_and_a_restart_without_kafka(sta
         assert stack.env[kept] == env[kept]
 
 
+@pytest.mark.slow
 def test_two_stacks_run_side_by_side(stack, tmp_path):
     with LocalStack(tmp_path / "other") as other:
         output = stack.up("--no-kafka")
