@@ -41,9 +41,9 @@ def test_any_delivery_gives_what_the_model_gives(product, history, disorder, rea
     assert_equals_the_model(product, history, disorder, reach, window)
 
 
+@pytest.mark.slow
 @seeded(15)
 @given(history=histories, disorder=disorders, moment=times, walks=walks())
-@pytest.mark.slow
 def test_the_past_equals_a_database_that_has_only_the_events_until_then(
     product, history, disorder, moment, walks
 ):
