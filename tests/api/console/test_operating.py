@@ -185,7 +185,7 @@ def test_a_phone_shows_all_of_the_navigation_and_long_text(browser, stack):
     event = run_event(long_name, "FAIL", outputs=[table])
     event["run"]["facets"] = {"errorMessage": {"message": f"first\nsecond\n  at {long_name}"}}
     failed_run, failure = store(stack, event, broken(long_name, producer=f"urn:{long_name}"))
-    with watched_page(browser, stack.url, stack.token, viewport={"width": 390, "height": 800}) as page:
+    with watched_page(browser, stack.url, stack.token, viewport={"width": 360, "height": 800}) as page:
         for address, last in (
             ("overview", "Top failure causes"),
             ("events", "Events"),
@@ -196,7 +196,7 @@ def test_a_phone_shows_all_of_the_navigation_and_long_text(browser, stack):
             page.goto(f"/#/{address}")
             expect(page.get_by_role("region", name=last, exact=True)).to_be_visible()
             expect(page.locator(".loading:visible")).to_have_count(0)
-            assert page.evaluate("document.documentElement.scrollWidth") <= 390, address
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
             assert page.locator(".table-wrap").evaluate_all(
                 "all => all.every(t => t.scrollWidth <= t.clientWidth)"
             ), address
