@@ -97,9 +97,11 @@ def parse(raw: bytes) -> Parsed:
 def dumps(value: Any) -> bytes:
     """Compact, strictly valid JSON: NaN and Infinity become strings."""
     try:
-        return orjson.dumps(value, default=_written_fragment, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+        text = orjson.dumps(value, default=_written_fragment, option=orjson.OPT_PASSTHROUGH_DATACLASS)
     except TypeError:
         return _write_exactly(value, _written_number, sort=False)
+    # A copy: orjson's result holds on to its whole buffer, which is 4 KiB or up to ten times the text.
+    return bytes(memoryview(text))
 
 
 def dumps_distinctly(value: Any) -> bytes:
