@@ -72,6 +72,8 @@ class Rig:
         self.wait_for("the end of the work", lambda: self.repairs.empty() and self._is_drained(), 0.25)
         # An asset's row holds its health, which is worked out after the fold.
         self.wait_for("the checks of health", lambda: not self.database.unchecked.find_one({}, ["_id"]))
+        # Lateness joins the change log only once the workers know that no event is waiting.
+        self.wait_for("the late tables", lambda: not self.database.health.find_one({"held": True}, ["_id"]))
 
     def stored(self):
         return self.database.events.estimated_document_count()
