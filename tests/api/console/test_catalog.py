@@ -156,7 +156,8 @@ def test_long_text_with_markup_stays_text_and_fits_a_phone(page, stack):
 
     def is_plain():
         expect(page.locator("main img")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        scrollbar = page.evaluate("innerWidth - document.documentElement.clientWidth")  # Firefox draws one
+        assert page.evaluate("document.documentElement.scrollWidth") + scrollbar == 390
 
     page.goto("/#/problems")
     problems(page).locator(".label-link", has_text=MARKUP).click()
