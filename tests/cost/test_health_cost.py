@@ -1,5 +1,7 @@
 """Health and causes cost at most twice as much after ten times the runs."""
 
+from itertools import groupby
+
 import pytest
 
 from tests.cost.meter import assert_at_most_doubles
@@ -9,6 +11,7 @@ from tests.support.events import dataset, facet, parent_facet, run_event
 from tests.support.health import job, table
 from tests.support.schedules import DAY, moment
 from tests.support.traffic import run_id_of
+from wakeline_schemas.ids import parse_public_id
 
 QUESTIONS = {
     "health of a table": f"assets/{table('mart')}/health",
@@ -51,3 +54,18 @@ def test_no_answer_costs_more_with_the_history(services, history):
                 costs[question].append(cost)
     for few, many in costs.values():
         assert_at_most_doubles(few, many)
+
+
+def test_the_tables_of_one_job_are_queued_together_so_that_a_check_reads_its_runs_once(services):
+    def with_five_tables(step):
+        return run_event(f"load{step}x", outputs=[f"table{step}x{number}" for number in range(5)])
+
+    writers = {
+        parse_public_id("asset", table(f"table{step}x{n}")): step for step in range(20) for n in range(5)
+    }
+    with Metered(services, with_five_tables) as product:
+        product.grow_to(20)
+        generation = product.run(product.stores[0].generations.active())
+        queued = product.run(generation.unchecked.oldest(1_000)).assets
+    in_order = [writers[key] for key in queued if key in writers]
+    assert [len(list(own)) for _, own in groupby(in_order)] == [5] * 20

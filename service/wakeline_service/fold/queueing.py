@@ -6,7 +6,8 @@ from wakeline_service.fold.batch import FoldBatch
 async def queue_for_check(batch: FoldBatch, *, is_silent: bool) -> None:
     # A run's last event need not name what the run wrote.
     written = (key for row in batch.lineages.states.values() for key in row.written)
-    assets = {*batch.assets.states, *batch.assets.gone(), *written}
+    # What one job writes stays together, so that a check reads that job's runs once.
+    assets = dict.fromkeys([*written, *batch.assets.states, *batch.assets.gone()])
     # Such a run bears on datasets that neither its events nor its lineage name.
     jobs = {
         job
@@ -16,5 +17,5 @@ async def queue_for_check(batch: FoldBatch, *, is_silent: bool) -> None:
         or (run.ending and (run.is_long or run.state != "COMPLETE"))
     }
     queue = batch.generation.unchecked
-    await queue.add(assets - jobs, batch.transaction, is_silent=is_silent)
+    await queue.add((key for key in assets if key not in jobs), batch.transaction, is_silent=is_silent)
     await queue.add(jobs, batch.transaction, is_silent=is_silent, kind="jobs")
