@@ -57,6 +57,14 @@ def test_a_lookup_by_the_last_part_of_a_name(product):
     assert cost.documents + cost.keys < 100
 
 
+def test_a_new_table_needs_no_write_of_its_own_for_its_columns(services):
+    with Metered(services, _tables) as product:
+        product.grow_to(1)
+        cost = product.cost_of_steps(1)
+        assert product.read("search", q="note1x77")["total"] == 1
+    assert 0 < cost.queries < 100
+
+
 def test_the_upstream_of_a_run(services):
     costs = []
     with Metered(services, _two_jobs) as product:

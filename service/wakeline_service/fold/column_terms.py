@@ -1,16 +1,14 @@
-"""Keeps the terms by which a search finds a dataset's columns. A schema that repeats writes nothing."""
+"""The terms by which a search finds a dataset's columns. A schema that repeats writes nothing."""
 
 from wakeline_lineage.answers.terms import terms_of
 from wakeline_lineage.rules.schemas import columns_from
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.ids import Key
 from wakeline_service.fold.batch import FoldBatch
-from wakeline_store.graph.asset_search import AssetSearch
 from wakeline_store.slicing import in_slices
 
 
-async def index_columns(batch: FoldBatch) -> None:
-    """The assets must be saved."""
+async def changed_column_terms(batch: FoldBatch) -> dict[Key, list[str]]:
     assets, changed = batch.assets, list[AssetState]()
     async for key, asset in in_slices(assets.states.items()):
         if asset.schema_sources() or assets.was(key, "schema") or assets.was(key, "partialSchemas"):
@@ -18,9 +16,7 @@ async def index_columns(batch: FoldBatch) -> None:
             if before is None or _naming_schemas(before) != _naming_schemas(asset):
                 changed.append(asset)
     await batch.load_structures(each.structure for asset in changed for each in asset.schema_sources())
-    terms = {asset.key: _terms(batch, asset) async for asset in in_slices(changed)}
-    if terms:
-        await AssetSearch(batch.generation).save_column_terms(terms, batch.transaction)
+    return {asset.key: _terms(batch, asset) async for asset in in_slices(changed)}
 
 
 def _naming_schemas(asset: AssetState) -> list[Key]:

@@ -6,13 +6,14 @@ from msgspec.structs import replace
 
 from wakeline_schemas.ids import Key
 from wakeline_service.fold.batch import FoldBatch
-from wakeline_service.fold.column_terms import index_columns
+from wakeline_service.fold.column_terms import changed_column_terms
 from wakeline_service.fold.current import refresh_current
 from wakeline_service.fold.edges import follow_lineages
 from wakeline_service.fold.jobs import refresh_jobs
 from wakeline_service.fold.long_runs import refresh_long_runs
 from wakeline_service.fold.run_lineages import refresh_rows
 from wakeline_service.fold.writers import attach_orphans
+from wakeline_store.graph.assets import column_term_fields
 from wakeline_store.graph.outbox import Entry
 
 
@@ -26,8 +27,7 @@ async def finish(batch: FoldBatch) -> None:
     await follow_lineages(batch)
     await batch.relations.save()
     await attach_orphans(batch)
-    await batch.assets.save()
-    await index_columns(batch)
+    await batch.assets.save(column_term_fields(await changed_column_terms(batch)))
     for key in [key for key, row in batch.lineages.states.items() if row.is_obsolete]:
         del batch.lineages.states[key]
     await batch.lineages.save()

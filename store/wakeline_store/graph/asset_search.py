@@ -4,8 +4,6 @@ import asyncio
 import sys
 from typing import NamedTuple
 
-from pymongo import UpdateOne
-
 from wakeline_lineage.answers.terms import NAME_SEPARATORS, TOO_MANY, plain_name, searchable, term_of
 from wakeline_lineage.rules.state import AssetState
 from wakeline_schemas.answers.search import Matched
@@ -24,7 +22,6 @@ from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.codec import loaded, stored
 from wakeline_store.mongo.connection import QUERY_TIMEOUT_MS, Document
 from wakeline_store.mongo.paging import MAX_SKIP, Part, find_together, together
-from wakeline_store.mongo.transaction import Transaction
 
 _NEAR_TRIGRAMS = 16
 _NEAR_ROWS = 60
@@ -44,13 +41,6 @@ class AssetSearch:
         self._assets = generation.assets
         self._collection = generation.assets.collection
         self._namespaces = generation.namespaces.collection
-
-    async def save_column_terms(self, terms: dict[Key, list[str]], transaction: Transaction) -> None:
-        updates = [
-            UpdateOne({"_id": key}, {"$set" if each else "$unset": {"columnTerms": each}})
-            for key, each in terms.items()
-        ]
-        await transaction.write(lambda session: self._collection.bulk_write(updates, session=session))
 
     async def hits(self, text: str, asset_type: AssetType | None, most: int) -> list[Hit]:
         """Best first, each asset once. A larger `most` only adds to the end."""

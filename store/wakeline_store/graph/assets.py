@@ -74,7 +74,7 @@ class Assets(StateCollection[AssetState]):
         IndexModel(["backwards", "type"]),
         *(IndexModel(field, sparse=True) for field in ("columnTerms", "labelTerms")),
     ]
-    # `columnTerms` is written apart, when a schema changes, and `health` by each check.
+    # `columnTerms` is written when a schema changes, and `health` by each check.
     FIXED = ("search", "backwards", "trigrams", "spellings", "columnTerms", "health")
 
     def fixed_fields(self, asset: AssetState) -> Document:
@@ -203,6 +203,10 @@ def _naming_match(asset_type: str | None, namespace: str | None, name: str | Non
         "name": name and clean_name(name),
     }
     return {field: value for field, value in match.items() if value is not None}
+
+
+def column_term_fields(terms: dict[Key, list[str]]) -> dict[Key, Document]:
+    return {key: {"columnTerms": each or None} for key, each in terms.items()}
 
 
 def containing(text: str) -> Document:

@@ -1,6 +1,6 @@
 """The documents of one collection that a fold works on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import takewhile
 from typing import Any, Generic
 
@@ -72,7 +72,9 @@ class Table(Generic[State]):
         document = self._stored.get(key)
         return None if document is None else self._source.from_document(document)
 
-    async def save(self) -> None:
+    async def save(self, besides: Mapping[Key, Document] | None = None) -> None:
+        """`besides` has fields that are no part of a state, to go in the same write. None removes one."""
+        besides = besides or {}
         inserts: list[Any] = []
         changes: list[UpdateOne | UpdateMany | DeleteMany] = []
         only_seen_again: dict[bytes, list[Key]] = {}  # what one event names gets one statement
@@ -83,10 +85,14 @@ class Table(Generic[State]):
             )
             self._saved[key] = new
             if old is None:
-                inserts.append(encoded(new | self._source.fixed_fields(self.states[key])))
+                fixed = self._source.fixed_fields(self.states[key])
+                inserts.append(encoded(new | fixed | _given(besides.get(key, {}))))
                 if len(inserts) == _INSERTS_PER_WRITE:
                     await self._insert(inserts)
                     inserts = []
+            elif fields := besides.get(key):
+                update = _difference(old | dict.fromkeys(fields), new | _given(fields))
+                changes.append(UpdateOne({"_id": key}, update))
             elif old != new:
                 update = _difference(old, new)
                 if update == {"$set": {"last": new.get("last")}}:
@@ -115,6 +121,10 @@ class Table(Generic[State]):
         await self._transaction.write(
             lambda session: self._collection.insert_many(documents, session=session)
         )
+
+
+def _given(fields: Document) -> Document:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _difference(old: Document, new: Document) -> Document:
