@@ -25,7 +25,7 @@ class Facet(NamedTuple):
     read: FacetReader
     yields: str | None = None  # the field of EventAsset that it fills; "values" takes any JSON
     shows: Callable[[EventAsset], Json] | None = None  # fields of `GET /assets/{id}`, from its latest value
-    since: int = 1  # the derivation version from which it is read as it is now
+    revision: int = 1  # raise it when the same facet is read in another way, so that a rebuild is due
 
 
 class PerRunFacet(NamedTuple):
@@ -33,3 +33,4 @@ class PerRunFacet(NamedTuple):
 
     name: str
     read: Callable[[RunReader, Any, Path], bool]
+    revision: int = 1

@@ -35,7 +35,7 @@ def read_run_facets(facets: Any, job: Name, reader: RunReader) -> list[str]:
             reader.of_run[name] = part
     return [
         name
-        for name, read in (PER_RUN_FACETS if type(facets) is dict else ())
+        for name, read, _ in (PER_RUN_FACETS if type(facets) is dict else ())
         if facets.get(name) is not None and not read(reader, facets[name], ("run", "facets", name))
     ]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bson import ObjectId, Timestamp
 
-from wakeline_lineage.facets import FACETS
+from wakeline_lineage.facets import FACETS, PER_RUN_FACETS
 from wakeline_lineage.rules.current import RULES_VERSION
 from wakeline_schemas.errors import WakelineError
 from wakeline_store.mongo.connection import Collection, Database, Document, insert_absent
@@ -14,8 +14,10 @@ from wakeline_store.mongo.stored_rules import rules_of_new_database, stored_form
 FORMAT_VERSION = 5
 # Formats 1 and 2 fold only with a token from this on, so none of their processes can fold any more.
 _BEYOND_OLD_TOKENS = 2**62
-# It rises when the same events would give another graph: `wakeline status` then asks for a rebuild.
-DERIVATION_VERSION = max(RULES_VERSION, *(facet.since for facet in FACETS))
+_REVISIONS = sum(facet.revision for facet in FACETS) + sum(facet.revision for facet in PER_RUN_FACETS)
+_REVISIONS_IN_VERSION_3 = 19  # never changes, since databases record that version
+# A sum, so that each new facet, revision or rule raises it: `wakeline status` then asks for a rebuild.
+DERIVATION_VERSION = RULES_VERSION + _REVISIONS - _REVISIONS_IN_VERSION_3
 
 
 @dataclass(frozen=True, slots=True)
