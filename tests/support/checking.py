@@ -37,6 +37,11 @@ class Checking(ChangeRecorder):
         while self.run(self.backends[0].checker.check(announces_lateness=True)):
             pass
 
+    def stored_states(self, keys):
+        """One that was never checked is `unknown`."""
+        rows = self.run(self.run(self.stores[0].generations.active()).health.load(keys))
+        return {key: rows[key].state if key in rows else "unknown" for key in keys}
+
     def problems(self, ns, **parameters):
         reply = self.get("problems", namespace=ns, **parameters)
         assert reply.status_code == 200, reply.text

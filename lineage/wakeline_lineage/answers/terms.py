@@ -29,10 +29,6 @@ def plain_name(name: str) -> str:
     return searchable(name).translate(_NO_QUOTES).rstrip("/") or searchable(name)
 
 
-def ends_with_parts(name: str, text: str) -> bool:
-    return plain_name(name).endswith(tuple(each + plain_name(text) for each in NAME_SEPARATORS))
-
-
 def term_of(text: str) -> str:
     return plain_name(text)[:_TERM_CHARS]
 

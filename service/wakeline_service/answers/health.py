@@ -19,17 +19,9 @@ from wakeline_service.queries.past_runs import as_known
 from wakeline_service.queries.same_names import names_of
 from wakeline_store.graph.assets import SUMMARY_FIELDS
 from wakeline_store.graph.generation import Generation
-from wakeline_store.mongo.window import ALWAYS, Window
+from wakeline_store.mongo.window import Window
 
 _FIELDS = [*SUMMARY_FIELDS, "tests", "testsCleared", "declaredSchemas"]
-
-
-async def health_of(
-    generation: Generation, keys: Iterable[Key], now: int, known: Window = ALWAYS
-) -> dict[Key, DatasetStatus]:
-    """Under every name of each dataset, with one value for all its names. Jobs are left out."""
-    datasets = await examine(generation, keys, now, known)
-    return {key: each.status for each in datasets for key in each.keys}
 
 
 async def examine(

@@ -3,11 +3,11 @@
 It outlives a rebuild, because it also records what subscribers were told.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import ClassVar
 
 import msgspec
-from pymongo import IndexModel, ReplaceOne
+from pymongo import ReplaceOne
 
 from wakeline_schemas.answers.health import HealthState
 from wakeline_schemas.ids import Key
@@ -36,26 +36,13 @@ _CODEC = Codec(StoredHealth, key="_id", is_held="held", is_faulty="faulty")
 
 
 class HealthStates(StateCollection[StoredHealth]):
-    INDEXES: ClassVar = [
-        IndexModel(["state", "type", "_id"]),
-        *map(sparse_index, ("dueAt", "held", "heldBackWriter", "faulty")),
-    ]
+    INDEXES: ClassVar = [*map(sparse_index, ("dueAt", "held", "heldBackWriter", "faulty"))]
 
     def to_document(self, state: StoredHealth) -> Document:
         return _CODEC.document(state, {})
 
     def from_document(self, document: Document) -> StoredHealth:
         return _CODEC.state(document)
-
-    async def states_of(self, assets: Iterable[Key]) -> dict[Key, HealthState]:
-        """One that was never checked is `unknown`."""
-        states: dict[Key, HealthState] = dict.fromkeys(assets, "unknown")
-        rows = await self.documents({"_id": {"$in": list(states)}}, projection=["state"])
-        return states | {row["_id"]: row["state"] for row in rows}
-
-    async def in_state(self, state: HealthState, asset_type: AssetType | None = None) -> list[Key]:
-        match = {"state": state} | ({"type": asset_type} if asset_type else {})
-        return await self._keys(match)
 
     async def held_back_writers(self) -> dict[Key, Key]:
         rows = await self.documents({"heldBackWriter": {"$exists": True}}, projection=["heldBackWriter"])

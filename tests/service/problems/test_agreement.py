@@ -23,8 +23,7 @@ def test_stored_states_and_problems_agree_with_health_and_causes(services):
             states[parse_public_id("asset", asset["id"])] = wakeline.get(f"{path}/health").json()["state"]
             if asset["type"] == "dataset":
                 causes |= _own(wakeline.get(f"{path}/causes").json()["causes"])
-        health = wakeline.run(wakeline.stores[0].generations.active()).health
-        assert wakeline.run(health.states_of(states)) == states
+        assert wakeline.stored_states(states) == states
         page = wakeline.problems(None, limit=1000)
         assert (_own(page["problems"]), page["total"], page["caveats"]) == (causes, len(causes), [])
         assert {kind for kind, *_ in causes} >= {"failedRun", "failedTest"}

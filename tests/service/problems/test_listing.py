@@ -32,14 +32,10 @@ def test_problems_are_filtered_and_paged_with_the_newest_first(wakeline, ns):
     refusal = wakeline.get("problems", kind="slow")
     assert (refusal.status_code, "kind" in refusal.text) == (400, True)
 
-    health = wakeline.run(wakeline.stores[0].generations.active()).health
     states = {"fresh": "ok", "stale": "late", "broken": "failed", "wrong": "failed", "absent": "unknown"}
     wanted = {asset_key("dataset", ns, name): state for name, state in states.items()}
     wanted |= {asset_key("job", ns, "load_broken"): "failed", asset_key("job", ns, "load_fresh"): "ok"}
-    assert wakeline.run(health.states_of(wanted)) == wanted
-    assert wanted.keys() & wakeline.run(health.in_state("failed", "job")) == {
-        asset_key("job", ns, "load_broken")
-    }
+    assert wakeline.stored_states(wanted) == wanted
 
 
 def test_more_datasets_than_one_query_can_seek_are_all_judged(wakeline, ns):
