@@ -7,6 +7,7 @@ from wakeline_lineage.answers import messages
 from wakeline_lineage.answers.health import Fault
 from wakeline_lineage.answers.retries import ended_at
 from wakeline_lineage.rules.run import Run
+from wakeline_lineage.walk.levels import Levels
 from wakeline_schemas.ids import Key
 from wakeline_service.answers.attempts import recent_runs
 from wakeline_service.answers.health import jobs_and_errors
@@ -15,20 +16,14 @@ from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.task_order import tasks_before
 from wakeline_store.mongo.window import Window
 
-_MOST_LEVELS = 100
-
 
 async def held_back(generation: Generation, jobs: Iterable[Key], known: Window) -> dict[Key, list[Fault]]:
     asked, before = set(jobs), defaultdict[Key, set[Key]](set)
-    seen, level = set(asked), set(asked)
-    for _ in range(_MOST_LEVELS):
-        if not level:
-            break
+    for level in (levels := Levels(asked)):
         links = await tasks_before(generation.relations, level, known.end)
         for earlier, later in links:
             before[later].add(earlier)
-        level = {earlier for earlier, _ in links} - seen
-        seen |= level
+        levels.go_to(earlier for earlier, _ in links)
     if not before:
         return {}
     tasks = set(before).union(*before.values())

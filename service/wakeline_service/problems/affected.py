@@ -3,12 +3,11 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from wakeline_lineage.walk.levels import Levels
 from wakeline_schemas.ids import Key
 from wakeline_store.graph import job_links
 from wakeline_store.graph.generation import Generation
 from wakeline_store.graph.health import StoredHealth
-
-_MOST_LEVELS = 100
 
 
 async def affected_by(
@@ -30,10 +29,6 @@ async def affected_by(
 
 
 async def _reached(starts: set[Key], step: Callable[[set[Key]], Awaitable[set[Key]]]) -> set[Key]:
-    seen, level = set(starts), starts
-    for _ in range(_MOST_LEVELS):
-        if not level:
-            break
-        level = await step(level) - seen
-        seen |= level
-    return seen
+    for level in (levels := Levels(starts)):
+        levels.go_to(await step(level))
+    return levels.seen

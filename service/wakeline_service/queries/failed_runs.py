@@ -8,6 +8,7 @@ from wakeline_lineage.answers.retries import Work, ended_at, made_good, outputs_
 from wakeline_lineage.parse.lineage_fields import sorted_datasets
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.structure import EventStructure
+from wakeline_lineage.walk.levels import Levels
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import event_of
 from wakeline_service.queries.past_runs import as_known
@@ -20,7 +21,6 @@ from wakeline_store.mongo.window import Window
 MOST_RUNS = 2_000
 _MOST_FAILURES = 100_000
 _MOST_DESCENDANTS = 100_000
-_MOST_LEVELS = 100
 
 
 @dataclass(slots=True)
@@ -59,14 +59,12 @@ async def failed_children(
 async def failed_descendants(generation: Generation, run_ids: set[str], known: Window) -> dict[str, Failures]:
     """What failed within a try that was made good is made good with it."""
     children: dict[str, list[str]] = {}
-    seen, level = set(run_ids), set(run_ids)
-    for _ in range(_MOST_LEVELS):
-        if not level or len(seen) > _MOST_DESCENDANTS:
+    for level in (levels := Levels(run_ids)):
+        if len(levels.seen) > _MOST_DESCENDANTS:
             break
         children |= (found := await RecentRuns(generation).child_run_ids(level, _MOST_DESCENDANTS))
-        level = {child for own in found.values() for child in own} - seen
-        seen |= level
-    direct = await failed_children(generation, children.keys() | level, known)
+        levels.go_to(child for own in found.values() for child in own)
+    direct = await failed_children(generation, children.keys() | levels.ahead, known)
     return {run_id: _below(run_id, children, direct) if direct else Failures() for run_id in run_ids}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState, RelationState
+from wakeline_lineage.walk.levels import Levels
 from wakeline_schemas.ids import Key
 from wakeline_schemas.times import time_of
 from wakeline_service.queries.graph_result import GraphNode, GraphResult
@@ -11,24 +12,20 @@ from wakeline_service.queries.past_runs import cut_to
 from wakeline_store.graph.generation import Generation
 from wakeline_store.mongo.window import Window
 
-_MOST_LEVELS = 100
-
 
 async def links_to_descendants(
     generation: Generation, job: Key, before: int | None, avoid: set[Key], limit: int
 ) -> tuple[list[RelationState], bool]:
     """The `parent` relations below a job, nearest first, and whether there are more than the limit."""
     links: list[RelationState] = []
-    seen, level = {job}, [job]
-    for _ in range(_MOST_LEVELS):
-        found = await generation.relations.children(level, before, limit + 1 - len(links))
+    for level in (levels := Levels([job])):
+        found = await generation.relations.children(list(level), before, limit + 1 - len(links))
         is_cut = len(links) + len(found) > limit
         links += [link for link in found if link.target not in avoid]
-        level = list({link.target for link in found} - seen - avoid)
-        seen.update(level)
-        if is_cut or not level:
-            return links, is_cut
-    return links, True
+        if is_cut:
+            return links, True
+        levels.go_to({link.target for link in found} - avoid)
+    return links, bool(levels.ahead)
 
 
 async def with_descendants(
@@ -36,8 +33,7 @@ async def with_descendants(
 ) -> tuple[list[Run], bool]:
     """The run and those below it as they were known, and whether there are more than the limit."""
     runs = await cut_to(generation, [run], known, whole=True)
-    seen, level = {run.run_id}, {run.run_id or ""}
-    for _ in range(_MOST_LEVELS):
+    for level in (levels := Levels([run.run_id or ""])):
         found = await generation.runs.children_of(level, limit + 1)
         limit -= len(found)
         begun = [each for each in found if known.holds(time_of(each.first))]
@@ -45,11 +41,10 @@ async def with_descendants(
             each for each in await cut_to(generation, begun, known, whole=True) if each.parent_run_id in level
         ]
         runs += children
-        level = {each.run_id for each in children if each.run_id and each.run_id not in seen}
-        seen |= level
-        if limit < 0 or not level:
-            return runs, limit < 0
-    return runs, True
+        if limit < 0:
+            return runs, True
+        levels.go_to(each.run_id for each in children if each.run_id)
+    return runs, bool(levels.ahead)
 
 
 async def group_by_root(
@@ -86,14 +81,10 @@ async def roots_of(
     generation: Generation, jobs: set[Key], before: int | None, avoid: set[Key]
 ) -> dict[Key, Key]:
     parents: dict[Key, Key] = {}
-    asked, level = set(jobs), jobs
-    for _ in range(_MOST_LEVELS):
-        if not level:
-            break
+    for level in (levels := Levels(jobs)):
         found = await generation.relations.newest_parents(list(level), before, avoid)
         parents |= found
-        level = set(found.values()) - asked
-        asked |= level
+        levels.go_to(found.values())
     return {job: _root(job, parents) for job in jobs}
 
 

@@ -11,6 +11,7 @@ from wakeline_lineage.parse.lineage_fields import io_facets_of, is_deleted, sort
 from wakeline_lineage.rules.run import Run
 from wakeline_lineage.rules.state import AssetState
 from wakeline_lineage.structure import EventAsset, EventStructure
+from wakeline_lineage.walk.levels import Levels
 from wakeline_schemas.ids import Key, comparable_run_id, parse_public_id
 from wakeline_schemas.masking import mask_facet, mask_text
 from wakeline_schemas.openlineage import Event, RunEvent
@@ -25,7 +26,6 @@ from wakeline_store.graph.runs import ended_or_among, matching
 from wakeline_store.mongo.window import ALWAYS, Window
 
 _MOST_DESCENDANTS = 10_000
-_MOST_LEVELS = 100
 
 
 @dataclass(slots=True)
@@ -121,14 +121,12 @@ async def describe(
 async def _descendants(generation: Generation, run_id: str) -> list[Run]:
     """Nearest first. Runs can name each other as parents."""
     found: list[Run] = []
-    seen, parents = {run_id}, {run_id}
-    for _ in range(_MOST_LEVELS):
-        if not parents or len(found) >= _MOST_DESCENDANTS:
+    for parents in (levels := Levels([run_id])):
+        if len(found) >= _MOST_DESCENDANTS:
             break
         children = await generation.runs.children_of(parents, _MOST_DESCENDANTS - len(found))
         found += children
-        parents = {child.run_id for child in children if child.run_id} - seen
-        seen |= parents
+        levels.go_to(child.run_id for child in children if child.run_id)
     return found
 
 
