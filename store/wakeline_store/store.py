@@ -3,6 +3,7 @@
 import asyncio
 
 import structlog
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from wakeline_schemas.errors import WakelineError
 from wakeline_schemas.settings import Settings
@@ -104,16 +105,22 @@ class Store:
         self.is_open = True
 
     async def open_when_reachable(self, stopping: asyncio.Event) -> bool:
-        while not self.is_open and not stopping.is_set():
-            try:
-                await self.open()
-            except DatabaseError as error:
-                if is_refusal(error) or is_unsupported(error):
-                    raise WakelineError(describe(error)) from None
-                log.warning("waiting for MongoDB", reason=describe(error))
-                self._is_disk_full = is_disk_full(error)
-                await asyncio.sleep(1)
+        async for attempt in AsyncRetrying(retry=retry_if_exception_type(DatabaseError), wait=wait_fixed(1)):
+            if self.is_open or stopping.is_set():
+                break
+            with attempt:
+                await self._open_or_say_why_not()
         return self.is_open
+
+    async def _open_or_say_why_not(self) -> None:
+        try:
+            await self.open()
+        except DatabaseError as error:
+            if is_refusal(error) or is_unsupported(error):
+                raise WakelineError(describe(error)) from None
+            log.warning("waiting for MongoDB", reason=describe(error))
+            self._is_disk_full = is_disk_full(error)
+            raise
 
     async def readiness(self) -> str:
         """Either "ok", or what is wrong."""
