@@ -57,15 +57,18 @@ def test_no_answer_costs_more_with_the_history(services, history):
 
 
 def test_the_tables_of_one_job_are_queued_together_so_that_a_check_reads_its_runs_once(services):
-    def with_five_tables(step):
-        return run_event(f"load{step}x", outputs=[f"table{step}x{number}" for number in range(5)])
+    def two_more_tables(step):
+        """Twenty jobs take turns, and each run has a lineage of its own."""
+        return run_event(f"load{step % 20}x", outputs=[f"left{step}x", f"right{step}x"])
 
     writers = {
-        parse_public_id("asset", table(f"table{step}x{n}")): step for step in range(20) for n in range(5)
+        parse_public_id("asset", table(f"{side}{step}x")): step % 20
+        for step in range(60)
+        for side in ("left", "right")
     }
-    with Metered(services, with_five_tables) as product:
-        product.grow_to(20)
+    with Metered(services, two_more_tables) as product:
+        product.grow_to(60)
         generation = product.run(product.stores[0].generations.active())
         queued = product.run(generation.unchecked.oldest(1_000)).assets
     in_order = [writers[key] for key in queued if key in writers]
-    assert [len(list(own)) for _, own in groupby(in_order)] == [5] * 20
+    assert [len(list(own)) for _, own in groupby(in_order)] == [6] * 20

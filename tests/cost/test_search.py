@@ -6,7 +6,7 @@ from tests.cost.meter import assert_at_most_doubles
 from tests.cost.metered import Metered
 from tests.support.events import at, dataset, facet, run_event, schema_facet
 
-TABLES = 3_000
+TABLES, TABLES_PER_STEP = 3_000, 100
 
 
 def _tables(step):
@@ -15,7 +15,7 @@ def _tables(step):
         dataset(
             f"db.sales_{step}x{n}", schema=schema_facet("customer_id", f"note{step}x{n}"), ownership=owned
         )
-        for n in range(100)
+        for n in range(TABLES_PER_STEP)
     ]
     return run_event(f"load_{step}", time=at(step), outputs=outputs)
 
@@ -28,7 +28,7 @@ def _two_jobs(step):
 @pytest.fixture(scope="module")
 def product(services):
     with Metered(services, _tables) as started:
-        started.grow_to(TABLES // 100)
+        started.grow_to(TABLES // TABLES_PER_STEP)
         yield started
 
 
@@ -62,7 +62,7 @@ def test_a_new_table_needs_no_write_of_its_own_for_its_columns(services):
         product.grow_to(1)
         cost = product.cost_of_steps(1)
         assert product.read("search", q="note1x77")["total"] == 1
-    assert 0 < cost.queries < 100
+    assert 0 < cost.queries < TABLES_PER_STEP
 
 
 def test_the_upstream_of_a_run(services):

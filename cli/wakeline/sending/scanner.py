@@ -1,4 +1,7 @@
-"""Finds where a JSON value ends in a stream of bytes, also when the value is broken."""
+"""Finds where a JSON value ends in a stream of bytes, also when the value is broken.
+
+Unlike `wakeline_schemas.jsonscan`, it ends a string at a line break, so that one cut line spares the next.
+"""
 
 import re
 from codecs import BOM_UTF8

@@ -40,18 +40,18 @@ def terms_of(texts: Iterable[str]) -> list[str]:
         wholes[term_of(text)] = None
         if len(wholes) > MOST_TERMS:
             break
-        words |= _word_terms(text[:_TERM_CHARS])
+        words |= dict.fromkeys(_word_terms(text[:_TERM_CHARS]))
     terms = [*wholes, *words]
     return sorted(terms if len(terms) <= MOST_TERMS else [TOO_MANY, *terms[:MOST_TERMS]])
 
 
 @lru_cache(maxsize=4_096)  # the same column names are in many tables
-def _word_terms(text: str) -> dict[str, None]:
+def _word_terms(text: str) -> tuple[str, ...]:
     # The whole text is found by its first word already.
     later = [word[0] for word in _WORD.finditer(text) if word.start()]
     if last_part := text.rpartition(".")[2] if "." in text else "":
         later.append(last_part)
-    return dict.fromkeys(term_of(word) + _WORD_MARK for word in later)
+    return tuple(term_of(word) + _WORD_MARK for word in later)
 
 
 def best_match(texts: Iterable[str], typed: str) -> str | None:

@@ -73,7 +73,7 @@ class Table(Generic[State]):
         return None if document is None else self._source.from_document(document)
 
     async def save(self, besides: Mapping[Key, Document] | None = None) -> None:
-        """`besides` has fields that are no part of a state, to go in the same write. None removes one."""
+        """`besides` has further fields for some documents' writes. A field whose value is None is removed."""
         besides = besides or {}
         inserts: list[Any] = []
         changes: list[UpdateOne | UpdateMany | DeleteMany] = []
@@ -91,6 +91,7 @@ class Table(Generic[State]):
                     await self._insert(inserts)
                     inserts = []
             elif fields := besides.get(key):
+                # They are never loaded. Taken as None before, each is either set or removed.
                 update = _difference(old | dict.fromkeys(fields), new | _given(fields))
                 changes.append(UpdateOne({"_id": key}, update))
             elif old != new:
