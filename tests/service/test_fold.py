@@ -1,22 +1,22 @@
-import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 from tests.support.changes import entries_in
 from tests.support.events import new_run_id, parent_facet, run_event
 from wakeline_lineage.changes.announcing import MAX_CHANGE_BYTES
 from wakeline_schemas import jsontext
-from wakeline_service.fold.runner import FoldSize
+from wakeline_service.fold import runner
 
 
 def test_slow_folds_shrink_and_quick_ones_grow_back(monkeypatch):
-    size, clock = FoldSize(), iter([0, 60, 60, 120, *[120] * 40])
-    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+    size, clock = runner.FoldSize(), iter([0, 60, 60, 120, *[120] * 40])
+    # Only the runner gets this clock: other threads would use up its readings.
+    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     shares = []
     for _ in range(22):
         with size.timing():
             pass
         shares.append(size.share)
-    monkeypatch.undo()
     assert (shares[0], shares[1], shares[-1]) == (1 / 4, 1 / 16, 1)
 
 
