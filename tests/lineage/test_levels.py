@@ -13,3 +13,9 @@ def test_a_chain_past_the_limit_leaves_its_next_level_ahead():
     for level in (levels := Levels([0])):
         levels.go_to(number + 1 for number in level)
     assert levels.ahead == {MOST_LEVELS}
+
+
+def test_a_caller_may_set_a_lower_limit():
+    for level in (levels := Levels([0], 3)):
+        levels.go_to(number + 1 for number in level)
+    assert (levels.seen, levels.ahead) == ({0, 1, 2, 3}, {3})

@@ -11,12 +11,13 @@ MOST_LEVELS = 100
 class Levels(Generic[Item]):
     """Loop over it, and call `go_to` with what each level leads to. What stays `ahead` was not followed."""
 
-    def __init__(self, starts: Iterable[Item]) -> None:
+    def __init__(self, starts: Iterable[Item], most: int = MOST_LEVELS) -> None:
+        self._most = most
         self.ahead = set(starts)
         self.seen = set(self.ahead)
 
     def __iter__(self) -> Iterator[set[Item]]:
-        for _ in range(MOST_LEVELS):
+        for _ in range(self._most):
             if not self.ahead:
                 return
             yield self.ahead

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Set
 
 from wakeline_lineage.rules.state import AssetState
+from wakeline_lineage.walk.levels import Levels
 from wakeline_schemas.ids import Key
 from wakeline_service.answers.inventory.facets import FacetReader
 from wakeline_service.answers.last_writers import Read, last_writers
@@ -66,14 +67,10 @@ class Reading:
     async def lines_of_descent(self, jobs: Iterable[Key]) -> dict[Key, list[AssetState]]:
         """For each job, summaries from its root down to itself, by the parent that each gained last."""
         wanted, parents = set(jobs), dict[Key, Key]()
-        seen, level = set(wanted), wanted
-        for _ in range(MOST_ANCESTORS):
-            if not level:
-                break
+        for level in (levels := Levels(wanted, MOST_ANCESTORS)):
             parents |= (found := await self.generation.relations.newest_parents(list(level), None, set()))
-            level = set(found.values()) - seen
-            seen |= level
-        states = await self.generation.assets.summaries(seen) if seen else {}
+            levels.go_to(found.values())
+        states = await self.generation.assets.summaries(levels.seen) if wanted else {}
 
         def line(job: Key) -> list[AssetState]:
             keys = [job]
